@@ -1,0 +1,17 @@
+//! The contract between the debugger and a GPU.
+//!
+//! It follows amd-dbgapi, so the engine cannot come to rely on something only a simulator offers:
+//! waves appear and exit without an event, events must be acknowledged, handles die with their
+//! wave, and a single step may never finish. What only a simulator can do is in [`Simulated`].
+#![forbid(unsafe_code)]
+
+mod device;
+mod event;
+mod objects;
+
+pub use device::{Architecture, Backend, Device, Error, Instruction, Result, Resume, Simulated};
+pub use event::{Access, Event, EventId, EventKind, Fault, StopReasons};
+pub use objects::{
+    AddressSpace, Agent, AgentId, CodeObject, CodeObjectId, CodeSource, Dispatch, DispatchId,
+    MemoryView, Queue, QueueId, Register, RegisterId, Wave, WaveId,
+};
