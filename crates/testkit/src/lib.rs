@@ -1,0 +1,8 @@
+//! Compiles test programs and runs the oracles. A missing tool fails the test.
+#![forbid(unsafe_code)]
+
+mod program;
+mod run;
+
+pub use program::{Build, Program};
+pub use run::{Output, gdb, run, run_with_input};
