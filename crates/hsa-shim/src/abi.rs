@@ -1,0 +1,77 @@
+//! The conventions of HSA's C interface.
+
+use std::ffi::c_void;
+use std::fmt::Display;
+use std::io::Write;
+
+use hsa_wire::Status;
+
+use crate::runtime::Runtime;
+
+pub type Result<T = ()> = std::result::Result<T, Status>;
+
+/// Runs the body of an exported function that needs a started runtime.
+pub fn call(body: impl FnOnce(&'static Runtime) -> Result) -> Status {
+    Runtime::get().ok_or(Status::NOT_INITIALIZED).and_then(body).err().unwrap_or(Status::SUCCESS)
+}
+
+/// Tells the user something, on the program's standard error.
+pub fn say(text: impl Display) {
+    // There is nowhere else to report that standard error is closed.
+    let _ = std::io::stderr().write_all(format!("wavebreak: {text}\n").as_bytes());
+}
+
+/// Says that `function` does not know `attribute`, and gives the error for that.
+pub fn unknown_attribute(function: &str, attribute: u32) -> Result {
+    say(format_args!("the simulated GPU does not implement {function} attribute {attribute:#x}"));
+    Err(Status::INVALID_ARGUMENT)
+}
+
+/// A pointer through which the caller receives a result. Only C code can make one.
+#[repr(transparent)]
+pub struct Out<T = c_void>(*mut T);
+
+impl<T> Out<T> {
+    /// Stores the result.
+    pub fn set(self, value: T) -> Result {
+        if self.0.is_null() {
+            return Err(Status::INVALID_ARGUMENT);
+        }
+        // SAFETY: the caller of the exported function passed room for this result.
+        unsafe { self.0.write_unaligned(value) };
+        Ok(())
+    }
+}
+
+impl Out {
+    /// Stores an attribute's value, which must have the type that the specification gives it.
+    pub fn put<T>(self, value: T) -> Result {
+        Out(self.0.cast()).set(value)
+    }
+
+    /// Stores `text`, padded with zeros or cut to `size` bytes.
+    pub fn put_text(self, text: &str, size: usize) -> Result {
+        if self.0.is_null() {
+            return Err(Status::INVALID_ARGUMENT);
+        }
+        let bytes = text.bytes().chain(std::iter::repeat(0)).take(size);
+        (0..)
+            .zip(bytes)
+            .try_for_each(|(at, byte)| Out(self.0.cast::<u8>().wrapping_add(at)).set(byte))
+    }
+}
+
+/// Calls `visit` on each handle until it returns anything but success.
+pub fn iterate(
+    handles: impl IntoIterator<Item = u64>,
+    mut visit: impl FnMut(u64) -> Status,
+) -> Result {
+    handles
+        .into_iter()
+        .map(&mut visit)
+        .find(|&status| status != Status::SUCCESS)
+        .map_or(Ok(()), Err)
+}
+
+/// The callback of an iteration over handles.
+pub type Visitor = Option<extern "C" fn(u64, *mut c_void) -> Status>;

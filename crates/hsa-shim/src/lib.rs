@@ -1,0 +1,18 @@
+//! `libhsa-runtime64.so.1` for a program that runs on the simulated GPU: a thin client.
+//!
+//! Each module exports one chapter of the HSA runtime's C interface. Signals and queues are shared
+//! memory; everything else is a request to the simulator. `sim`'s build script links the library.
+//!
+//! The exported functions trust their pointers as far as the HSA specification lets them: each is
+//! null, or valid for what the specification says about that argument.
+#![allow(unsafe_code)]
+
+mod abi;
+mod agent;
+mod connection;
+mod executable;
+mod fork;
+mod memory;
+mod queue;
+mod runtime;
+mod signal;

@@ -1,0 +1,84 @@
+//! Queues: rings of packets in shared memory, and the doorbell that announces new ones.
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use hsa_wire::layout::Queue;
+use hsa_wire::{Request, Status};
+
+use crate::abi::{Out, call, say};
+use crate::agent::Agent;
+use crate::fork;
+use crate::runtime::Runtime;
+
+type ErrorCallback = Option<extern "C" fn(Status, u64, usize)>;
+
+/// Whom to tell when the agent refuses one of a queue's packets.
+#[derive(Clone, Copy)]
+pub struct QueueOwner {
+    callback: ErrorCallback,
+    data: usize,
+    told: bool,
+}
+
+/// Tells the simulator that the packet at `index` is ready.
+pub fn ring(runtime: &Runtime, queue: u64, index: u64) {
+    if fork::is_child() {
+        return fork::ring(queue, index);
+    }
+    // libgomp's callback exits, which submits a last kernel and would wait for it forever.
+    if runtime.objects().queues.get(&queue).is_some_and(|owner| owner.told) {
+        say("the program submitted a packet to a queue that has failed");
+        std::process::abort();
+    }
+    runtime.connection.send(Request::Ring { queue });
+}
+
+/// Passes a queue's error to its callback, or aborts if it has none.
+pub fn report_error(runtime: &Runtime, queue: u64, status: Status) {
+    let owner = runtime.objects().queues.get_mut(&queue).map(|owner| {
+        owner.told = true;
+        *owner
+    });
+    match owner {
+        Some(QueueOwner { callback: Some(callback), data, .. }) => callback(status, queue, data),
+        Some(_) => std::process::abort(),
+        None => {}
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_queue_create(
+    agent: u64,
+    packets: u32,
+    _kind: u32,
+    callback: ErrorCallback,
+    data: usize,
+    _private_size_hint: u32,
+    _local_size_hint: u32,
+    queue: Out<u64>,
+) -> Status {
+    call(|runtime| {
+        let agent = Agent::gpu(runtime, agent)?;
+        let address = runtime.make(Request::CreateQueue { agent, packets: packets.into() })?;
+        runtime.objects().queues.insert(address, QueueOwner { callback, data, told: false });
+        queue.set(address)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_queue_destroy(queue: u64) -> Status {
+    call(|runtime| {
+        runtime.objects().queues.remove(&queue).ok_or(Status::INVALID_QUEUE)?;
+        runtime.ask(Request::DestroyQueue { queue }).map(drop)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_queue_add_write_index_release(queue: &Queue, count: u64) -> u64 {
+    queue.write_index.fetch_add(count, SeqCst)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_queue_load_read_index_acquire(queue: &Queue) -> u64 {
+    queue.read_index.load(SeqCst)
+}

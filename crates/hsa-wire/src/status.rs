@@ -1,0 +1,49 @@
+//! HSA's status codes.
+
+use std::ffi::CStr;
+
+/// An `hsa_status_t`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Status(pub u32);
+
+macro_rules! statuses {
+    ($($name:ident = $code:literal, $text:literal;)*) => {
+        impl Status {
+            $(
+                #[doc = $text]
+                pub const $name: Self = Self($code);
+            )*
+
+            /// What the code means, if it is one that we use.
+            pub fn description(self) -> Option<&'static CStr> {
+                let text = match self {
+                    $(Self::$name => concat!($text, "\0"),)*
+                    _ => return None,
+                };
+                CStr::from_bytes_with_nul(text.as_bytes()).ok()
+            }
+        }
+    };
+}
+
+statuses! {
+    SUCCESS = 0, "The call succeeded.";
+    INFO_BREAK = 1, "A callback ended the iteration.";
+    ERROR = 0x1000, "The simulated GPU could not do this.";
+    INVALID_ARGUMENT = 0x1001, "An argument is not valid.";
+    INVALID_ALLOCATION = 0x1003, "The allocation is not possible in this region.";
+    INVALID_AGENT = 0x1004, "There is no such agent.";
+    INVALID_REGION = 0x1005, "There is no such memory region.";
+    INVALID_SIGNAL = 0x1006, "There is no such signal.";
+    INVALID_QUEUE = 0x1007, "There is no such queue.";
+    OUT_OF_RESOURCES = 0x1008, "The simulated GPU is out of memory or another resource.";
+    INVALID_PACKET_FORMAT = 0x1009, "A packet in a queue is not valid.";
+    NOT_INITIALIZED = 0x100b, "The runtime has not been started.";
+    INCOMPATIBLE_ARGUMENTS = 0x100d, "The code object was built for another architecture.";
+    INVALID_CODE_OBJECT = 0x1010, "The code object is not valid.";
+    INVALID_EXECUTABLE = 0x1011, "There is no such executable.";
+    FROZEN_EXECUTABLE = 0x1012, "The executable is frozen.";
+    INVALID_SYMBOL_NAME = 0x1013, "No symbol has this name.";
+    INVALID_EXECUTABLE_SYMBOL = 0x1019, "There is no such symbol.";
+}
