@@ -1,0 +1,34 @@
+//! Linux x86-64 processes: threads, memory, registers, instructions and events.
+//!
+//! One thread must make every call, because ptrace ties a tracee to the thread that attached.
+#![allow(unsafe_code)]
+
+mod debug_registers;
+mod displaced;
+mod error;
+mod instruction;
+mod launch;
+mod own_signals;
+mod process;
+mod ptrace;
+mod registers;
+mod signal;
+mod terminal;
+mod tracer;
+
+pub use debug_registers::{WatchRange, split_into_watch_ranges};
+pub use displaced::StepOver;
+pub use error::{Error, Result};
+pub use instruction::{BREAKPOINT_INSTRUCTION, Flow, Instruction, MAX_INSTRUCTION_SIZE};
+pub use launch::Launch;
+pub use own_signals::{OwnSignal, OwnSignals};
+pub use process::{Auxv, Mapping, Process};
+pub use registers::{ExtendedRegisters, GeneralRegisters, Register, RegisterClass, Registers};
+pub use signal::{Signal, SignalInfo};
+pub use terminal::Terminal;
+pub use tracer::{Event, Exit, Spawn, Tracer, Trap};
+
+/// The id of a process.
+pub type Pid = i32;
+/// The id of a thread, which gdb calls its LWP.
+pub type Tid = i32;

@@ -1,0 +1,91 @@
+//! The signals that the debugger itself receives, as a descriptor for its event loop.
+
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+
+use crate::error::failed_to;
+use crate::{Result, Signal};
+
+/// A signal that was sent to the debugger.
+#[derive(Clone, Copy, Debug)]
+pub struct OwnSignal {
+    /// Which one.
+    pub signal: Signal,
+    /// Whether the terminal sent it, and so sent it to the whole foreground process group.
+    pub from_terminal: bool,
+}
+
+/// Readable when a child has news, or when somebody asks the debugger to stop or to end.
+pub struct OwnSignals {
+    descriptor: OwnedFd,
+    /// The mask that the debugger was started with, which is the one its children should get.
+    pub(crate) original_mask: libc::sigset_t,
+}
+
+impl OwnSignals {
+    /// Takes over the signals. Call it before any thread starts, so that all inherit the mask.
+    pub fn block() -> Result<Self> {
+        use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTTOU, SIGUSR1, SIGUSR2};
+        let read = signal_set(&[SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2]);
+        let mut original_mask = signal_set(&[]);
+        // SAFETY: every pointer is to an initialised set, and the new descriptor has no other owner.
+        let descriptor = unsafe {
+            // An inherited SIG_IGN would suppress the signal that wakes the event loop.
+            libc::signal(SIGCHLD, libc::SIG_DFL);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &read, &mut original_mask);
+            // Taking the terminal back from the program would otherwise stop the debugger.
+            libc::pthread_sigmask(libc::SIG_BLOCK, &signal_set(&[SIGTTOU]), std::ptr::null_mut());
+            match libc::signalfd(-1, &read, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) {
+                -1 => return Err(failed_to("watch for signals")(std::io::Error::last_os_error())),
+                descriptor => OwnedFd::from_raw_fd(descriptor),
+            }
+        };
+        Ok(Self { descriptor, original_mask })
+    }
+
+    /// The next signal other than SIGCHLD, which only serves to wake the event loop.
+    pub fn next(&self) -> Option<OwnSignal> {
+        loop {
+            let mut info = MaybeUninit::<libc::signalfd_siginfo>::uninit();
+            let size = size_of_val(&info);
+            // SAFETY: the buffer has room for `size` bytes, and is used only if all were written.
+            let info = unsafe {
+                let read = libc::read(self.descriptor.as_raw_fd(), info.as_mut_ptr().cast(), size);
+                (read == size as isize).then(|| info.assume_init())?
+            };
+            let signal = Signal(info.ssi_signo as i32);
+            if signal.0 != libc::SIGCHLD && !is_ignored(signal) {
+                return Some(OwnSignal { signal, from_terminal: info.ssi_code == libc::SI_KERNEL });
+            }
+        }
+    }
+}
+
+impl AsFd for OwnSignals {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.descriptor.as_fd()
+    }
+}
+
+/// A blocked signal is queued even when ignored, which would defeat `nohup`.
+fn is_ignored(signal: Signal) -> bool {
+    let mut action = MaybeUninit::<libc::sigaction>::zeroed();
+    // SAFETY: the call only fills `action`, for which all zeros is valid too.
+    let action = unsafe {
+        libc::sigaction(signal.0, std::ptr::null(), action.as_mut_ptr());
+        action.assume_init()
+    };
+    signal == Signal::HUP && action.sa_sigaction == libc::SIG_IGN
+}
+
+fn signal_set(signals: &[i32]) -> libc::sigset_t {
+    let mut set = MaybeUninit::uninit();
+    // SAFETY: `sigemptyset` initialises the set before anything reads it.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        for &signal in signals {
+            libc::sigaddset(set.as_mut_ptr(), signal);
+        }
+        set.assume_init()
+    }
+}

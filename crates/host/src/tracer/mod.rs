@@ -1,0 +1,192 @@
+//! The traced threads and their states. Every wait goes through here.
+
+mod attach;
+mod events;
+
+use std::cell::Cell;
+use std::collections::{HashMap, VecDeque};
+
+pub use events::{Event, Exit, Spawn, Trap};
+
+use crate::ptrace::{self, Restart, Status};
+use crate::{
+    Error, ExtendedRegisters, GeneralRegisters, Launch, OwnSignals, Pid, Result, Signal, Tid,
+    WatchRange, debug_registers,
+};
+
+#[derive(Debug)]
+struct Task {
+    pid: Pid,
+    /// How it was last let go, to let it go the same way after a stop that is nobody's business.
+    restart: Restart,
+    stop_requested: bool,
+    /// It will never stop again: only its exit status is still to come.
+    exiting: bool,
+    registers: Cell<Option<GeneralRegisters>>,
+    watching: Vec<WatchRange>,
+}
+
+impl Task {
+    fn new(pid: Pid) -> Self {
+        Self {
+            pid,
+            restart: Restart::Continue,
+            stop_requested: false,
+            exiting: false,
+            registers: Cell::new(None),
+            watching: Vec::new(),
+        }
+    }
+}
+
+/// Controls every traced process.
+#[derive(Debug, Default)]
+pub struct Tracer {
+    tasks: HashMap<Tid, Task>,
+    /// Statuses that were collected while waiting for something else.
+    postponed: VecDeque<(Tid, Status)>,
+    /// The first stops of new threads that came before their parent's event.
+    early: HashMap<Tid, Status>,
+}
+
+impl Tracer {
+    /// Starts a program, stopped before its first instruction. It dies when the debugger does.
+    pub fn launch(&mut self, launch: &Launch, signals: &OwnSignals) -> Result<Pid> {
+        let pid = launch.start(signals)?;
+        self.tasks.insert(pid, Task::new(pid));
+        Ok(pid)
+    }
+
+    /// Lets a stopped thread run, delivering `signal`.
+    pub fn resume(&mut self, tid: Tid, single_step: bool, signal: Option<Signal>) -> Result<()> {
+        let how = if single_step { Restart::SingleStep } else { Restart::Continue };
+        self.task_mut(tid)?.restart = how;
+        self.restart(tid, how, signal)
+    }
+
+    /// Asks a running thread to stop. Some event of that thread, or of its process, follows.
+    pub fn request_stop(&mut self, tid: Tid) {
+        if let Ok(task) = self.task_mut(tid) {
+            task.stop_requested = true;
+            // It fails only for a thread that has died, whose exit is then the event.
+            let _ = ptrace::interrupt(tid);
+        }
+    }
+
+    /// Lets a stopped thread go for good, delivering `signal`.
+    pub fn detach(&mut self, tid: Tid, signal: Option<Signal>) -> Result<()> {
+        self.watch(tid, &[])?;
+        ptrace::restart(tid, Restart::Detach, signal)?;
+        self.tasks.remove(&tid);
+        Ok(())
+    }
+
+    /// Kills a process and waits until it is gone. None of its events is reported after this.
+    pub fn kill(&mut self, pid: Pid) {
+        let mut others = VecDeque::new();
+        if self.tasks.values().any(|task| task.pid == pid) {
+            ptrace::send(pid, Signal::KILL);
+        }
+        let mut remaining = self.tasks.values().filter(|task| task.pid == pid).count();
+        while remaining > 0 {
+            let Some((tid, status)) =
+                self.postponed.pop_front().or_else(|| ptrace::wait(None, true))
+            else {
+                break;
+            };
+            match self.tasks.get(&tid) {
+                Some(task) if task.pid != pid => others.push_back((tid, status)),
+                Some(_) if matches!(status, Status::Ended(_)) => remaining -= 1,
+                Some(_) => drop(ptrace::restart(tid, Restart::Continue, None)),
+                None => self.note_stranger(tid, status),
+            }
+        }
+        self.tasks.retain(|_, task| task.pid != pid);
+        others.append(&mut self.postponed);
+        self.postponed = others;
+    }
+
+    /// The integer registers of a stopped thread.
+    pub fn general_registers(&self, tid: Tid) -> Result<GeneralRegisters> {
+        let cache = &self.tasks.get(&tid).ok_or(Error::ThreadGone)?.registers;
+        let registers = cache.get().map_or_else(|| ptrace::general_registers(tid), Ok)?;
+        cache.set(Some(registers));
+        Ok(registers)
+    }
+
+    /// Replaces the integer registers of a stopped thread.
+    pub fn set_general_registers(&mut self, tid: Tid, registers: GeneralRegisters) -> Result<()> {
+        // The kernel ignores some bits, so read back what it kept.
+        self.task_mut(tid)?.registers.set(None);
+        ptrace::set_general_registers(tid, &registers)
+    }
+
+    /// The floating-point and vector registers of a stopped thread.
+    pub fn extended_registers(&self, tid: Tid) -> Result<ExtendedRegisters> {
+        ptrace::extended_registers(tid)
+    }
+
+    /// Replaces the floating-point and vector registers of a stopped thread.
+    pub fn set_extended_registers(
+        &mut self,
+        tid: Tid,
+        registers: &ExtendedRegisters,
+    ) -> Result<()> {
+        ptrace::set_extended_registers(tid, registers)
+    }
+
+    /// Makes a stopped thread watch exactly these ranges. It is free if nothing changes.
+    pub fn watch(&mut self, tid: Tid, ranges: &[WatchRange]) -> Result<()> {
+        let task = self.task_mut(tid)?;
+        if task.watching != ranges {
+            task.watching.clear();
+            debug_registers::install(tid, ranges)?;
+            task.watching.extend(ranges);
+        }
+        Ok(())
+    }
+
+    fn task_mut(&mut self, tid: Tid) -> Result<&mut Task> {
+        self.tasks.get_mut(&tid).ok_or(Error::ThreadGone)
+    }
+
+    fn restart(&mut self, tid: Tid, how: Restart, signal: Option<Signal>) -> Result<()> {
+        self.task_mut(tid)?.registers.set(None);
+        ptrace::restart(tid, how, signal)
+    }
+
+    pub(crate) fn restart_and_wait(&mut self, tid: Tid, how: Restart) -> Result<Status> {
+        self.restart(tid, how, None)?;
+        self.wait_for(tid).ok_or(Error::ThreadGone)
+    }
+
+    /// Waits for a thread that is sure to stop or die soon.
+    fn wait_for(&mut self, tid: Tid) -> Option<Status> {
+        // A dead leader is reported only after its threads, so they must be collected meanwhile.
+        let is_leader = self.tasks.get(&tid).is_some_and(|task| task.pid == tid);
+        loop {
+            match ptrace::wait((!is_leader).then_some(tid), true)? {
+                (reported, status) if reported == tid => return Some(status),
+                (other, status) => {
+                    if status == Status::Exiting {
+                        let _ = ptrace::restart(other, Restart::Continue, None);
+                    }
+                    self.postpone(other, status);
+                }
+            }
+        }
+    }
+
+    pub(crate) fn postpone(&mut self, tid: Tid, status: Status) {
+        self.postponed.push_back((tid, status));
+    }
+
+    pub(crate) fn take_watch_hits(&self, tid: Tid) -> Result<Vec<WatchRange>> {
+        debug_registers::take_hits(tid, &self.tasks.get(&tid).ok_or(Error::ThreadGone)?.watching)
+    }
+
+    /// Whether the SIGTRAP that a thread is stopped with comes from a single step.
+    pub(crate) fn finished_step(&self, tid: Tid) -> Result<bool> {
+        Ok(matches!(ptrace::signal_info(tid)?.si_code, libc::TRAP_TRACE | libc::TRAP_HWBKPT))
+    }
+}
