@@ -1,0 +1,105 @@
+//! What operations see besides the registers, while a wave runs.
+
+use gpu::{Access, AddressSpace, Fault};
+
+use crate::block::{Flow, Op};
+use crate::memory::{Apertures, Environment, Mapping, Memory, Region};
+
+/// How many regions are remembered. An instruction always looks at the same one first.
+pub(crate) const WAYS: usize = 8;
+
+/// The state of a running wave, but for its [`File`](crate::registers::File).
+pub(crate) struct Machine<'a> {
+    pub(crate) pc: u64,
+    pub(crate) executed: u64,
+    pub(crate) mode: u32,
+    pub(crate) hw_id: u32,
+    /// The operand of the trap or message that ended a block.
+    pub(crate) argument: u16,
+    pub(crate) fault: Option<Fault>,
+    pub(crate) memory: &'a dyn Memory,
+    pub(crate) apertures: Apertures,
+    pub(crate) precise_memory: bool,
+    pub(crate) lds: Region<'a>,
+    regions: [Region<'a>; WAYS],
+}
+
+impl<'a> Machine<'a> {
+    pub(crate) fn new(wave: &mut crate::Wave, environment: &'a mut Environment) -> Self {
+        Self {
+            pc: wave.pc,
+            executed: wave.executed,
+            mode: wave.mode,
+            hw_id: wave.hw_id,
+            argument: 0,
+            fault: wave.fault.take(),
+            memory: environment.memory,
+            apertures: environment.apertures,
+            precise_memory: environment.precise_memory,
+            lds: Region::from_lds(environment.lds),
+            regions: [Region::EMPTY; WAYS],
+        }
+    }
+
+    pub(crate) fn save(self, wave: &mut crate::Wave) {
+        (wave.pc, wave.executed) = (self.pc, self.executed);
+        (wave.mode, wave.fault) = (self.mode, self.fault);
+    }
+
+    /// Leaves the block at `op`, to go on at `pc`.
+    #[inline(always)]
+    pub(crate) fn leave(&mut self, op: &Op, pc: u64, flow: Flow) -> Flow {
+        self.pc = pc;
+        self.executed = self.executed.wrapping_add(op.count.into());
+        flow
+    }
+
+    /// The region that `op` most likely needs.
+    #[inline(always)]
+    pub(crate) fn likely_region(&self, op: &Op) -> &Region<'a> {
+        &self.regions[usize::from(op.way) % WAYS]
+    }
+
+    /// What is at a global address.
+    pub(crate) fn resolve(&mut self, op: &Op, address: u64) -> Mapping<'a> {
+        if self.likely_region(op).contains(address) {
+            return Mapping::Direct(*self.likely_region(op));
+        }
+        let known = self.regions.iter().find(|region| region.contains(address));
+        let mapping = known.map_or_else(|| self.memory.resolve(address), |&it| Mapping::Direct(it));
+        if let Mapping::Direct(region) = mapping {
+            self.regions[usize::from(op.way) % WAYS] = region;
+        }
+        mapping
+    }
+
+    /// Records a refused access, unless an earlier one waits to be reported.
+    #[cold]
+    pub(crate) fn refuse(
+        &mut self,
+        op: &Op,
+        lane: usize,
+        (space, address): (AddressSpace, u64),
+        size: usize,
+        access: Access,
+    ) {
+        let (lane, size) = (lane as u32, size as u32);
+        self.fault.get_or_insert(Fault::Memory { pc: op.pc, lane, space, address, size, access });
+    }
+
+    /// Leaves the block if `op` ends an instruction and an access was refused.
+    #[inline(always)]
+    pub(crate) fn check_fault(&mut self, op: &Op) -> Flow {
+        if self.fault.is_some() && op.last {
+            self.leave(op, op.next_pc(), Flow::Reconsider)
+        } else {
+            Flow::Next
+        }
+    }
+}
+
+/// The STATUS register.
+pub(crate) fn status(scc: bool, exec: u64, vcc: u64) -> u32 {
+    const VALID: u32 = 1 << 16;
+    u32::from(scc) | u32::from(exec == 0) << 9 | u32::from(vcc == 0) << 10 | VALID
+}

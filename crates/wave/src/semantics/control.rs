@@ -1,0 +1,160 @@
+//! Branches, waits, traps and hardware registers.
+
+use std::sync::atomic::{Ordering, fence};
+
+use isa::Instruction;
+use isa::opcodes::Sopp;
+
+use crate::block::{Action, Flow, Op};
+use crate::machine::{Machine, status};
+use crate::registers::{Registers, Slot, Source};
+use crate::translate::{Builder, slot};
+
+/// The bit of MODE that turns on indexing of vector registers.
+pub(crate) const INDEXING: u32 = 1 << 27;
+
+const MODE: u32 = 1;
+
+pub(crate) fn sopp(builder: &mut Builder, instruction: &Instruction, opcode: Sopp) -> Option<()> {
+    use Sopp::*;
+    let target = instruction.branch_target(builder.pc);
+    let immediate = instruction.immediate.into();
+    match opcode {
+        s_branch => builder.end(branch_if(|_| true), target),
+        s_cbranch_scc0 => builder.effect(branch_if(|it| it.get(Slot::SCC, 0) == 0), target),
+        s_cbranch_scc1 => builder.effect(branch_if(|it| it.get(Slot::SCC, 0) != 0), target),
+        s_cbranch_vccz => builder.effect(branch_if(vcc_is_zero), target),
+        s_cbranch_vccnz => builder.effect(branch_if(|it| !vcc_is_zero(it)), target),
+        s_cbranch_execz => builder.effect(branch_if(|it| it.exec() == 0), target),
+        s_cbranch_execnz => builder.effect(branch_if(|it| it.exec() != 0), target),
+        s_endpgm => builder.end(yields(|| Flow::End), 0),
+        s_barrier => builder.end(yields(|| Flow::Barrier), 0),
+        s_sleep => builder.end(yields(|| Flow::Sleep), 0),
+        s_trap => builder.end(yields(|| Flow::Trap), immediate),
+        s_sendmsg => builder.end(yields(|| Flow::Message), immediate),
+        s_set_gpr_idx_off => builder.end(Action::new(set_indexing::<false>), 0),
+        s_set_gpr_idx_mode => {
+            let mode = builder.constant(immediate & 15);
+            set_m0_bits(builder, mode, 12, 4);
+            return Some(());
+        }
+        // Accesses finish at once, nothing is timed, and the conditions for debugging are never set.
+        s_nop
+        | s_waitcnt
+        | s_wakeup
+        | s_setprio
+        | s_icache_inv
+        | s_incperflevel
+        | s_decperflevel
+        | s_ttracedata
+        | s_cbranch_cdbgsys
+        | s_cbranch_cdbguser
+        | s_cbranch_cdbgsys_or_user
+        | s_cbranch_cdbgsys_and_user => return Some(()),
+        s_setkill | s_sethalt | s_sendmsghalt | s_endpgm_saved | s_endpgm_ordered_ps_done => {
+            return None;
+        }
+    };
+    Some(())
+}
+
+/// GCC writes the halves of VCC apart, and the host is slow to read such a pair as one.
+fn vcc_is_zero(registers: Registers) -> bool {
+    registers.get(Slot::VCC, 0) == 0 && registers.get(Slot::VCC, 1) == 0
+}
+
+fn branch_if(condition: impl Fn(Registers) -> bool + Copy) -> Action {
+    Action::new(move |machine, op, registers| match condition(registers) {
+        true => machine.leave(op, op.immediate, Flow::Jump),
+        false => Flow::Next,
+    })
+}
+
+fn yields(flow: impl Fn() -> Flow + Copy) -> Action {
+    Action::new(move |machine, op, _| {
+        machine.argument = op.immediate as u16;
+        machine.leave(op, op.next_pc(), flow())
+    })
+}
+
+/// Jumps to `target`, and leaves the return address in the instruction's result, if it has one.
+pub(super) fn call(builder: &mut Builder, instruction: &Instruction, target: Source) {
+    let jump = Action::new(|machine, op, registers| {
+        let target = registers.first(op.sources[0]);
+        registers.set_pair(op.result, op.next_pc());
+        machine.leave(op, target, Flow::Jump)
+    });
+    let op = builder.end(jump, 0);
+    (op.result, op.sources[0]) = (slot(instruction.result), target);
+}
+
+/// There are no caches, but what a program flushes it expects other threads to see in order.
+pub(super) fn flush_cache(builder: &mut Builder) {
+    builder.effect(Action::simple(|_, _| fence(Ordering::SeqCst)), 0);
+}
+
+pub(super) fn set_indexing<const ON: bool>(machine: &mut Machine, op: &Op, _: Registers) -> Flow {
+    machine.mode = machine.mode & !INDEXING | if ON { INDEXING } else { 0 };
+    machine.leave(op, op.next_pc(), Flow::Reconsider)
+}
+
+pub(super) fn set_m0_bits(builder: &mut Builder, value: Source, offset: u32, width: u32) {
+    let insert = Action::simple(|op, registers| {
+        let value = registers.get(op.sources[0].0, 0);
+        registers.set(Slot::M0, 0, insert(registers.get(Slot::M0, 0), value, op));
+    });
+    builder.effect(insert, field_mask(offset, width)).sources[0] = value;
+}
+
+fn field_mask(offset: u32, width: u32) -> u64 {
+    ((1 << width) - 1) << offset & 0xffff_ffff
+}
+
+/// Puts `value` into the bits of `old` that the immediate masks.
+fn insert(old: u32, value: u32, op: &Op) -> u32 {
+    let mask = op.immediate as u32;
+    old & !mask | value.wrapping_shl(mask.trailing_zeros()) & mask
+}
+
+pub(super) fn get_hardware_register(
+    builder: &mut Builder,
+    instruction: &Instruction,
+) -> Option<()> {
+    fn read(register: impl Fn(&Machine, Registers) -> u32 + Copy) -> Action {
+        Action::new(move |machine, op, registers| {
+            let mask = op.immediate as u32;
+            let field = (register(machine, registers) & mask).wrapping_shr(mask.trailing_zeros());
+            registers.set(op.result, 0, field);
+            Flow::Next
+        })
+    }
+    const STATUS: u32 = 2;
+    const HW_ID: u32 = 4;
+    const SH_MEM_BASES: u32 = 15;
+    let (register, offset, width) = instruction.hardware_field();
+    let action = match register {
+        MODE => read(|machine, _| machine.mode),
+        STATUS => read(|_, it| status(it.get(Slot::SCC, 0) != 0, it.exec(), it.pair(Slot::VCC))),
+        HW_ID => read(|machine, _| machine.hw_id),
+        SH_MEM_BASES => read(|machine, _| {
+            (machine.apertures.private >> 48 | machine.apertures.shared >> 48 << 16) as u32
+        }),
+        _ => return None,
+    };
+    builder.emit(action, slot(instruction.result), &[]).immediate = field_mask(offset, width);
+    Some(())
+}
+
+pub(super) fn set_hardware_register(
+    builder: &mut Builder,
+    instruction: &Instruction,
+) -> Option<()> {
+    let (MODE, offset, width) = instruction.hardware_field() else { return None };
+    let set_mode = Action::new(|machine, op, registers| {
+        machine.mode = insert(machine.mode, registers.get(op.sources[0].0, 0), op);
+        machine.leave(op, op.next_pc(), Flow::Reconsider)
+    });
+    let sources = builder.sources(instruction)?;
+    builder.end(set_mode, field_mask(offset, width)).sources = sources;
+    Some(())
+}

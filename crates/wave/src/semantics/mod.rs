@@ -1,0 +1,13 @@
+//! What each instruction does, as operations appended to a block.
+
+mod compare;
+pub(crate) mod control;
+mod crosslane;
+pub(crate) mod float;
+mod integer;
+pub(crate) mod modifiers;
+pub(crate) mod packed;
+pub(crate) mod scalar;
+pub(crate) mod scalar_memory;
+mod vector;
+pub(crate) mod vector_memory;

@@ -1,0 +1,276 @@
+//! How LDS, flat and buffer instructions find their addresses, and what they move.
+
+use isa::opcodes::{Ds, Mubuf};
+use isa::{Atomic, Form, Instruction, Operand, Part, Segment, Select, Type, Unused};
+
+use super::control::flush_cache;
+use super::crosslane;
+use super::modifiers::half;
+use crate::access::{self, OUTSIDE_BUFFER, Space};
+use crate::block::{Action, Flow, Op};
+use crate::lanes::each;
+use crate::machine::Machine;
+use crate::registers::{Registers, Slot, Source, Temporary};
+use crate::translate::{Builder, slot};
+
+/// Where each lane's access goes.
+#[derive(Clone, Copy)]
+struct Address {
+    space: Space,
+    base: Source,
+    offset: i32,
+}
+
+/// The registers of one access. Without a `result`, the old value of an atomic is dropped.
+#[derive(Clone, Copy)]
+struct Transfer {
+    form: Form,
+    words: u8,
+    result: Option<Slot>,
+    data: [Slot; 2],
+}
+
+impl Transfer {
+    fn of(instruction: &Instruction) -> Self {
+        let (row, [_, first, second]) = (instruction.row, instruction.sources);
+        let words = if let Form::Store(_) = row.form { row.sources[1] } else { row.result }.words();
+        let words = if words == 0 { row.sources[1].words() } else { words };
+        let second = if second == Operand::None { slot(first).after(words) } else { slot(second) };
+        let result = (instruction.result != Operand::None).then(|| slot(instruction.result));
+        Self { form: row.form, words, result, data: [slot(first), second] }
+    }
+}
+
+pub(crate) fn flat(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
+    let addressing = instruction.addressing;
+    (!addressing.lds).then_some(())?;
+    let vector = builder.source(instruction.sources[0], Type::B64)?;
+    let base = match (addressing.base, builder.source(addressing.base, Type::B64)?) {
+        (Operand::None, _) => vector,
+        (_, scalar) if addressing.segment == Segment::Scratch => scalar,
+        (_, scalar) => {
+            let add = builder.simd.fast(|base: u64, offset: u32| base.wrapping_add(offset.into()));
+            builder.emit(add, Temporary::First.slot(), &[scalar, vector]);
+            Source::pair(Temporary::First.slot())
+        }
+    };
+    let space = match addressing.segment {
+        Segment::Flat => Space::Generic,
+        Segment::Global => Space::Global,
+        Segment::Scratch => Space::Private,
+    };
+    let address = Address { space, base, offset: addressing.offset? };
+    if transfer(builder, address, Transfer::of(instruction))? {
+        check_fault(builder);
+    }
+    Some(())
+}
+
+pub(crate) fn ds(builder: &mut Builder, instruction: &Instruction, opcode: Ds) -> Option<()> {
+    (!instruction.addressing.gds).then_some(())?;
+    let sources = builder.sources(instruction)?;
+    let address =
+        Address { space: Space::Local, base: sources[0], offset: instruction.addressing.offset? };
+    match instruction.row.form {
+        _ if opcode == Ds::ds_nop => {}
+        Form::Plain | Form::Swizzle => {
+            let action = crosslane::exchange(opcode, address.offset as u16)?;
+            builder.emit(action, slot(instruction.result), &sources).immediate =
+                address.offset as u64;
+        }
+        Form::Pair(stride) => pair(builder, instruction, address, stride)?,
+        _ if transfer(builder, address, Transfer::of(instruction))? => check_fault(builder),
+        _ => {}
+    }
+    Some(())
+}
+
+/// Two accesses to LDS. The first result waits in a temporary, as it may overwrite a source.
+fn pair(
+    builder: &mut Builder,
+    instruction: &Instruction,
+    address: Address,
+    stride: u8,
+) -> Option<()> {
+    let (row, result) = (instruction.row, slot(instruction.result));
+    let (form, words) = match (row.result.words(), row.sources[1].words()) {
+        (both, 0) => (Form::Load(Part::Whole), both / 2),
+        (0, each) => (Form::Store(Part::Whole), each),
+        (_, each) => (Form::Atomic(Atomic::Swap), each),
+    };
+    let first = Temporary::Second.slot();
+    for (index, result) in [first, result.after(words)].into_iter().enumerate() {
+        let offset =
+            (address.offset >> (8 * index) & 0xff) * i32::from(stride) * 4 * i32::from(words);
+        let data = [slot(instruction.sources[1 + index]); 2];
+        transfer(
+            builder,
+            Address { offset, ..address },
+            Transfer { form, words, result: Some(result), data },
+        )?;
+    }
+    if row.result != Type::No {
+        builder.copy(result, first, words)?;
+    }
+    check_fault(builder);
+    Some(())
+}
+
+pub(crate) fn mubuf(builder: &mut Builder, instruction: &Instruction, opcode: Mubuf) -> Option<()> {
+    if let Mubuf::buffer_wbinvl1 | Mubuf::buffer_wbinvl1_vol = opcode {
+        flush_cache(builder);
+        return Some(());
+    }
+    let (addressing, whole) = (instruction.addressing, Transfer::of(instruction));
+    (!addressing.lds).then_some(())?;
+    // Each word has its own address and its own check of the range.
+    let (pieces, words) =
+        if let Form::Atomic(_) = whole.form { (1, whole.words) } else { (whole.words, 1) };
+    let mut vector = builder.source(instruction.sources[0], Type::B64)?;
+    if let (Operand::Vector(_, count), Form::Load(_), 2..) =
+        (instruction.sources[0], whole.form, pieces)
+    {
+        builder.copy(Temporary::Second.slot(), vector.0, count)?;
+        vector = Source::pair(Temporary::Second.slot());
+    }
+    let (locate, index_and_offset): (fn(&mut Machine, &Op, Registers) -> Flow, _) =
+        match (addressing.indexed, addressing.offset_in_vgpr) {
+            (true, true) => (locate::<true>, vector),
+            (true, false) => (locate::<true>, Source::word(vector.0)),
+            (false, true) => (locate::<false>, Source(Slot::ZERO, vector.0)),
+            (false, false) => (locate::<false>, Source::ZERO),
+        };
+    let scalar_offset = builder.source(addressing.scalar_offset, Type::B32)?;
+    let sources = [index_and_offset, Source::word(slot(addressing.base)), scalar_offset];
+    let located = Temporary::First.slot();
+    for piece in 0..pieces {
+        builder.emit(Action::indirect(locate), located, &sources).immediate =
+            addressing.offset? as u64 + 4 * u64::from(piece);
+        let result = whole.result.map(|result| result.after(piece));
+        let data = [whole.data[0].after(piece), whole.data[1]];
+        let address = Address { space: Space::Buffer, base: Source::pair(located), offset: 0 };
+        transfer(builder, address, Transfer { words, result, data, ..whole })?;
+    }
+    check_fault(builder);
+    Some(())
+}
+
+/// A buffer's descriptor, which fills four scalar registers.
+pub(super) struct Descriptor {
+    pub(super) base: u64,
+    pub(super) stride: u64,
+    pub(super) records: u64,
+    /// How many records have their words interleaved, if any.
+    interleaved: Option<u64>,
+    adds_lane: bool,
+}
+
+impl Descriptor {
+    pub(super) fn read(registers: Registers, first: Slot) -> Self {
+        let (low, flags) = (registers.pair(first), registers.get(first, 3));
+        Self {
+            base: low & 0xffff_ffff_ffff,
+            stride: low >> 48 & 0x3fff,
+            records: registers.get(first, 2).into(),
+            interleaved: (low >> 63 != 0).then_some(8 << (flags >> 21 & 3)),
+            adds_lane: flags >> 23 & 1 != 0,
+        }
+    }
+}
+
+/// Each lane's address in a buffer.
+fn locate<const INDEXED: bool>(_: &mut Machine, op: &Op, registers: Registers) -> Flow {
+    let buffer = Descriptor::read(registers, op.sources[1].0);
+    let base = buffer.base + u64::from(registers.get(op.sources[2].0, 0));
+    for lane in each(registers.exec()) {
+        let index_and_offset = registers.in_lane(op.sources[0], lane);
+        let index =
+            (index_and_offset & 0xffff_ffff) + if buffer.adds_lane { lane as u64 } else { 0 };
+        let offset = ((index_and_offset >> 32) + op.immediate) & 0xffff_ffff;
+        let inside = match buffer.stride {
+            // Scratch memory has no check.
+            _ if buffer.adds_lane => true,
+            1.. if INDEXED => index < buffer.records,
+            stride => offset < buffer.records * stride.max(1),
+        };
+        let address = match buffer.interleaved {
+            _ if !inside => OUTSIDE_BUFFER,
+            Some(count) => {
+                let column = index & (count - 1);
+                base + (index - column) * buffer.stride
+                    + (offset & !3) * count
+                    + 4 * column
+                    + offset % 4
+            }
+            None => base + index * buffer.stride + offset,
+        };
+        registers.set_lane(op.result, 0, lane, address as u32);
+        registers.set_lane(op.result, 1, lane, (address >> 32) as u32);
+    }
+    Flow::Next
+}
+
+/// An access notices its own fault only when it is the last step of its instruction.
+fn check_fault(builder: &mut Builder) {
+    builder.effect(Action::new(|machine, op, _| machine.check_fault(op)), 0);
+}
+
+/// Appends one access, and tells whether other steps follow it.
+fn transfer(builder: &mut Builder, address: Address, transfer: Transfer) -> Option<bool> {
+    let Transfer { form, words, result, data } = transfer;
+    let temporary = Temporary::Result.slot();
+    let result = result.unwrap_or(temporary);
+    let emit = |builder: &mut Builder, action, result, [first, second]: [Slot; 2]| {
+        let way = builder.next_way();
+        let op = builder.emit(
+            action,
+            result,
+            &[address.base, Source::pair(first), Source::pair(second)],
+        );
+        (op.space, op.immediate, op.words, op.way) =
+            (address.space, address.offset as u64, words, way);
+        if let Form::Atomic(atomic) = form {
+            op.atomic = atomic;
+        }
+    };
+    match form {
+        Form::Atomic(_) => emit(builder, Action::indirect(access::atomic), result, data),
+        Form::Store(part) => {
+            let (bytes, _, to_half) = layout(part, words);
+            let select = to_half.unwrap_or(Select::DWORD);
+            let Source(data, _) = builder.extract(temporary, Source::word(data[0]), select, false);
+            emit(builder, access::store(builder.simd, bytes), temporary, [data; 2]);
+        }
+        Form::Load(part) => {
+            let (bytes, signed, to_half) = layout(part, words);
+            let loaded = if to_half.is_some() { temporary } else { result };
+            emit(builder, access::load(builder.simd, bytes), loaded, [Slot::ZERO; 2]);
+            if signed {
+                let select = Select { offset: 0, width: 8 * bytes as u8 };
+                builder.extract(loaded, Source::word(loaded), select, true);
+            }
+            if let Some(select) = to_half {
+                builder.deposit(result, loaded, select, Unused::Preserve);
+            }
+            return Some(signed || to_half.is_some());
+        }
+        _ => return None,
+    }
+    Some(false)
+}
+
+/// The size in memory, whether a load extends the sign, and the half of the register, if one.
+fn layout(part: Part, words: u8) -> (usize, bool, Option<Select>) {
+    use Part::*;
+    let bytes = match part {
+        Whole => 4 * usize::from(words),
+        U8 | I8 | U8Low | I8Low | U8High | I8High => 1,
+        U16 | I16 | U16Low | U16High => 2,
+    };
+    let to_half = match part {
+        U8Low | I8Low | U16Low => Some(half(false)),
+        U8High | I8High | U16High => Some(half(true)),
+        Whole | U8 | I8 | U16 | I16 => None,
+    };
+    (bytes, matches!(part, I8 | I16 | I8Low | I8High), to_half)
+}

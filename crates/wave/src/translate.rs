@@ -1,0 +1,242 @@
+//! From instructions to the operations of a [`Block`].
+
+use isa::{Arch, Instruction, MAX_SIZE, Opcode, Operand, Type, register};
+
+use crate::block::{Action, Block, Flow, Op};
+use crate::kernel::scalar;
+use crate::machine::WAYS;
+use crate::registers::{Slot, Source};
+use crate::{Simd, semantics};
+
+const MAX_INSTRUCTIONS: u8 = 64;
+/// A block's instructions lie within so many bytes from its start.
+pub(crate) const MAX_BLOCK_BYTES: usize = MAX_INSTRUCTIONS as usize * MAX_SIZE;
+
+/// What code is translated from, and for.
+#[derive(Clone, Copy)]
+pub(crate) struct Target {
+    pub(crate) arch: Arch,
+    pub(crate) simd: Simd,
+}
+
+/// The bits of MODE that translation depends on.
+#[derive(Clone, Copy)]
+pub(crate) struct FloatMode(pub(crate) u32);
+
+impl FloatMode {
+    /// How many modes round to nearest.
+    pub(crate) const COUNT: usize = 64;
+
+    pub(crate) fn index(self) -> usize {
+        (self.0 >> 4) as usize % Self::COUNT
+    }
+
+    /// The two bits for `ty` of a field that has two for f32, then two for the other floats.
+    fn field(self, lowest: u32, ty: Type) -> u32 {
+        self.0 >> (lowest + if ty == Type::F32 { 0 } else { 2 }) & 3
+    }
+
+    pub(crate) fn rounds_to_nearest(self, ty: Type) -> bool {
+        !ty.is_float() || self.field(0, ty) == 0
+    }
+
+    pub(crate) fn flushes_source(self, ty: Type) -> bool {
+        ty.is_float() && self.field(4, ty) & 1 == 0
+    }
+
+    pub(crate) fn flushes_result(self, ty: Type) -> bool {
+        ty.is_float() && self.field(4, ty) & 2 == 0
+    }
+
+    pub(crate) fn clamps_nan(self) -> bool {
+        self.0 & 1 << 8 != 0
+    }
+
+    /// The hardware ignores `omod` in IEEE mode, and when results may be denormal.
+    pub(crate) fn scales_result(self, ty: Type) -> bool {
+        self.0 & 1 << 9 == 0 && self.flushes_result(ty)
+    }
+}
+
+/// The block at `pc`, where `bytes` are. It stops short of an instruction that cannot run.
+pub(crate) fn block(target: Target, mode: FloatMode, pc: u64, mut bytes: &[u8]) -> Block {
+    let mut builder = Builder::new(target, mode, pc);
+    while !builder.ended && builder.count < MAX_INSTRUCTIONS && !bytes.is_empty() {
+        let instruction = isa::decode(target.arch, bytes).ok();
+        builder.add(instruction.as_ref());
+        bytes = &bytes[instruction.map_or(0, |instruction| instruction.size)..];
+    }
+    builder.finish()
+}
+
+/// A block of one instruction.
+pub(crate) fn single(target: Target, mode: FloatMode, pc: u64, instruction: &Instruction) -> Block {
+    let mut builder = Builder::new(target, mode, pc);
+    builder.add(Some(instruction));
+    builder.finish()
+}
+
+/// Collects the operations of a block. Its methods give `None` for what cannot be executed.
+pub(crate) struct Builder {
+    pub(crate) simd: Simd,
+    pub(crate) mode: FloatMode,
+    /// The address of the instruction at hand.
+    pub(crate) pc: u64,
+    ops: Vec<Op>,
+    count: u8,
+    temporaries: u16,
+    way: u8,
+    ended: bool,
+}
+
+impl Builder {
+    fn new(target: Target, mode: FloatMode, pc: u64) -> Self {
+        let (simd, way) = (target.simd, (pc / 4 % WAYS as u64) as u8);
+        Self { simd, mode, pc, ops: Vec::new(), count: 0, temporaries: 0, way, ended: false }
+    }
+
+    fn add(&mut self, instruction: Option<&Instruction>) {
+        let first = self.ops.len();
+        self.temporaries = 0;
+        let size = instruction.and_then(|it| self.translate(it).map(|()| it.size as u8));
+        match size {
+            Some(_) => self.count += 1,
+            None => {
+                self.ops.truncate(first);
+                self.end(
+                    Action::new(|machine, op, _| machine.leave(op, op.pc, Flow::Unsupported)),
+                    0,
+                );
+            }
+        }
+        let (size, end) = (size.unwrap_or(0), self.ops.len());
+        for (index, op) in self.ops.iter_mut().enumerate().skip(first) {
+            (op.pc, op.size, op.count, op.last) = (self.pc, size, self.count, index + 1 == end);
+        }
+        self.pc = self.pc.wrapping_add(size.into());
+    }
+
+    fn finish(self) -> Block {
+        Block::new(self.ops, self.count, self.pc)
+    }
+
+    fn translate(&mut self, instruction: &Instruction) -> Option<()> {
+        match instruction.row.opcode {
+            Opcode::Sop2(opcode) => semantics::scalar::sop2(self, instruction, opcode),
+            Opcode::Sopk(opcode) => semantics::scalar::sopk(self, instruction, opcode),
+            Opcode::Sop1(opcode) => semantics::scalar::sop1(self, instruction, opcode),
+            Opcode::Sopc(opcode) => semantics::scalar::sopc(self, instruction, opcode),
+            Opcode::Sopp(opcode) => semantics::control::sopp(self, instruction, opcode),
+            Opcode::Vop1(_) | Opcode::Vop2(_) | Opcode::Vop3(_) | Opcode::Vopc(_) => {
+                semantics::modifiers::vector(self, instruction)
+            }
+            Opcode::Vop3p(opcode) => semantics::packed::vop3p(self, instruction, opcode),
+            Opcode::Smem(opcode) => semantics::scalar_memory::smem(self, instruction, opcode),
+            Opcode::Ds(opcode) => semantics::vector_memory::ds(self, instruction, opcode),
+            Opcode::Flat(_) => semantics::vector_memory::flat(self, instruction),
+            Opcode::Mubuf(opcode) => semantics::vector_memory::mubuf(self, instruction, opcode),
+            Opcode::Vintrp(_) | Opcode::Mtbuf(_) | Opcode::Mimg(_) | Opcode::Exp(_) => None,
+        }
+    }
+
+    /// Appends an operation, and returns it for any further operands.
+    pub(crate) fn emit(&mut self, action: Action, result: Slot, sources: &[Source]) -> &mut Op {
+        let mut op = Op { result, ..Op::new(action) };
+        op.sources[..sources.len()].copy_from_slice(sources);
+        self.ops.push_mut(op)
+    }
+
+    /// Appends an operation that has an immediate and no result.
+    pub(crate) fn effect(&mut self, action: Action, immediate: u64) -> &mut Op {
+        self.ops.push_mut(Op { immediate, ..Op::new(action) })
+    }
+
+    /// The same, for one that always leaves the block.
+    pub(crate) fn end(&mut self, action: Action, immediate: u64) -> &mut Op {
+        self.ended = true;
+        self.effect(action, immediate)
+    }
+
+    /// A remembered region for the next access, other than those of the accesses just before it.
+    pub(crate) fn next_way(&mut self) -> u8 {
+        self.way = (self.way + 1) % WAYS as u8;
+        self.way
+    }
+
+    /// A scalar pair that lasts for the instruction.
+    pub(crate) fn scalar_temporary(&mut self) -> Slot {
+        self.temporaries += 1;
+        Slot::scalar_temporary(self.temporaries)
+    }
+
+    /// Sets a scalar pair.
+    pub(crate) fn set_pair(&mut self, result: Slot, value: u64) {
+        let set = Action::simple(|op, registers| registers.set_pair(op.result, op.immediate));
+        self.emit(set, result, &[]).immediate = value;
+    }
+
+    /// Copies a scalar pair.
+    pub(crate) fn copy_pair(&mut self, result: Slot, source: Source) {
+        self.emit(scalar(|a: u64| a), result, &[source]);
+    }
+
+    pub(crate) fn constant(&mut self, value: u64) -> Source {
+        match (Slot::constant(value as u32), Slot::constant((value >> 32) as u32)) {
+            (Some(low), Some(high)) => Source(low, high),
+            _ => {
+                let temporary = self.scalar_temporary();
+                self.set_pair(temporary, value);
+                Source::pair(temporary)
+            }
+        }
+    }
+
+    /// Where the value of `operand` is when the next operation runs.
+    pub(crate) fn source(&mut self, operand: Operand, ty: Type) -> Option<Source> {
+        match operand {
+            Operand::None => Some(Source::ZERO),
+            Operand::Scalar(_, 1) | Operand::Vector(_, 1) => Some(Source::word(slot(operand))),
+            Operand::Scalar(..) | Operand::Vector(..) => Some(Source::pair(slot(operand))),
+            Operand::Special(number) => self.special(number),
+            _ => Some(self.constant(operand.constant(ty)?)),
+        }
+    }
+
+    /// The same for all of an instruction's sources.
+    pub(crate) fn sources(&mut self, instruction: &Instruction) -> Option<[Source; 3]> {
+        let mut source =
+            |index| self.source(instruction.sources[index], instruction.row.sources[index]);
+        Some([source(0)?, source(1)?, source(2)?])
+    }
+
+    fn special(&mut self, number: u8) -> Option<Source> {
+        let is_zero = scalar(|mask: u64| u64::from(mask == 0));
+        let aperture = Action::new(|machine, op, registers| {
+            let crate::Apertures { shared, private } = machine.apertures;
+            let values = [shared, shared | 0xffff_ffff, private, private | 0xffff_ffff];
+            registers.set_pair(op.result, values[op.immediate as usize % 4]);
+            Flow::Next
+        });
+        let result = self.scalar_temporary();
+        match number {
+            register::SCC => return Some(Source::word(Slot::SCC)),
+            register::VCCZ => _ = self.emit(is_zero, result, &[Source::pair(Slot::VCC)]),
+            register::EXECZ => _ = self.emit(is_zero, result, &[Source::pair(Slot::EXEC)]),
+            register::SHARED_BASE..=register::PRIVATE_LIMIT => {
+                self.emit(aperture, result, &[]).immediate =
+                    (number - register::SHARED_BASE).into();
+            }
+            _ => return None,
+        }
+        Some(Source::pair(result))
+    }
+}
+
+/// The first register of `operand`; if it is no register, a scalar pair that nothing reads.
+pub(crate) fn slot(operand: Operand) -> Slot {
+    match operand {
+        Operand::Scalar(first, _) => Slot::scalar(first),
+        Operand::Vector(first, _) => Slot::vgpr(first),
+        _ => Slot::scalar_temporary(0),
+    }
+}
