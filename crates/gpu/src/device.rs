@@ -57,6 +57,12 @@ pub trait Backend {
     ///
     /// Dropping the device detaches. After an exec, drop it and attach again.
     fn attach(&mut self, pid: i32) -> Result<Box<dyn Device>>;
+
+    /// How many kernels of their own all launched programs and their descendants have started,
+    /// debugged or not. Only a simulator knows.
+    fn kernels_run(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// How a wave goes on.
@@ -94,7 +100,8 @@ pub trait Device {
 
     /// Asks a running wave to stop. Exactly one `WaveStopped` or `WaveTerminated` follows.
     fn stop_wave(&mut self, wave: WaveId) -> Result<()>;
-    /// Lets a stopped wave go on.
+    /// Lets a stopped wave go on. After a fault or an abort's trap, the runtime then aborts the
+    /// program.
     fn resume_wave(&mut self, wave: WaveId, mode: Resume) -> Result<()>;
     /// Whether new waves may start. Once this has returned from `false`, none does.
     fn allow_wave_creation(&mut self, allow: bool) -> Result<()>;

@@ -1,0 +1,76 @@
+//! An attached debugger: its settings, and the events that it has not finished with.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+
+use gpu::{Event, EventId, EventKind, WaveId};
+
+pub struct Debugger {
+    /// An eventfd, readable while `unfetched` is not empty.
+    notifier: Arc<OwnedFd>,
+    notified: bool,
+    unfetched: VecDeque<Event>,
+    unacknowledged: BTreeSet<u64>,
+    last_event: u64,
+    pub allows_wave_creation: bool,
+    pub requires_progress: bool,
+    pub precise_memory: bool,
+}
+
+impl Debugger {
+    pub fn new(notifier: Arc<OwnedFd>) -> Self {
+        Self {
+            notifier,
+            notified: false,
+            unfetched: VecDeque::new(),
+            unacknowledged: BTreeSet::new(),
+            last_event: 0,
+            allows_wave_creation: true,
+            requires_progress: true,
+            precise_memory: false,
+        }
+    }
+
+    /// Waves wait until the debugger has seen the last stop, so that what it finds then does not
+    /// depend on how quick it is.
+    pub fn lets_waves_run(&self) -> bool {
+        self.requires_progress && self.unfetched.is_empty()
+    }
+
+    pub fn post(&mut self, kind: EventKind) -> EventId {
+        self.last_event += 1;
+        let id = EventId(self.last_event);
+        self.unfetched.push_back(Event { id, kind });
+        self.unacknowledged.insert(id.0);
+        if !self.notified {
+            self.notified = rustix::io::write(&self.notifier, &1u64.to_ne_bytes()).is_ok();
+        }
+        id
+    }
+
+    pub fn fetch(&mut self) -> Option<Event> {
+        let event = self.unfetched.pop_front();
+        if event.is_none() && self.notified {
+            self.notified = rustix::io::read(&self.notifier, &mut [0; 8]).is_err();
+        }
+        event
+    }
+
+    /// Tells whether the event was waiting for this.
+    pub fn acknowledge(&mut self, event: EventId) -> bool {
+        let was_fetched = self.unfetched.front().is_none_or(|next| event.0 < next.id.0);
+        was_fetched && self.unacknowledged.remove(&event.0)
+    }
+
+    pub fn is_acknowledged(&self, event: EventId) -> bool {
+        !self.unacknowledged.contains(&event.0)
+    }
+
+    /// Turns the report of a stop into one of the wave's end, unless it was already fetched.
+    pub fn revoke_stop(&mut self, event: EventId, wave: WaveId) {
+        if let Ok(index) = self.unfetched.binary_search_by_key(&event.0, |event| event.id.0) {
+            self.unfetched[index].kind = EventKind::WaveTerminated(wave);
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Kernel descriptors, and the registers that the kernel ABI promises a new wave.
+
+use std::ops::Range;
+
+use hsa_wire::layout::PAGE;
+use hsa_wire::limits::LANES;
+use wave::Wave;
+
+use crate::memory::Memory;
+
+/// What a compiler says about a kernel.
+pub struct Descriptor {
+    pub local_size: u32,
+    pub private_size: u32,
+    pub arguments_size: u32,
+    pub entry: u64,
+    /// `COMPUTE_PGM_RSRC1`: register counts and float modes.
+    resources: u32,
+    /// `COMPUTE_PGM_RSRC2`: which registers the hardware sets.
+    system_registers: u32,
+    /// Which registers the packet processor sets.
+    user_registers: u32,
+}
+
+impl Descriptor {
+    pub fn read(memory: &Memory, address: u64) -> Option<Self> {
+        let mut words = [[0; 4]; 16];
+        memory.load(address, words.as_flattened_mut()).ok()?;
+        let words = words.map(u32::from_le_bytes);
+        Some(Self {
+            local_size: words[0],
+            private_size: words[1],
+            arguments_size: words[2],
+            entry: address.wrapping_add(u64::from(words[4]) | u64::from(words[5]) << 32),
+            resources: words[12],
+            system_registers: words[13],
+            user_registers: words[14],
+        })
+    }
+}
+
+/// A checked dispatch packet: no size is zero or past its limit, and the workgroups can be counted.
+pub struct Launch {
+    pub agent: gpu::AgentId,
+    pub dispatch: gpu::Dispatch,
+    pub descriptor: Descriptor,
+    pub local_size: u32,
+    pub private_size: u32,
+    pub queue_address: u64,
+    pub packet_address: u64,
+    pub packet_index: u64,
+    pub arguments: u64,
+}
+
+/// One workgroup's part of a grid.
+#[derive(Clone, Copy)]
+pub struct Tile {
+    pub position: [u32; 3],
+    /// In work-items. It is smaller at the grid's far edges.
+    size: [u32; 3],
+}
+
+impl Tile {
+    fn items(self) -> u32 {
+        self.size.iter().product()
+    }
+
+    pub fn waves(self) -> u32 {
+        self.items().div_ceil(LANES)
+    }
+}
+
+/// How many workgroups `dispatch` has along each axis.
+pub fn workgroup_counts(dispatch: &gpu::Dispatch) -> [u64; 3] {
+    [0, 1, 2].map(|axis| dispatch.grid[axis].div_ceil(dispatch.workgroup[axis].into()).into())
+}
+
+impl Launch {
+    /// The workgroup with this number, counting along x first.
+    pub fn tile(&self, number: u64) -> Tile {
+        let [width, height, _] = workgroup_counts(&self.dispatch);
+        let position = [number % width, number / width % height, number / width / height];
+        let position = position.map(|coordinate| coordinate as u32);
+        let size = [0, 1, 2].map(|axis| {
+            let whole = u32::from(self.dispatch.workgroup[axis]);
+            whole.min(self.dispatch.grid[axis] - position[axis] * whole)
+        });
+        Tile { position, size }
+    }
+
+    /// Bytes of scratch memory for one wave.
+    pub fn scratch_size(&self) -> u64 {
+        (u64::from(self.private_size) * u64::from(LANES)).next_multiple_of(PAGE)
+    }
+
+    /// Wave `number` of `tile`, ready to run its first instruction.
+    pub fn wave(&self, tile: Tile, number: u32, scratch: Range<u64>) -> Wave {
+        let Descriptor { resources, system_registers, entry, .. } = self.descriptor;
+        let sgprs = ((bits(resources, 6..10) + 1) * 8).next_multiple_of(16);
+        let vgprs = (bits(resources, 0..6) + 1) * 4;
+        let mut wave = Wave::new(sgprs as usize, vgprs as usize);
+        wave.pc = entry;
+        let (dx10_clamp, ieee) = (bits(resources, 21..22), bits(resources, 23..24));
+        wave.mode = bits(resources, 12..20) | dx10_clamp << 8 | ieee << 9;
+
+        let values = self.scalar_registers(tile, number, scratch.start);
+        wave.sgprs_mut().iter_mut().zip(values).for_each(|(register, value)| *register = value);
+        wave.scratch = scratch;
+
+        let items = number * LANES..tile.items().min((number + 1) * LANES);
+        wave.set_exec(u64::MAX >> (LANES as usize - items.len()));
+        let [width, height, depth] = tile.size;
+        let axes = [(1, width), (width, height), (width * height, depth)];
+        let wanted = bits(system_registers, 11..13) as usize + 1;
+        for (register, (stride, size)) in wave.vgprs_mut().iter_mut().zip(axes).take(wanted) {
+            for (lane, item) in register.iter_mut().zip(items.clone()) {
+                *lane = item / stride % size;
+            }
+        }
+        wave
+    }
+
+    /// Each wave's scratch memory is an allocation of its own, so its offset from the base is 0.
+    fn scalar_registers(&self, tile: Tile, number: u32, scratch: u64) -> Vec<u32> {
+        const SWIZZLED: u32 = 1 << 31;
+        /// Four 32-bit unsigned channels, interleaved over 64 lanes, adding the lane's number.
+        const SCRATCH_FORMAT: u32 = 0x00ea_4fac;
+        let Descriptor { user_registers, system_registers, .. } = self.descriptor;
+        let halves = |value: u64| [value as u32, (value >> 32) as u32];
+        let [low, high] = halves(scratch);
+        let user: [&[u32]; 7] = [
+            &[low, high | SWIZZLED, u32::MAX, SCRATCH_FORMAT],
+            &halves(self.packet_address),
+            &halves(self.queue_address),
+            &halves(self.arguments),
+            &halves(self.packet_index),
+            &halves(scratch),
+            &[self.private_size.next_multiple_of(4)],
+        ];
+        let user = (0..).zip(user).filter(|(bit, _)| user_registers >> bit & 1 != 0);
+        let mut values: Vec<u32> = user.flat_map(|(_, words)| words).copied().collect();
+        values.resize(bits(system_registers, 1..6) as usize, 0);
+
+        let [x, y, z] = tile.position;
+        let workgroup_info = u32::from(number == 0) << 31 | tile.waves();
+        let system = [(7, x), (8, y), (9, z), (10, workgroup_info), (0, 0)];
+        let system = system.into_iter().filter(|(bit, _)| system_registers >> bit & 1 != 0);
+        values.extend(system.map(|(_, value)| value));
+        values
+    }
+}
+
+fn bits(word: u32, field: Range<u32>) -> u32 {
+    word >> field.start & !(u32::MAX << field.len())
+}

@@ -1,0 +1,272 @@
+//! The GPUs of one process, from the start of its runtime to its end.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use gpu::{AgentId, CodeObjectId, CodeSource, DispatchId, EventKind, QueueId, WaveId};
+use hsa_wire::layout::{Failure, Notice};
+use hsa_wire::{Status, limits};
+use isa::Arch;
+use wave::Code;
+
+use crate::Refusal;
+use crate::events::Debugger;
+use crate::loader::Loaded;
+use crate::memory::{Memory, Owner};
+use crate::queue::{Queue, Running};
+use crate::scheduler::Scheduler;
+use crate::workgroup::{Admission, Control, News, Surroundings, Workgroup};
+
+pub struct Machine {
+    pub arch: Arch,
+    pub memory: Arc<Memory>,
+    pub code_objects: BTreeMap<CodeObjectId, (Loaded, CodeSource)>,
+    pub queues: BTreeMap<QueueId, Queue>,
+    pub scheduler: Scheduler,
+    /// The code of `code_objects`, for threads to take along; made again after a change.
+    codes: Option<Arc<[Arc<Code>]>>,
+    /// This process's count of kernels, and the whole simulator's.
+    kernels_run: [Arc<AtomicU64>; 2],
+    /// Set for good when the program was told to abort.
+    halted: bool,
+    last_code_object: u64,
+    last_queue: u64,
+    last_dispatch: u64,
+}
+
+/// A workgroup for a thread to run.
+pub enum Turn {
+    New(Admission),
+    Next(Box<Workgroup>),
+}
+
+impl Machine {
+    pub fn new(arch: Arch, memory: Arc<Memory>, kernels_run: [Arc<AtomicU64>; 2]) -> Self {
+        Self {
+            arch,
+            memory,
+            code_objects: BTreeMap::new(),
+            queues: BTreeMap::new(),
+            scheduler: Scheduler::default(),
+            codes: None,
+            kernels_run,
+            halted: false,
+            last_code_object: 0,
+            last_queue: 0,
+            last_dispatch: 0,
+        }
+    }
+
+    pub fn add_code_object(&mut self, loaded: Loaded, source: CodeSource) -> CodeObjectId {
+        self.last_code_object += 1;
+        let id = CodeObjectId(self.last_code_object);
+        self.code_objects.insert(id, (loaded, source));
+        self.codes = None;
+        id
+    }
+
+    pub fn remove_code_object(&mut self, id: CodeObjectId) -> Result<(), Refusal> {
+        let missing = || (Status::INVALID_CODE_OBJECT, "no such code object is loaded".into());
+        let (loaded, _) = self.code_objects.remove(&id).ok_or_else(missing)?;
+        self.memory.free(loaded.base, Owner::Simulator);
+        self.codes = None;
+        Ok(())
+    }
+
+    /// Writes global memory, instructions included. No thread may be running a workgroup.
+    pub fn poke(&mut self, address: u64, bytes: &[u8]) -> Result<(), u64> {
+        self.memory.store(address, bytes)?;
+        for (Loaded { code, .. }, _) in self.code_objects.values_mut() {
+            if address < code.range().end && code.range().start < address + bytes.len() as u64 {
+                // Without other references, the code is patched in place.
+                self.codes = None;
+                Arc::make_mut(code).patch(address, bytes);
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a queue, and returns its address.
+    pub fn create_queue(&mut self, agent: AgentId, packets: u64) -> Result<u64, Refusal> {
+        if self.queues.len() >= limits::QUEUES as usize {
+            let cause = format!("the simulated GPU has no more than {} queues", limits::QUEUES);
+            return Err((Status::OUT_OF_RESOURCES, cause));
+        }
+        let id = QueueId(self.last_queue + 1);
+        let queue = Queue::create(&self.memory, id, agent, packets)?;
+        self.last_queue = id.0;
+        Ok(self.queues.entry(id).or_insert(queue).address)
+    }
+
+    pub fn queue_at(&self, address: u64) -> Option<QueueId> {
+        self.queues.values().find(|queue| queue.address == address).map(|queue| queue.facts.id)
+    }
+
+    /// Ends a queue and its waves. No thread may be running a workgroup.
+    pub fn destroy_queue(&mut self, id: QueueId, mut debugger: Option<&mut Debugger>) {
+        let doomed = self.scheduler.groups().map(|group| &group.admission);
+        let doomed = doomed.filter(|admission| admission.launch.dispatch.queue == id);
+        for key in doomed.map(|admission| admission.first_wave).collect::<Vec<_>>() {
+            let group = self.scheduler.remove(key, &self.memory);
+            let (Some(group), Some(debugger)) = (group, debugger.as_deref_mut()) else { continue };
+            for wave in group.live_waves() {
+                match wave.control {
+                    Control::Step | Control::FinishStep => {
+                        debugger.post(EventKind::WaveTerminated(wave.facts.id));
+                    }
+                    Control::Stopped { event: Some(event), .. } => {
+                        debugger.revoke_stop(event, wave.facts.id)
+                    }
+                    Control::Stopped { event: None, .. } | Control::Free => {}
+                }
+            }
+        }
+        if let Some(queue) = self.queues.remove(&id) {
+            self.memory.free(queue.address, Owner::Simulator);
+        }
+    }
+
+    /// Starts a queue's next packet, if it is idle and has one.
+    pub fn advance_queue(&mut self, id: QueueId) {
+        let Some(queue) = self.queues.get_mut(&id) else { return };
+        match queue.start_next(&self.memory, DispatchId(self.last_dispatch + 1)) {
+            Ok(None) => {}
+            Ok(Some(Running { kernel, .. })) => {
+                self.last_dispatch += 1;
+                let mut loaded = self.code_objects.values();
+                if !loaded.any(|(loaded, _)| loaded.runtime_kernels.contains(kernel)) {
+                    for count in &self.kernels_run {
+                        count.fetch_add(1, Relaxed);
+                    }
+                }
+            }
+            Err((status, text)) => {
+                let queue = Some((queue.address, status));
+                self.tell_program(&Failure { text, queue });
+            }
+        }
+    }
+
+    /// Halts every wave, and has the program print `text` and abort.
+    pub fn fail(&mut self, text: String) {
+        self.tell_program(&Failure { text, queue: None });
+        self.halted = true;
+    }
+
+    fn tell_program(&self, failure: &Failure) {
+        if let Some(notice) =
+            self.memory.shared::<Notice>(self.memory.base()).filter(|_| !self.halted)
+        {
+            notice.post(failure);
+            self.queues.values().for_each(|queue| queue.wake_waiter(&self.memory));
+        }
+    }
+
+    pub fn is_halted(&self) -> bool {
+        self.halted
+    }
+
+    /// Whether a thread that looked for a turn might find one.
+    pub fn may_have_work(&self) -> bool {
+        let mut running = self.queues.values().filter_map(|queue| queue.running.as_ref());
+        !self.halted && (self.scheduler.has_ready() || running.any(Running::has_more))
+    }
+
+    pub fn surroundings(&mut self, debugger: Option<&Debugger>) -> Surroundings {
+        let all = || self.code_objects.values().map(|(loaded, _)| loaded.code.clone()).collect();
+        Surroundings {
+            memory: self.memory.clone(),
+            codes: self.codes.get_or_insert_with(all).clone(),
+            precise_memory: debugger.is_some_and(|debugger| debugger.precise_memory),
+        }
+    }
+
+    pub fn next_turn(&mut self, debugger: Option<&Debugger>) -> Option<Turn> {
+        if self.halted {
+            return None;
+        }
+        if self.scheduler.wants_another()
+            && let Some(admission) = self.admit(debugger)
+        {
+            return Some(Turn::New(admission));
+        }
+        self.scheduler.take_ready().map(Turn::Next).or_else(|| self.admit(debugger).map(Turn::New))
+    }
+
+    fn admit(&mut self, debugger: Option<&Debugger>) -> Option<Admission> {
+        if self.halted || debugger.is_some_and(|debugger| !debugger.allows_wave_creation) {
+            return None;
+        }
+        let admission = self.scheduler.admit(&mut self.queues, &self.memory)?;
+        admission.map_err(|(_, cause)| self.fail(format!("a kernel cannot start: {cause}"))).ok()
+    }
+
+    /// Acts on what became of a workgroup when it ran, or when the debugger changed it.
+    pub fn settle(&mut self, key: WaveId, mut debugger: Option<&mut Debugger>) {
+        let Some(group) = self.scheduler.get(key) else { return };
+        let (mut failure, mut trapped) = (None, false);
+        for news in std::mem::take(&mut group.news) {
+            let (News::Stopped(index) | News::EndedInStep(index)) = news;
+            let wave = &mut group.waves[index];
+            let id = wave.facts.id;
+            match (&mut wave.control, debugger.as_deref_mut()) {
+                (Control::Stopped { cause, event }, Some(debugger)) => {
+                    *event = Some(
+                        debugger
+                            .post(EventKind::WaveStopped { wave: id, reasons: cause.reasons() }),
+                    );
+                    trapped |= cause.is_own_doing();
+                }
+                (Control::Stopped { cause, .. }, None) => {
+                    failure = failure.or(cause.failure(&wave.facts, wave.state.pc));
+                    wave.control = Control::Free;
+                }
+                (_, Some(debugger)) => drop(debugger.post(EventKind::WaveTerminated(id))),
+                (_, None) => {}
+            }
+        }
+        if group.live_waves().next().is_none() {
+            let queue = group.admission.launch.dispatch.queue;
+            self.scheduler.remove(key, &self.memory);
+            if let Some(queue) = self.queues.get_mut(&queue) {
+                queue.finish_workgroup(&self.memory);
+            }
+            self.advance_queue(queue);
+        } else if group.can_run() {
+            self.scheduler.make_ready(key);
+        }
+        if let Some(text) = failure {
+            self.fail(text);
+        }
+        // Hardware would have started all that fit, so that is what the debugger gets to see.
+        while trapped && let Some(admission) = self.admit(debugger.as_deref()) {
+            self.scheduler.add(Workgroup::new(admission));
+        }
+    }
+
+    /// Lets every wave go on as if there had been no debugger.
+    pub fn release_waves(&mut self, debugger: &Debugger) {
+        let keys: Vec<_> =
+            self.scheduler.groups().map(|group| group.admission.first_wave).collect();
+        for key in keys {
+            let Some(group) = self.scheduler.get(key) else { continue };
+            for (index, wave) in group.waves.iter_mut().enumerate() {
+                wave.displaced = None;
+                match &wave.control {
+                    Control::Stopped { cause, event } if cause.is_breakpoint() => {
+                        // The debugger has not moved the pc back to the instruction it restored.
+                        if event.is_some_and(|event| !debugger.is_acknowledged(event)) {
+                            wave.state.pc -= isa::BREAKPOINT.len() as u64;
+                        }
+                        wave.control = Control::Free;
+                    }
+                    Control::Stopped { .. } => group.news.push(News::Stopped(index)),
+                    _ => wave.control = Control::Free,
+                }
+            }
+            self.settle(key, None);
+        }
+    }
+}

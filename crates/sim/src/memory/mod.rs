@@ -1,0 +1,224 @@
+//! The address space of one process's GPUs: what is allocated in its window, and so reachable.
+
+mod arena;
+mod window;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
+use std::os::fd::BorrowedFd;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
+
+use hsa_wire::layout::{DEVICE, PAGE, SHARED, Signal, WINDOW_SIZE};
+use hsa_wire::{Pool, Status, limits};
+use wave::Mapping;
+
+use crate::Refusal;
+use arena::Arena;
+pub use window::shared_file;
+use window::{Overlay, Window};
+
+/// The unreachable gap after each allocation, so that an overrun faults.
+const GUARD: u64 = 64 << 10;
+/// How much device memory is allocated before a freed address is used again.
+const QUARANTINE: u64 = 1 << 30;
+/// Freed shared memory up to this size stays committed, because each launch allocates it again.
+const KEPT_COMMITTED: u64 = 1 << 20;
+
+/// Who may free an allocation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Owner {
+    Program,
+    Simulator,
+}
+
+/// What an access has to be allowed to do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Right {
+    /// Reading, or the loader's and the debugger's writing, which may change code.
+    Reach,
+    Write,
+}
+
+struct Allocation {
+    /// An offset in the window, as are all positions here.
+    end: u64,
+    pool: Pool,
+    owner: Owner,
+    /// The part that holds instructions, which kernels may not write.
+    code: Range<u64>,
+}
+
+struct Table {
+    /// By start.
+    allocations: BTreeMap<u64, Allocation>,
+    shared: Arena,
+    device: Arena,
+    /// Bytes allocated on each agent.
+    used: Vec<u64>,
+}
+
+pub struct Memory {
+    /// The window's address in the program.
+    base: u64,
+    window: Window,
+    table: RwLock<Table>,
+}
+
+impl Memory {
+    /// `base` is aligned, and the window fits above it.
+    pub fn new(base: u64, shared_file: BorrowedFd, agents: u32) -> io::Result<Self> {
+        let table = Table {
+            allocations: BTreeMap::new(),
+            shared: Arena::new(SHARED.start + GUARD..SHARED.end, 0),
+            device: Arena::new(DEVICE, QUARANTINE),
+            used: vec![0; agents as usize],
+        };
+        Ok(Self { base, window: Window::new(shared_file)?, table: RwLock::new(table) })
+    }
+
+    pub fn base(&self) -> u64 {
+        self.base
+    }
+
+    pub fn is_in_window(&self, address: u64) -> bool {
+        address.wrapping_sub(self.base) < WINDOW_SIZE
+    }
+
+    fn table_mut(&self) -> RwLockWriteGuard<'_, Table> {
+        self.table.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Allocates whole pages. A new device allocation reads as zeros.
+    pub fn allocate(&self, pool: Pool, size: u64, owner: Owner) -> Result<u64, Refusal> {
+        if size == 0 {
+            return Err((Status::INVALID_ARGUMENT, "cannot allocate 0 bytes".into()));
+        }
+        let rounded = size.min(WINDOW_SIZE).next_multiple_of(PAGE);
+        let Table { allocations, shared, device, used } = &mut *self.table_mut();
+        let start = match pool {
+            Pool::Shared => shared.take(rounded + GUARD),
+            Pool::Device(agent) => {
+                let used = used.get_mut(agent as usize).ok_or_else(|| no_agent(agent))?;
+                let fits = *used + rounded <= limits::DEVICE_MEMORY;
+                fits.then(|| device.take(rounded + GUARD)).flatten().inspect(|_| *used += rounded)
+            }
+        };
+        let start = start.ok_or_else(|| {
+            let total = limits::DEVICE_MEMORY >> 30;
+            let cause = format!("no room for {size} more bytes in the simulated GPU's {total} GiB");
+            (Status::OUT_OF_RESOURCES, cause)
+        })?;
+        let end = start + rounded;
+        allocations.insert(start, Allocation { end, pool, owner, code: end..end });
+        Ok(self.base + start)
+    }
+
+    /// Frees `owner`'s allocation that starts at `address`, and tells whether there was one.
+    pub fn free(&self, address: u64, owner: Owner) -> bool {
+        let start = address.wrapping_sub(self.base);
+        let table = &mut *self.table_mut();
+        let found = table.allocations.get(&start).filter(|found| found.owner == owner);
+        let Some(&Allocation { end, pool, .. }) = found else { return false };
+        table.allocations.remove(&start);
+        if pool != Pool::Shared || end - start > KEPT_COMMITTED {
+            self.window.discard(start..end);
+        }
+        match pool {
+            Pool::Shared => table.shared.give_back(start..end + GUARD),
+            Pool::Device(agent) => {
+                table.used[agent as usize] -= end - start;
+                table.device.give_back(start..end + GUARD);
+            }
+        }
+        true
+    }
+
+    /// Says that `code`, inside the allocation at `address`, holds instructions.
+    pub fn protect_code(&self, address: u64, code: Range<u64>) {
+        if let Some(allocation) = self.table_mut().allocations.get_mut(&(address - self.base)) {
+            allocation.code = code.start - self.base..code.end - self.base;
+        }
+    }
+
+    /// The widest run of offsets around `address` that has the same rights.
+    fn extent(&self, address: u64, right: Right) -> Option<(Range<u64>, bool)> {
+        let offset = address.wrapping_sub(self.base);
+        let table = self.table.read().unwrap_or_else(PoisonError::into_inner);
+        let (&start, Allocation { end, code, .. }) =
+            table.allocations.range(..=offset).next_back()?;
+        let (range, writable) = match right {
+            Right::Reach => (start..*end, false),
+            Right::Write if offset < code.start => (start..code.start, true),
+            Right::Write if offset < code.end => (start..*end, false),
+            Right::Write => (code.end..*end, true),
+        };
+        (offset < *end).then_some((range, writable))
+    }
+
+    /// The `size` bytes at `address`, or the first address among them that is refused.
+    pub fn bytes(&self, address: u64, size: u64, right: Right) -> Result<&[AtomicU8], u64> {
+        let extent = self.extent(address, right);
+        let (range, _) =
+            extent.filter(|&(_, writable)| writable || right == Right::Reach).ok_or(address)?;
+        let offset = address - self.base;
+        if size > range.end - offset {
+            return Err(self.base + range.end);
+        }
+        Ok(self.window.bytes(offset..offset + size))
+    }
+
+    pub fn load(&self, address: u64, buffer: &mut [u8]) -> Result<(), u64> {
+        let bytes = self.bytes(address, buffer.len() as u64, Right::Reach)?;
+        buffer.iter_mut().zip(bytes).for_each(|(to, from)| *to = from.load(Relaxed));
+        Ok(())
+    }
+
+    /// Writes even over code, and does not tell the interpreter so.
+    pub fn store(&self, address: u64, new: &[u8]) -> Result<(), u64> {
+        let bytes = self.bytes(address, new.len() as u64, Right::Reach)?;
+        bytes.iter().zip(new).for_each(|(to, from)| to.store(*from, Relaxed));
+        Ok(())
+    }
+
+    /// The structure at `address`, if that is in the memory that the program shares.
+    pub fn shared<T: Overlay>(&self, address: u64) -> Option<&T> {
+        self.window.overlay(address.wrapping_sub(self.base))
+    }
+
+    /// Adds to the signal at `handle`, if there is one, and wakes the threads that wait for it.
+    pub fn add_to_signal(&self, handle: u64, amount: i64) {
+        if let Some(signal) = self.shared::<Signal>(handle) {
+            signal.value.fetch_add(amount, SeqCst);
+            signal.changes.fetch_add(1, SeqCst);
+            let between_processes = rustix::thread::futex::Flags::empty();
+            // Waiters poll now and then, so a failure only delays them.
+            let _ =
+                rustix::thread::futex::wake(&signal.changes, between_processes, i32::MAX as u32);
+        }
+    }
+}
+
+pub fn no_agent(index: u64) -> Refusal {
+    (Status::INVALID_AGENT, format!("there is no simulated GPU with index {index}"))
+}
+
+/// All that a GPU can reach is in the window, so nothing is indirect.
+impl wave::Memory for Memory {
+    fn resolve(&self, address: u64) -> Mapping<'_> {
+        self.extent(address, Right::Write).map_or(Mapping::Refused, |(range, writable)| {
+            Mapping::Direct(self.window.region(self.base + range.start, range, writable))
+        })
+    }
+
+    fn read(&self, address: u64, buffer: &mut [u8]) -> bool {
+        self.load(address, buffer).is_ok()
+    }
+
+    fn write(&self, address: u64, bytes: &[u8]) -> bool {
+        self.bytes(address, bytes.len() as u64, Right::Write).is_ok()
+            && self.store(address, bytes).is_ok()
+    }
+}

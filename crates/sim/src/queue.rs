@@ -1,0 +1,187 @@
+//! A queue: a ring of packets that the program writes, and that we therefore check.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use gpu::{AgentId, DispatchId, QueueId};
+use hsa_wire::layout::{self, PAGE, Packet, Signal};
+use hsa_wire::{Pool, Status, limits};
+use wave::Apertures;
+
+use crate::Refusal;
+use crate::kernel::{Descriptor, Launch, workgroup_counts};
+use crate::memory::{Memory, Owner};
+
+const PACKET_SIZE: u64 = size_of::<Packet>() as u64;
+
+/// It runs one packet at a time. Its size and read index are kept here, out of the program's reach.
+pub struct Queue {
+    /// Its handle, its agent, and its ring.
+    pub facts: gpu::Queue,
+    /// Of the `amd_queue_t`, one page before the ring.
+    pub address: u64,
+    read_index: u64,
+    /// Set for good once a packet was refused.
+    failed: bool,
+    pub running: Option<Running>,
+}
+
+/// A dispatch that has not finished.
+pub struct Running {
+    pub launch: Arc<Launch>,
+    /// The address of the kernel's descriptor.
+    pub kernel: u64,
+    /// The handle of the signal to decrement at the end, or 0.
+    pub completion: u64,
+    /// How many workgroups it has in all.
+    pub workgroups: u64,
+    pub started: u64,
+    pub finished: u64,
+}
+
+impl Running {
+    /// Whether a workgroup has yet to start.
+    pub fn has_more(&self) -> bool {
+        self.started < self.workgroups
+    }
+}
+
+impl Queue {
+    pub fn create(
+        memory: &Memory,
+        id: QueueId,
+        agent: AgentId,
+        packets: u64,
+    ) -> Result<Self, Refusal> {
+        if !packets.is_power_of_two() || packets > limits::MAX_QUEUE_SIZE.into() {
+            let most = limits::MAX_QUEUE_SIZE;
+            let cause = format!("a queue's size is a power of two up to {most}, not {packets}");
+            return Err((Status::INVALID_ARGUMENT, cause));
+        }
+        let packets = packets.max(limits::MIN_QUEUE_SIZE.into());
+        let size = packets * PACKET_SIZE;
+        let address = memory.allocate(Pool::Shared, PAGE + size, Owner::Simulator)?;
+        let facts = gpu::Queue { id, agent, address: address + PAGE, size };
+        let queue = Self { facts, address, read_index: 0, failed: false, running: None };
+
+        memory.store(address, &[0; size_of::<layout::Queue>()]).expect("it was just allocated");
+        let shared = queue.shared(memory);
+        shared.features.store(1, Relaxed);
+        shared.ring.store(queue.facts.address, Relaxed);
+        shared.size.store(packets as u32, Relaxed);
+        shared.id.store(id.0, Relaxed);
+        let apertures = Apertures::default();
+        shared.local_aperture.store((apertures.shared >> 32) as u32, Relaxed);
+        shared.private_aperture.store((apertures.private >> 32) as u32, Relaxed);
+        let doorbell = address + std::mem::offset_of!(layout::Queue, doorbell) as u64;
+        shared.doorbell_handle.store(doorbell, Relaxed);
+        shared.doorbell.0.kind.store(Signal::DOORBELL, Relaxed);
+        shared.doorbell.0.queue.store(address, Relaxed);
+        for index in 0..packets {
+            queue.packet(memory, index).1.header.store(Packet::INVALID.into(), Relaxed);
+        }
+        Ok(queue)
+    }
+
+    fn shared<'m>(&self, memory: &'m Memory) -> &'m layout::Queue {
+        memory.shared(self.address).expect("queues are in shared memory")
+    }
+
+    fn packet<'m>(&self, memory: &'m Memory, index: u64) -> (u64, &'m Packet) {
+        let address = self.facts.address + index.wrapping_mul(PACKET_SIZE) % self.facts.size;
+        (address, memory.shared(address).expect("rings are in shared memory"))
+    }
+
+    /// Takes up the next packet as dispatch `id`, if the queue is idle and has one.
+    pub fn start_next(
+        &mut self,
+        memory: &Memory,
+        id: DispatchId,
+    ) -> Result<Option<&Running>, Refusal> {
+        let kind = self.packet(memory, self.read_index).1.header.load(Acquire) as u8;
+        if self.failed || self.running.is_some() || kind == Packet::INVALID {
+            return Ok(None);
+        }
+        let running = match kind {
+            Packet::KERNEL_DISPATCH => self.dispatch(memory, id),
+            _ => Err(format!("it does not implement packets of type {kind}")),
+        };
+        self.failed = running.is_err();
+        let refusal = |cause| {
+            (Status::INVALID_PACKET_FORMAT, format!("the simulated GPU refused a packet: {cause}"))
+        };
+        Ok(Some(self.running.insert(running.map_err(refusal)?)))
+    }
+
+    fn dispatch(&self, memory: &Memory, id: DispatchId) -> Result<Running, String> {
+        let (packet_address, packet) = self.packet(memory, self.read_index);
+        let kernel = packet.kernel.load(Relaxed);
+        let descriptor = Descriptor::read(memory, kernel)
+            .ok_or_else(|| format!("there is no kernel at {kernel:#x}"))?;
+
+        let [xy, z] = packet.workgroup.each_ref().map(|word| word.load(Relaxed));
+        let workgroup = [xy as u16, (xy >> 16) as u16, z as u16];
+        let grid = packet.grid.each_ref().map(|size| size.load(Relaxed));
+        let items: u64 = workgroup.map(u64::from).iter().product();
+        if items == 0 || grid.contains(&0) {
+            return Err(format!("grid {grid:?} or workgroup {workgroup:?} is empty"));
+        }
+        let local_size = packet.local_size.load(Relaxed).max(descriptor.local_size);
+        let private_size = packet.private_size.load(Relaxed).max(descriptor.private_size);
+        for (wanted, most, what) in [
+            (items, limits::WORKGROUP_SIZE, "work-items in a workgroup"),
+            (local_size.into(), limits::LOCAL_MEMORY, "bytes of LDS"),
+            (private_size.into(), limits::PRIVATE_MEMORY, "bytes of scratch memory in a lane"),
+        ] {
+            if wanted > most.into() {
+                return Err(format!("it asks for {wanted} {what}, and the limit is {most}"));
+            }
+        }
+        let completion = packet.completion.load(Relaxed);
+        let kind = memory.shared::<Signal>(completion).map(|signal| signal.kind.load(Relaxed));
+        if completion != 0 && kind != Some(Signal::USER) {
+            return Err(format!("there is no signal at {completion:#x}"));
+        }
+
+        let dispatch =
+            gpu::Dispatch { id, queue: self.facts.id, grid, workgroup, entry: descriptor.entry };
+        let workgroups = workgroup_counts(&dispatch).into_iter().try_fold(1, u64::checked_mul);
+        let workgroups = workgroups.ok_or_else(|| format!("grid {grid:?} is too large"))?;
+        let launch = Arc::new(Launch {
+            agent: self.facts.agent,
+            dispatch,
+            descriptor,
+            local_size,
+            private_size,
+            queue_address: self.address,
+            packet_address,
+            packet_index: self.read_index,
+            arguments: packet.arguments.load(Relaxed),
+        });
+        Ok(Running { launch, kernel, completion, workgroups, started: 0, finished: 0 })
+    }
+
+    /// Counts a finished workgroup. The last one frees the packet's slot, which the kernel may
+    /// read until then, and signals completion.
+    pub fn finish_workgroup(&mut self, memory: &Memory) {
+        let is_last = |running: &mut Running| {
+            running.finished += 1;
+            running.finished == running.workgroups
+        };
+        if let Some(Running { completion, .. }) = self.running.take_if(is_last) {
+            self.packet(memory, self.read_index).1.header.store(Packet::INVALID.into(), Relaxed);
+            self.read_index += 1;
+            self.shared(memory).read_index.store(self.read_index, Release);
+            memory.add_to_signal(completion, -1);
+        }
+    }
+
+    /// Wakes the thread that waits for the current packet, so that it sees a failure at once.
+    pub fn wake_waiter(&self, memory: &Memory) {
+        let next = || self.packet(memory, self.read_index).1.completion.load(Relaxed);
+        memory.add_to_signal(
+            self.running.as_ref().map_or_else(next, |running| running.completion),
+            0,
+        );
+    }
+}

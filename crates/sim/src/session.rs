@@ -1,0 +1,216 @@
+//! Answers the requests of one program, none of which is trusted.
+
+use std::io::{self, BufReader, IoSlice};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+
+use gpu::{AgentId, CodeObjectId, CodeSource, EventKind};
+use hsa_wire::layout::{PAGE, WINDOW_SIZE};
+use hsa_wire::{Answer, Reply, Request, Status};
+use isa::Arch;
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+
+use crate::machine::Machine;
+use crate::memory::{self, Memory, Owner, Right};
+use crate::peer::{Direction, Peer};
+use crate::process::{Process, State};
+use crate::server::Shared;
+use crate::{Refusal, loader};
+
+/// The highest start of a window that stays within the addresses that a GPU can use.
+const LAST_WINDOW: u64 = (1 << 47) - WINDOW_SIZE;
+const DONE: Answer = Ok(Reply::Address(0));
+
+/// Serves a program until it ends or breaks the protocol. Either way it sees its socket close.
+pub fn serve(socket: Arc<UnixStream>, peer: Peer, process: &Process, shared: &Shared) {
+    thread::scope(|scope| {
+        let _ = start(&socket, peer, process, shared).and_then(|session| {
+            for _ in 0..process.config.threads.max(1) {
+                thread::Builder::new()
+                    .name("gpu-waves".into())
+                    .spawn_scoped(scope, || process.work())?;
+            }
+            session.answer_requests(&socket)
+        });
+        process.shut_down();
+    });
+}
+
+fn start<'a>(
+    mut socket: &UnixStream,
+    peer: Peer,
+    process: &'a Process,
+    shared: &Shared,
+) -> io::Result<Session<'a>> {
+    let file = memory::shared_file()?;
+    send_file(socket, file.as_fd())?;
+    let window = match Request::read(&mut socket)? {
+        Request::Start { window: window @ ..=LAST_WINDOW } if window.is_multiple_of(PAGE) => window,
+        _ => return Err(io::ErrorKind::InvalidData.into()),
+    };
+    let memory = match Memory::new(window, file.as_fd(), process.config.agents) {
+        Ok(memory) => Arc::new(memory),
+        Err(error) => {
+            let size = WINDOW_SIZE >> 30;
+            let cause =
+                format!("wavebreak cannot map {size} GiB of addresses (see `ulimit -v`): {error}");
+            hsa_wire::write_answer(&mut socket, &Err((Status::OUT_OF_RESOURCES, cause)))?;
+            return Err(error);
+        }
+    };
+    let arch = shared.architecture_for(peer);
+    let counts = [process.kernels_run.clone(), shared.kernels_run.clone()];
+    process.announce(EventKind::RuntimeLoaded, |state| {
+        state.machine = Some(Machine::new(arch, memory.clone(), counts));
+        io::Result::Ok(())
+    })?;
+    Ok(Session { peer, process, arch, memory })
+}
+
+fn send_file(socket: &UnixStream, file: BorrowedFd) -> io::Result<()> {
+    let files = [file];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(&files));
+    rustix::net::sendmsg(socket, &[IoSlice::new(&[0])], &mut control, SendFlags::NOSIGNAL)?;
+    Ok(())
+}
+
+struct Session<'a> {
+    peer: Peer,
+    process: &'a Process,
+    arch: Arch,
+    memory: Arc<Memory>,
+}
+
+fn machine(state: &mut State) -> &mut Machine {
+    state.machine.as_mut().expect("only the session ends its machine")
+}
+
+impl Session<'_> {
+    fn answer_requests(&self, mut socket: &UnixStream) -> io::Result<()> {
+        let mut requests = BufReader::new(socket);
+        let (agents, architecture) = (self.process.config.agents.into(), self.arch.name().into());
+        hsa_wire::write_answer(&mut socket, &Ok(Reply::Started { agents, architecture }))?;
+        loop {
+            let answer = match Request::read(&mut requests)? {
+                Request::Start { .. } => return Err(io::ErrorKind::InvalidData.into()),
+                Request::Allocate { pool, size } => {
+                    self.memory.allocate(pool, size, Owner::Program).map(Reply::Address)
+                }
+                Request::Free { address } => self.free(address),
+                Request::Copy { to, from, size } => self.copy(to, from, size),
+                Request::CreateQueue { agent, packets } => self.create_queue(agent, packets),
+                Request::DestroyQueue { queue } => self.destroy_queue(queue),
+                Request::Ring { queue } => {
+                    self.ring(queue);
+                    continue;
+                }
+                Request::Load { agent, image, size } => self.load(agent, image, size),
+                Request::Unload { code_object } => self.unload(CodeObjectId(code_object)),
+            };
+            hsa_wire::write_answer(&mut socket, &answer)?;
+        }
+    }
+
+    fn free(&self, address: u64) -> Answer {
+        if self.memory.free(address, Owner::Program) {
+            return DONE;
+        }
+        Err((
+            Status::INVALID_ARGUMENT,
+            format!("cannot free {address:#x}: no GPU allocation starts there"),
+        ))
+    }
+
+    fn copy(&self, to: u64, from: u64, size: u64) -> Answer {
+        const PIECE: u64 = 1 << 20;
+        let refusal = |cause: String| -> Refusal {
+            let text = format!("cannot copy {size} bytes from {from:#x} to {to:#x}: {cause}");
+            (Status::INVALID_ARGUMENT, text)
+        };
+        let ours = |address, right| {
+            let bytes =
+                self.memory.is_in_window(address).then(|| self.memory.bytes(address, size, right));
+            bytes
+                .transpose()
+                .map_err(|at| refusal(format!("the GPU has no such memory at {at:#x}")))
+        };
+        if size == 0 {
+            return DONE;
+        }
+        let copied = match (ours(to, Right::Write)?, ours(from, Right::Reach)?) {
+            (Some(to), Some(from)) => {
+                to.iter().zip(from).for_each(|(to, from)| to.store(from.load(Relaxed), Relaxed));
+                Ok(())
+            }
+            (Some(to), None) => self.peer.transfer(Direction::FromPeer, from, to),
+            (None, Some(from)) => self.peer.transfer(Direction::ToPeer, to, from),
+            (None, None) => {
+                let buffer: Vec<_> = (0..size.min(PIECE)).map(|_| 0.into()).collect();
+                (0..size).step_by(PIECE as usize).try_for_each(|done| {
+                    let piece = &buffer[..(size - done).min(PIECE) as usize];
+                    self.peer.transfer(Direction::FromPeer, from.wrapping_add(done), piece)?;
+                    self.peer.transfer(Direction::ToPeer, to.wrapping_add(done), piece)
+                })
+            }
+        };
+        copied.map_err(|error| refusal(format!("the host's memory is out of reach: {error}")))?;
+        DONE
+    }
+
+    fn create_queue(&self, agent: u64, packets: u64) -> Answer {
+        if agent >= self.process.config.agents.into() {
+            return Err(memory::no_agent(agent));
+        }
+        machine(&mut self.process.lock())
+            .create_queue(AgentId(agent + 1), packets)
+            .map(Reply::Address)
+    }
+
+    fn destroy_queue(&self, address: u64) -> Answer {
+        let state = &mut *self.process.pause();
+        let missing = || (Status::INVALID_QUEUE, format!("there is no queue at {address:#x}"));
+        let id = machine(state).queue_at(address).ok_or_else(missing)?;
+        if let Some(machine) = &mut state.machine {
+            machine.destroy_queue(id, state.debugger.as_mut());
+        }
+        DONE
+    }
+
+    fn ring(&self, address: u64) {
+        let mut state = self.process.lock();
+        let machine = machine(&mut state);
+        if let Some(id) = machine.queue_at(address) {
+            machine.advance_queue(id);
+        }
+    }
+
+    fn load(&self, agent: u64, address: u64, size: u64) -> Answer {
+        let refusal = |cause: &dyn std::fmt::Display| {
+            let text =
+                format!("cannot read the {size}-byte GPU code object at {address:#x}: {cause}");
+            (Status::INVALID_CODE_OBJECT, text)
+        };
+        if size > loader::MAX_IMAGE_SIZE {
+            return Err(refusal(&format_args!("the limit is {} bytes", loader::MAX_IMAGE_SIZE)));
+        }
+        let image = self.peer.read(address, size as usize).map_err(|error| refusal(&error))?;
+        let (loaded, symbols) = loader::load(&self.memory, agent, self.arch, &image)?;
+        self.process.announce(EventKind::CodeObjectsChanged, |state| {
+            let id = machine(state).add_code_object(loaded, CodeSource::Memory { address, size });
+            Ok(Reply::Loaded { code_object: id.0, symbols })
+        })
+    }
+
+    fn unload(&self, id: CodeObjectId) -> Answer {
+        self.process.announce(EventKind::CodeObjectsChanged, |state| {
+            machine(state).remove_code_object(id)
+        })?;
+        DONE
+    }
+}
