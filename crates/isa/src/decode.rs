@@ -223,7 +223,8 @@ impl Instruction {
             self.size = 8;
             let narrow = types[..2].iter().all(|ty| ty.words() < 2)
                 && (result.words() < 2 || self.encoding == Encoding::Vopc);
-            (narrow && !self.row.has_one_encoding()).then_some(())?;
+            let idles = result == Type::No && numbers[0] == DPP;
+            (narrow && !self.row.has_one_encoding() || idles).then_some(())?;
             numbers = match numbers[0] {
                 SDWA => self.decode_sdwa(bits)?,
                 _ => [self.decode_dpp(bits)?, numbers[1]],
@@ -278,6 +279,10 @@ impl Instruction {
         );
         self.modifiers.neg = bits.mask(52, 54);
         self.modifiers.abs = bits.mask(53, 55);
+        if self.row.sources[0].is_float() && !self.row.sources[1].is_float() {
+            self.modifiers.sext = self.modifiers.neg & 2;
+            self.modifiers.neg &= 1;
+        }
         self.dpp = Some(Dpp {
             control,
             row_mask: bits.field(60, 4) as u8,

@@ -126,6 +126,12 @@ impl Instruction {
         let has = |mask: u8| mask >> index & 1 != 0;
         let text = source.display(ty);
         match (has(self.modifiers.neg), has(self.modifiers.abs)) {
+            _ if let (Form::TimesLiteral, 1, Operand::Literal(word))
+            | (Form::PlusLiteral, 2, Operand::Literal(word)) =
+                (self.row.form, index, source) =>
+            {
+                format!("{word:#x}")
+            }
             _ if has(self.modifiers.sext) => format!("sext({text})"),
             (true, true) => format!("-|{text}|"),
             (false, true) => format!("|{text}|"),
@@ -291,13 +297,31 @@ fn hardware_register((register, offset, width): (u32, u32, u32)) -> impl Display
     })
 }
 
-/// Messages of graphics shaders are shown as numbers.
 fn message(bits: u16) -> String {
-    match bits {
-        1 => "sendmsg(MSG_INTERRUPT)".into(),
-        4 => "sendmsg(MSG_SAVEWAVE)".into(),
-        10 => "sendmsg(MSG_GET_DOORBELL)".into(),
-        _ if bits & !0x37f != 0 => bits.to_string(),
-        _ => format!("sendmsg({}, {}, {})", bits & 15, bits >> 4 & 7, bits >> 8),
-    }
+    const NAMES: [&str; 10] = [
+        "INTERRUPT",
+        "GS",
+        "GS_DONE",
+        "SAVEWAVE",
+        "STALL_WAVE_GEN",
+        "HALT_WAVES",
+        "ORDERED_PS_DONE",
+        "EARLY_PRIM_DEALLOC",
+        "GS_ALLOC_REQ",
+        "GET_DOORBELL",
+    ];
+    const GEOMETRY: [&str; 4] = ["NOP", "CUT", "EMIT", "EMIT_CUT"];
+    const SYSTEM: [&str; 5] = ["", "ECC_ERR_INTERRUPT", "REG_RD", "", "TTRACE_PC"];
+    let [id, operation, stream] = [bits & 15, bits >> 4 & 7, bits >> 8 & 3].map(usize::from);
+    let fields = match (id, operation, stream) {
+        (1 | 4..=10, 0, 0) => format!("MSG_{}", NAMES[id - 1]),
+        (3, 0, 0) => "MSG_GS_DONE, GS_OP_NOP".into(),
+        (2 | 3, 1..=3, _) => {
+            format!("MSG_{}, GS_OP_{}, {stream}", NAMES[id - 1], GEOMETRY[operation])
+        }
+        (15, 1 | 2 | 4, 0) => format!("MSG_SYSMSG, SYSMSG_OP_{}", SYSTEM[operation]),
+        _ if bits & !0x37f != 0 => return bits.to_string(),
+        _ => format!("{id}, {operation}, {stream}"),
+    };
+    format!("sendmsg({fields})")
 }

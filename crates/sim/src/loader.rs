@@ -111,10 +111,11 @@ impl Loader<'_> {
 
     /// Where `size` bytes at the image's `address` are on the device.
     fn place(&self, address: u64, size: u64) -> Result<u64> {
-        if address.saturating_add(size) > self.size {
+        // GCC puts an empty table of variables in a section that is not loaded.
+        if size > 0 && address.saturating_add(size) > self.size {
             return Err(format!("address {address:#x} is outside its segments").into());
         }
-        Ok(self.base + address)
+        Ok(self.base.wrapping_add(address))
     }
 
     fn store(&self, address: u64, bytes: &[u8]) -> Result<()> {

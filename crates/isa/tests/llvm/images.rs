@@ -1,0 +1,38 @@
+//! Every instruction of real offload images.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+
+use isa::Arch;
+use testkit::Build;
+
+fn agrees_on_image(source: &str, flags: &str, arch: Arch) {
+    let program = Build::new(source).offload(arch.name()).flags(flags).compile();
+    let host = std::fs::read(program.path()).unwrap();
+    let is_image = |header: &[u8]| header.starts_with(b"\x7fELF") && header[18..] == [224, 0];
+    let image = &host[host.windows(20).position(is_image).expect("no GPU image")..];
+    let flags = u32::from_le_bytes(image[48..52].try_into().unwrap());
+    assert_eq!(Arch::from_elf_flags(flags), Some(arch));
+
+    let mut objdump = Command::new("llvm-objdump-19");
+    let listing = testkit::run_with_input(objdump.args(["-d", "-"]), image).success();
+    let lines = listing.lines().filter_map(|line| {
+        let (text, comment) = line.strip_prefix('\t')?.split_once("//")?;
+        let words = comment.split_whitespace().skip(1);
+        let words = words.map_while(|word| u32::from_str_radix(word, 16).ok());
+        Some((words.flat_map(u32::to_le_bytes).collect(), text.trim().to_string()))
+    });
+    let distinct: BTreeMap<Vec<u8>, String> = lines.collect();
+    let decoded = crate::agree(arch, distinct.into_iter());
+    assert!(decoded.len() > 5000, "only {} distinct instructions", decoded.len());
+}
+
+#[test]
+fn c_image() {
+    agrees_on_image("library.c", "-O3", Arch::Gfx906);
+}
+
+#[test]
+fn fortran_image() {
+    agrees_on_image("arrays.f90", "-O1 -foffload-options=-lgfortran", Arch::Gfx900);
+}
