@@ -1,8 +1,9 @@
-//! Linux x86-64 processes: threads, memory, registers, instructions and events.
+//! Linux x86-64 processes and core files: threads, memory, registers, instructions and events.
 //!
 //! One thread must make every call, because ptrace ties a tracee to the thread that attached.
 #![allow(unsafe_code)]
 
+mod core;
 mod debug_registers;
 mod displaced;
 mod error;
@@ -16,9 +17,10 @@ mod signal;
 mod terminal;
 mod tracer;
 
+pub use self::core::{Core, write_core};
 pub use debug_registers::{WatchRange, split_into_watch_ranges};
 pub use displaced::StepOver;
-pub use error::{Error, Result};
+pub use error::{Error, Result, describe};
 pub use instruction::{BREAKPOINT_INSTRUCTION, Flow, Instruction, MAX_INSTRUCTION_SIZE};
 pub use launch::Launch;
 pub use own_signals::{OwnSignal, OwnSignals};

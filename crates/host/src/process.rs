@@ -90,7 +90,8 @@ impl Process {
     }
 }
 
-fn transfer(
+/// Moves `size` bytes in as many parts as it takes, each given its address and the count so far.
+pub(crate) fn transfer(
     address: u64,
     size: usize,
     mut part: impl FnMut(u64, usize) -> std::io::Result<usize>,
@@ -160,7 +161,7 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    fn parse(line: &[u8]) -> Option<Self> {
+    pub(crate) fn parse(line: &[u8]) -> Option<Self> {
         let mut fields = line.splitn(6, |&byte| byte == b' ');
         let mut text = || str::from_utf8(fields.next()?).ok();
         let hex = |digits| u64::from_str_radix(digits, 16).ok();

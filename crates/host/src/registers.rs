@@ -152,6 +152,16 @@ impl Register {
         CATALOGUE.iter().find(|register| register.dwarf == Some(number))
     }
 
+    /// The register that it is a part of, or else itself.
+    pub fn whole(&self) -> &Self {
+        let word = |register: &Self| match register.place {
+            Place::General { word, .. } => Some(word),
+            Place::Extended(_) => None,
+        };
+        let holds_it = |other: &&Self| self.is_part && !other.is_part && word(other) == word(self);
+        CATALOGUE.iter().find(holds_it).unwrap_or(self)
+    }
+
     /// Whether it lives in [`GeneralRegisters`].
     pub fn is_general(&self) -> bool {
         matches!(self.place, Place::General { .. })

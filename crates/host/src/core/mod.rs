@@ -1,0 +1,29 @@
+//! Core files, in the format that the kernel and gdb write.
+
+mod read;
+mod write;
+
+pub use read::Core;
+pub use write::write_core;
+
+const PAGE: u64 = 4096;
+
+/// The offsets in the kernel's `elf_prstatus`, which describes one thread.
+mod status {
+    pub const SIGNAL: usize = 12;
+    pub const TID: usize = 32;
+    pub const REGISTERS: usize = 112;
+    pub const HAS_FLOAT_REGISTERS: usize = 328;
+    pub const SIZE: usize = 336;
+}
+
+/// The offsets in the kernel's `elf_prpsinfo`, which describes the process.
+mod summary {
+    pub const PID: usize = 24;
+    pub const NAME: usize = 40;
+    pub const COMMAND: usize = 56;
+    pub const SIZE: usize = 136;
+}
+
+/// The size of the part of an XSAVE area that `NT_PRFPREG` holds.
+const FXSAVE_SIZE: usize = 512;
