@@ -15,6 +15,35 @@ pub fn call(body: impl FnOnce(&'static Runtime) -> Result) -> Status {
     Runtime::get().ok_or(Status::NOT_INITIALIZED).and_then(body).err().unwrap_or(Status::SUCCESS)
 }
 
+/// Exports a function under `name` with each suffix for a memory order. It gives the strongest.
+macro_rules! in_every_order {
+    ($($name:literal $parameters:tt -> $result:ty $body:block)*) => {$(
+        $crate::abi::in_every_order!(@each $name $parameters $result, $body
+            "relaxed" "acquire" "release" "acq_rel" "scacquire" "screlease" "scacq_screl");
+    )*};
+    (@each $name:literal $parameters:tt $result:ty, $body:block $($order:literal)*) => {$(
+        const _: () = {
+            #[unsafe(export_name = concat!($name, "_", $order))]
+            extern "C" fn exported $parameters -> $result $body
+        };
+    )*};
+}
+pub(crate) use in_every_order;
+
+/// The `count` items that the caller of an exported function passed at `first`.
+///
+/// # Safety
+///
+/// Unless it is null, `first` points at so many items, which last for `'a`.
+pub unsafe fn array<'a, T>(first: *const T, count: u32) -> Result<&'a [T]> {
+    match count {
+        0 => Ok(&[]),
+        _ if first.is_null() => Err(Status::INVALID_ARGUMENT),
+        // SAFETY: the caller vouches for the items.
+        _ => Ok(unsafe { std::slice::from_raw_parts(first, count as usize) }),
+    }
+}
+
 /// Tells the user something, on the program's standard error.
 pub fn say(text: impl Display) {
     // There is nowhere else to report that standard error is closed.
@@ -40,6 +69,11 @@ impl<T> Out<T> {
         // SAFETY: the caller of the exported function passed room for this result.
         unsafe { self.0.write_unaligned(value) };
         Ok(())
+    }
+
+    /// Stores a result that the caller may decline, by passing null.
+    pub fn offer(self, value: T) -> Result {
+        if self.0.is_null() { Ok(()) } else { self.set(value) }
     }
 }
 

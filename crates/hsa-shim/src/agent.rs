@@ -2,7 +2,8 @@
 
 use std::ffi::c_void;
 
-use hsa_wire::{Status, limits};
+use hsa_wire::layout::CLOCK_RATE;
+use hsa_wire::{Request, Status, limits};
 
 use crate::abi::{Out, Result, Visitor, call, iterate, unknown_attribute};
 use crate::runtime::Runtime;
@@ -10,6 +11,8 @@ use crate::runtime::Runtime;
 /// The machine model with 64-bit addresses.
 pub const LARGE_MODEL: u32 = 1;
 
+const NAME_SIZE: usize = 64;
+const ISA_HANDLE: u64 = 0x80;
 const CPU_HANDLE: u64 = 1;
 const FIRST_GPU_HANDLE: u64 = 2;
 
@@ -26,6 +29,13 @@ impl Agent {
             Some(index) if index < runtime.agents => Ok(Self::Gpu(index)),
             None if handle == CPU_HANDLE => Ok(Self::Cpu),
             _ => Err(Status::INVALID_AGENT),
+        }
+    }
+
+    pub fn handle(self) -> u64 {
+        match self {
+            Self::Cpu => CPU_HANDLE,
+            Self::Gpu(index) => FIRST_GPU_HANDLE + index,
         }
     }
 
@@ -58,22 +68,25 @@ extern "C" fn hsa_agent_get_info(agent: u64, attribute: u32, value: Out) -> Stat
     const WORKGROUP_MAX_SIZE: u32 = 8;
     const GRID_MAX_DIM: u32 = 9;
     const GRID_MAX_SIZE: u32 = 10;
+    const FBARRIER_MAX_SIZE: u32 = 11;
     const QUEUES_MAX: u32 = 12;
     const QUEUE_MIN_SIZE: u32 = 13;
     const QUEUE_MAX_SIZE: u32 = 14;
     const QUEUE_TYPE: u32 = 15;
     const NODE: u32 = 16;
     const DEVICE: u32 = 17;
+    const CACHE_SIZE: u32 = 18;
+    const ISA: u32 = 19;
+    const EXTENSIONS: u32 = 20;
     const VERSION_MAJOR: u32 = 21;
     const VERSION_MINOR: u32 = 22;
-    const COMPUTE_UNIT_COUNT: u32 = 0xa002;
+    const FAST_F16: u32 = 24;
     const MULTI_PRODUCER: u32 = 0;
-    const NAME_SIZE: usize = 64;
     call(|runtime| {
         let is_gpu = Agent::from_handle(runtime, agent)? != Agent::Cpu;
         let on_gpu = |limit: u32| if is_gpu { limit } else { 0 };
         match attribute {
-            NAME => value.put_text(if is_gpu { &runtime.architecture } else { "CPU" }, NAME_SIZE),
+            NAME => value.put_text(if is_gpu { runtime.architecture() } else { "CPU" }, NAME_SIZE),
             VENDOR_NAME => value.put_text(if is_gpu { "AMD" } else { "CPU" }, NAME_SIZE),
             // A GPU takes kernel dispatches, and is device type 1.
             FEATURE | DEVICE => value.put(u32::from(is_gpu)),
@@ -91,8 +104,102 @@ extern "C" fn hsa_agent_get_info(agent: u64, attribute: u32, value: Out) -> Stat
             QUEUE_TYPE => value.put(MULTI_PRODUCER),
             NODE => value.put((agent - CPU_HANDLE) as u32),
             VERSION_MAJOR | VERSION_MINOR => value.put(1u16),
-            COMPUTE_UNIT_COUNT => value.put(on_gpu(limits::COMPUTE_UNITS)),
-            _ => unknown_attribute("hsa_agent_get_info", attribute),
+            FBARRIER_MAX_SIZE => value.put(on_gpu(32)),
+            CACHE_SIZE => value.put([16u32 << 10, 4 << 20, 0, 0]),
+            ISA if is_gpu => value.put(ISA_HANDLE),
+            EXTENSIONS => value.put([0u8; 128]),
+            FAST_F16 => value.put(is_gpu),
+            _ => vendor_info(runtime, agent, attribute, value),
         }
     })
+}
+
+/// AMD's own attributes. Nothing is timed or cached, but runtimes divide by such numbers.
+fn vendor_info(runtime: &Runtime, agent: u64, attribute: u32, value: Out) -> Result {
+    const CHIP_ID: u32 = 0xa000;
+    const CACHELINE_SIZE: u32 = 0xa001;
+    const COMPUTE_UNITS: u32 = 0xa002;
+    const CLOCK_MHZ: u32 = 0xa003;
+    const DRIVER_NODE: u32 = 0xa004;
+    const PCI_ADDRESS: u32 = 0xa006;
+    const MEMORY_WIDTH: u32 = 0xa007;
+    const MEMORY_MHZ: u32 = 0xa008;
+    const PRODUCT_NAME: u32 = 0xa009;
+    const WAVES_PER_UNIT: u32 = 0xa00a;
+    const SIMDS_PER_UNIT: u32 = 0xa00b;
+    const SHADER_ENGINES: u32 = 0xa00c;
+    const ARRAYS_PER_ENGINE: u32 = 0xa00d;
+    const FLUSH_REGISTERS: u32 = 0xa00e;
+    const PCI_DOMAIN: u32 = 0xa00f;
+    const COOPERATIVE_QUEUES: u32 = 0xa010;
+    const UUID: u32 = 0xa011;
+    const REVISION: u32 = 0xa012;
+    const DIRECT_HOST_ACCESS: u32 = 0xa013;
+    const COOPERATIVE_UNITS: u32 = 0xa014;
+    const MEMORY_AVAILABLE: u32 = 0xa015;
+    const TIMESTAMP_FREQUENCY: u32 = 0xa016;
+    const COPY_ENGINES: u32 = 0xa10a;
+    const MEMORY_PROPERTIES: u32 = 0xa114;
+    let node = (agent - CPU_HANDLE) as u32;
+    match attribute {
+        // libomptarget takes a gfx942 with an even number to share the host's memory.
+        CHIP_ID | SHADER_ENGINES | ARRAYS_PER_ENGINE => value.put(1u32),
+        CACHELINE_SIZE | MEMORY_WIDTH => value.put(64u32),
+        COMPUTE_UNITS | COOPERATIVE_UNITS => value.put(limits::COMPUTE_UNITS),
+        CLOCK_MHZ | MEMORY_MHZ => value.put(1000u32),
+        DRIVER_NODE => value.put(node),
+        PCI_ADDRESS => value.put(node << 8),
+        PRODUCT_NAME if node == 0 => value.put_text("CPU", NAME_SIZE),
+        PRODUCT_NAME => value.put_text(&format!("Simulated {}", runtime.architecture()), NAME_SIZE),
+        WAVES_PER_UNIT => value.put(32u32),
+        SIMDS_PER_UNIT => value.put(4u32),
+        COPY_ENGINES => value.put(2u32),
+        FLUSH_REGISTERS => value.put([0u64; 2]),
+        PCI_DOMAIN | REVISION => value.put(0u32),
+        COOPERATIVE_QUEUES | DIRECT_HOST_ACCESS => value.put(false),
+        UUID => value.put_text(&format!("GPU-{node:016x}"), 21),
+        MEMORY_AVAILABLE => {
+            value.put(runtime.make(Request::Available { agent: Agent::gpu(runtime, agent)? })?)
+        }
+        // The rate of `s_memrealtime`.
+        TIMESTAMP_FREQUENCY => value.put(CLOCK_RATE / 10),
+        MEMORY_PROPERTIES => value.put(0u64),
+        _ => unknown_attribute("hsa_agent_get_info", attribute),
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_agent_iterate_isas(agent: u64, visit: Visitor, data: *mut c_void) -> Status {
+    call(|runtime| {
+        let visit = visit.ok_or(Status::INVALID_ARGUMENT)?;
+        let is_gpu = Agent::from_handle(runtime, agent)? != Agent::Cpu;
+        iterate(is_gpu.then_some(ISA_HANDLE), |isa| visit(isa, data))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_isa_get_info_alt(isa: u64, attribute: u32, value: Out) -> Status {
+    const NAME_LENGTH: u32 = 0;
+    const NAME: u32 = 1;
+    call(|runtime| {
+        let name = format!("amdgcn-amd-amdhsa--{}\0", runtime.target);
+        match attribute {
+            _ if isa != ISA_HANDLE => Err(Status::INVALID_ISA),
+            NAME_LENGTH => value.put(name.len() as u32),
+            NAME => value.put_text(&name, name.len()),
+            _ => unknown_attribute("hsa_isa_get_info_alt", attribute),
+        }
+    })
+}
+
+/// An agent has no extension.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_agent_extension_supported(
+    _: u16,
+    agent: u64,
+    _: u16,
+    _: u16,
+    has: Out<bool>,
+) -> Status {
+    call(|runtime| Agent::from_handle(runtime, agent).and_then(|_| has.set(false)))
 }

@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char, c_void};
 
 use hsa_wire::{Reply, Request, Status, Symbol, SymbolKind};
 
-use crate::abi::{Out, Result, call, iterate, say, unknown_attribute};
+use crate::abi::{Out, Result, call, iterate, unknown_attribute};
 use crate::agent::Agent;
 
 /// Everything in this chapter that has a handle.
@@ -66,6 +66,43 @@ extern "C" fn hsa_code_object_deserialize(
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn hsa_code_object_reader_create_from_memory(
+    image: u64,
+    size: u64,
+    reader: Out<u64>,
+) -> Status {
+    hsa_code_object_deserialize(image, size, std::ptr::null(), reader)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_code_object_destroy(handle: u64) -> Status {
+    call(|runtime| {
+        runtime
+            .objects()
+            .executables
+            .images
+            .remove(&handle)
+            .map(drop)
+            .ok_or(Status::INVALID_CODE_OBJECT)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_code_object_reader_destroy(reader: u64) -> Status {
+    hsa_code_object_destroy(reader)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_executable_create_alt(
+    profile: u32,
+    _rounding: u32,
+    options: *const c_char,
+    executable: Out<u64>,
+) -> Status {
+    hsa_executable_create(profile, 0, options, executable)
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn hsa_executable_create(
     _profile: u32,
     state: u32,
@@ -106,13 +143,23 @@ extern "C" fn hsa_executable_load_code_object(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hsa_executable_global_variable_define(
-    _executable: u64,
-    _name: *const c_char,
-    _address: u64,
+extern "C" fn hsa_executable_load_agent_code_object(
+    executable: u64,
+    agent: u64,
+    reader: u64,
+    options: *const c_char,
+    loaded: Out<u64>,
 ) -> Status {
-    say("the simulated GPU does not implement hsa_executable_global_variable_define");
-    Status::ERROR
+    match hsa_executable_load_code_object(executable, agent, reader, options) {
+        Status::SUCCESS => call(|_| loaded.offer(executable)),
+        status => status,
+    }
+}
+
+/// What the loader accepted is valid.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_executable_validate(executable: u64, faults: Out<u32>) -> Status {
+    call(|runtime| runtime.objects().executables.symbols_of(executable).and_then(|_| faults.set(0)))
 }
 
 #[unsafe(no_mangle)]
@@ -145,6 +192,17 @@ unsafe extern "C" fn hsa_executable_get_symbol(
     _call_convention: i32,
     symbol: Out<u64>,
 ) -> Status {
+    // SAFETY: the arguments mean the same.
+    unsafe { hsa_executable_get_symbol_by_name(executable, name, Some(&agent), symbol) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn hsa_executable_get_symbol_by_name(
+    executable: u64,
+    name: *const c_char,
+    agent: Option<&u64>,
+    symbol: Out<u64>,
+) -> Status {
     call(|runtime| {
         if name.is_null() {
             return Err(Status::INVALID_ARGUMENT);
@@ -152,9 +210,9 @@ unsafe extern "C" fn hsa_executable_get_symbol(
         // SAFETY: the caller passes a C string.
         let name = unsafe { CStr::from_ptr(name) }.to_bytes();
         let all = &runtime.objects().executables;
-        let found = all
-            .symbols_of(executable)?
-            .find(|(_, loaded)| loaded.agent == agent && loaded.symbol.name.as_bytes() == name);
+        let found = all.symbols_of(executable)?.find(|(_, loaded)| {
+            agent.is_none_or(|&it| it == loaded.agent) && loaded.symbol.name.as_bytes() == name
+        });
         symbol.set(*found.ok_or(Status::INVALID_SYMBOL_NAME)?.0)
     })
 }
@@ -184,9 +242,12 @@ extern "C" fn hsa_executable_symbol_get_info(symbol: u64, attribute: u32, value:
     const NAME_LENGTH: u32 = 1;
     const NAME: u32 = 2;
     const VARIABLE_SIZE: u32 = 9;
+    const IS_CONSTANT: u32 = 10;
     const KERNARG_SIZE: u32 = 11;
+    const KERNARG_ALIGNMENT: u32 = 12;
     const GROUP_SIZE: u32 = 13;
     const PRIVATE_SIZE: u32 = 14;
+    const STACK_GROWS: u32 = 15;
     const AGENT: u32 = 20;
     const VARIABLE_ADDRESS: u32 = 21;
     const KERNEL_OBJECT: u32 = 22;
@@ -200,7 +261,10 @@ extern "C" fn hsa_executable_symbol_get_info(symbol: u64, attribute: u32, value:
             (NAME, _) => value.put_text(name, name.len()),
             (AGENT, _) => value.put(*agent),
             (VARIABLE_ADDRESS | KERNEL_OBJECT, _) => value.put(*address),
-            (VARIABLE_SIZE, Variable { size }) => value.put(size as u32),
+            (VARIABLE_SIZE, Variable { size, .. }) => value.put(size as u32),
+            (IS_CONSTANT, _) => value.put(matches!(kind, Variable { is_constant: true, .. })),
+            (KERNARG_ALIGNMENT, Kernel { .. }) => value.put(16u32),
+            (STACK_GROWS, Kernel { stack_grows, .. }) => value.put(stack_grows),
             (KERNARG_SIZE, Kernel { arguments_size, .. }) => value.put(arguments_size as u32),
             (GROUP_SIZE, Kernel { local_size, .. }) => value.put(local_size as u32),
             (PRIVATE_SIZE, Kernel { private_size, .. }) => value.put(private_size as u32),

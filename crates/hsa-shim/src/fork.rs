@@ -15,7 +15,6 @@ use hsa_wire::{Pool, Reply, Request, Status};
 
 use crate::abi::{Result, say};
 use crate::runtime::{Objects, Runtime};
-use crate::signal;
 
 static IS_CHILD: AtomicBool = AtomicBool::new(false);
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
@@ -70,9 +69,10 @@ fn require_exiting() {
 pub fn answer(request: Request) -> Result<Reply> {
     require_exiting();
     match request {
-        Request::Free { .. } | Request::DestroyQueue { .. } | Request::Unload { .. } => {
-            Ok(Reply::Address(0))
-        }
+        Request::Free { .. }
+        | Request::DestroyQueue { .. }
+        | Request::Unload { .. }
+        | Request::Unpin { .. } => Ok(Reply::Address(0)),
         Request::Allocate { pool: Pool::Shared, size: size @ 1.. } => {
             let layout = Layout::from_size_align(size as usize, PAGE as usize);
             // SAFETY: the size is not zero.
@@ -97,6 +97,6 @@ pub fn ring(queue: u64, index: u64) {
         (packet.completion.load(SeqCst) as *const Signal).as_ref()
     };
     if let Some(completion) = completion {
-        signal::store(completion, completion.value.load(SeqCst) - 1);
+        completion.complete([0; 2]);
     }
 }

@@ -9,10 +9,14 @@
 
 mod abi;
 mod agent;
+mod background;
 mod connection;
+mod copy;
 mod executable;
 mod fork;
 mod memory;
+mod missing;
+mod pool;
 mod queue;
 mod runtime;
 mod signal;

@@ -1,83 +1,67 @@
-//! Memory regions, allocation and copies.
+//! Allocating memory, pinning the program's own, and telling which is which.
 
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 
-use hsa_wire::layout::{PAGE, SHARED};
-use hsa_wire::{Pool, Request, Status, limits};
+use hsa_wire::layout::{PINNED, WINDOW_SIZE};
+use hsa_wire::{Request, Status};
 
-use crate::abi::{Out, Result, Visitor, call, iterate, unknown_attribute};
+use crate::abi::{Out, array, call, say};
 use crate::agent::Agent;
+use crate::pool::{Kind, Pool};
 use crate::runtime::Runtime;
 
-const SHARED_REGION: u64 = 0x100;
-const FIRST_DEVICE_REGION: u64 = 0x101;
-
-fn pool(runtime: &Runtime, region: u64) -> Result<Pool> {
-    match region.checked_sub(FIRST_DEVICE_REGION) {
-        Some(agent) if agent < runtime.agents => Ok(Pool::Device(agent)),
-        None if region == SHARED_REGION => Ok(Pool::Shared),
-        _ => Err(Status::INVALID_REGION),
-    }
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hsa_agent_iterate_regions(agent: u64, visit: Visitor, data: *mut c_void) -> Status {
-    call(|runtime| {
-        let visit = visit.ok_or(Status::INVALID_ARGUMENT)?;
-        let own = match Agent::from_handle(runtime, agent)? {
-            Agent::Gpu(index) => Some(FIRST_DEVICE_REGION + index),
-            Agent::Cpu => None,
-        };
-        iterate(own.into_iter().chain([SHARED_REGION]), |region| visit(region, data))
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hsa_region_get_info(region: u64, attribute: u32, value: Out) -> Status {
-    const SEGMENT: u32 = 0;
-    const GLOBAL_FLAGS: u32 = 1;
-    const SIZE: u32 = 2;
-    const ALLOC_MAX_SIZE: u32 = 4;
-    const ALLOC_ALLOWED: u32 = 5;
-    const ALLOC_GRANULE: u32 = 6;
-    const ALLOC_ALIGNMENT: u32 = 7;
-    const GLOBAL_SEGMENT: u32 = 0;
-    const KERNARG: u32 = 1;
-    const FINE_GRAINED: u32 = 2;
-    const COARSE_GRAINED: u32 = 4;
-    call(|runtime| {
-        let (flags, size) = match pool(runtime, region)? {
-            Pool::Shared => (KERNARG | FINE_GRAINED, SHARED.end),
-            Pool::Device(_) => (COARSE_GRAINED, limits::DEVICE_MEMORY),
-        };
-        match attribute {
-            SEGMENT => value.put(GLOBAL_SEGMENT),
-            GLOBAL_FLAGS => value.put(flags),
-            SIZE | ALLOC_MAX_SIZE => value.put(size),
-            ALLOC_ALLOWED => value.put(true),
-            ALLOC_GRANULE | ALLOC_ALIGNMENT => value.put(PAGE),
-            _ => unknown_attribute("hsa_region_get_info", attribute),
-        }
-    })
+/// What kernels can reach.
+#[derive(Default)]
+pub struct Blocks {
+    /// The size and the pool, by address.
+    allocated: BTreeMap<u64, (u64, Pool)>,
+    /// Addresses and sizes, which may overlap or repeat.
+    pinned: Vec<(u64, u64)>,
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_memory_allocate(region: u64, size: u64, address: Out<u64>) -> Status {
+    match hsa_amd_memory_pool_allocate(region, size, 0, address) {
+        Status::INVALID_MEMORY_POOL => Status::INVALID_REGION,
+        status => status,
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_memory_pool_allocate(
+    pool: u64,
+    size: u64,
+    _flags: u32,
+    result: Out<u64>,
+) -> Status {
     call(|runtime| {
-        address.set(runtime.make(Request::Allocate { pool: pool(runtime, region)?, size })?)
+        let pool = Pool::from_handle(runtime, pool)?;
+        let place = match pool.owner {
+            _ if pool.kind == Kind::Local => return Err(Status::INVALID_ALLOCATION),
+            Agent::Cpu => hsa_wire::Pool::Shared,
+            Agent::Gpu(index) => hsa_wire::Pool::Device(index),
+        };
+        let address = runtime.make(Request::Allocate { pool: place, size })?;
+        runtime.objects().blocks.allocated.insert(address, (size, pool));
+        result.set(address)
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_memory_free(address: u64) -> Status {
-    call(
-        |runtime| {
-            if address == 0 { Ok(()) } else { runtime.ask(Request::Free { address }).map(drop) }
-        },
-    )
+    call(|runtime| {
+        runtime.objects().blocks.allocated.remove(&address);
+        if address == 0 { Ok(()) } else { runtime.ask(Request::Free { address }).map(drop) }
+    })
 }
 
-/// Every agent can already reach every allocation, so there is nothing to move.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_memory_pool_free(address: u64) -> Status {
+    hsa_memory_free(address)
+}
+
+/// Every GPU can already reach every allocation, so there is nothing to move.
 #[unsafe(no_mangle)]
 extern "C" fn hsa_memory_assign_agent(address: u64, agent: u64, _access: u32) -> Status {
     call(|runtime| {
@@ -86,7 +70,145 @@ extern "C" fn hsa_memory_assign_agent(address: u64, agent: u64, _access: u32) ->
     })
 }
 
+/// Only the CPU can be refused: it never reaches a GPU's memory.
 #[unsafe(no_mangle)]
-extern "C" fn hsa_memory_copy(to: u64, from: u64, size: u64) -> Status {
-    call(|runtime| runtime.ask(Request::Copy { to, from, size }).map(drop))
+unsafe extern "C" fn hsa_amd_agents_allow_access(
+    count: u32,
+    agents: *const u64,
+    _flags: *const u32,
+    address: u64,
+) -> Status {
+    call(|runtime| {
+        let on_gpu = runtime
+            .objects()
+            .blocks
+            .allocated
+            .get(&address)
+            .is_some_and(|it| it.1.owner != Agent::Cpu);
+        // SAFETY: the caller passes so many agents.
+        unsafe { array(agents, count) }?.iter().try_for_each(|&agent| {
+            match Agent::from_handle(runtime, agent)? {
+                Agent::Cpu if on_gpu => {
+                    say("host code cannot be given access to the simulated GPU's own memory");
+                    Err(Status::OUT_OF_RESOURCES)
+                }
+                _ => Ok(()),
+            }
+        })
+    })
+}
+
+/// Where a GPU sees host memory once it is pinned. What the runtime allocated keeps its address.
+fn pinned_address(runtime: &Runtime, address: u64) -> u64 {
+    let is_allocated = address.wrapping_sub(runtime.connection.window) < WINDOW_SIZE;
+    if is_allocated { address } else { address | PINNED }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_memory_lock(
+    address: u64,
+    size: u64,
+    _agents: *const u64,
+    _count: i32,
+    result: Out<u64>,
+) -> Status {
+    call(|runtime| {
+        runtime.ask(Request::Pin { address, size })?;
+        runtime.objects().blocks.pinned.push((address, size));
+        result.set(pinned_address(runtime, address))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_memory_lock_to_pool(
+    address: u64,
+    size: u64,
+    agents: *const u64,
+    count: i32,
+    _pool: u64,
+    _flags: u32,
+    result: Out<u64>,
+) -> Status {
+    hsa_amd_memory_lock(address, size, agents, count, result)
+}
+
+/// The smallest of the ranges that start there is let go, since the caller does not say which.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_memory_unlock(address: u64) -> Status {
+    call(|runtime| {
+        let (_, size) = {
+            let pinned = &mut runtime.objects().blocks.pinned;
+            let found = (0..pinned.len())
+                .filter(|&at| pinned[at].0 == address)
+                .min_by_key(|&at| pinned[at].1);
+            pinned.swap_remove(found.ok_or(Status::INVALID_ARGUMENT)?)
+        };
+        runtime.ask(Request::Unpin { address, size }).map(drop)
+    })
+}
+
+/// An `hsa_amd_pointer_info_t`, of which an older caller has room for only `size` bytes.
+#[repr(C)]
+#[derive(Default)]
+struct PointerInfo {
+    size: u32,
+    kind: u32,
+    device_address: u64,
+    host_address: u64,
+    bytes: u64,
+    user_data: u64,
+    owner: u64,
+    flags: u32,
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn hsa_amd_pointer_info(
+    address: u64,
+    result: *mut PointerInfo,
+    allocate: Option<extern "C" fn(usize) -> *mut c_void>,
+    count: Out<u32>,
+    agents: Out<*mut c_void>,
+) -> Status {
+    const ALLOCATED: u32 = 1;
+    const LOCKED: u32 = 2;
+    call(|runtime| {
+        if result.is_null() {
+            return Err(Status::INVALID_ARGUMENT);
+        }
+        let found = {
+            let Blocks { allocated, pinned } = &runtime.objects().blocks;
+            let allocated = allocated
+                .range(..=address)
+                .next_back()
+                .map(|(&start, &(size, pool))| (ALLOCATED, start, size, pool));
+            let on_host = Pool { owner: Agent::Cpu, kind: Kind::Fine };
+            let pinned = pinned.iter().map(|&(start, size)| (LOCKED, start, size, on_host));
+            allocated
+                .into_iter()
+                .chain(pinned)
+                .find(|&(_, start, size, _)| (address & !PINNED).wrapping_sub(start) < size)
+        };
+        let mut info =
+            found.map_or_else(PointerInfo::default, |(kind, start, bytes, pool)| PointerInfo {
+                kind,
+                device_address: pinned_address(runtime, start),
+                host_address: if pool.owner == Agent::Cpu { start } else { 0 },
+                bytes,
+                owner: pool.owner.handle(),
+                flags: pool.kind as u32,
+                ..PointerInfo::default()
+            });
+        // SAFETY: the caller's structure starts with its size, and no more than that is written.
+        unsafe {
+            info.size = result.cast::<u32>().read().min(size_of::<PointerInfo>() as u32);
+            result.cast::<u8>().copy_from((&raw const info).cast(), info.size as usize);
+        }
+        let Some(allocate) = allocate.filter(|_| found.is_some()) else { return count.offer(0) };
+        let gpus: Vec<u64> = (0..runtime.agents).map(|index| Agent::Gpu(index).handle()).collect();
+        let list = std::ptr::NonNull::new(allocate(size_of_val(&*gpus)))
+            .ok_or(Status::OUT_OF_RESOURCES)?;
+        // SAFETY: the list was just allocated with that size.
+        unsafe { list.as_ptr().copy_from(gpus.as_ptr().cast(), size_of_val(&*gpus)) };
+        count.offer(gpus.len() as u32).and(agents.offer(list.as_ptr()))
+    })
 }

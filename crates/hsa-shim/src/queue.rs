@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use hsa_wire::layout::Queue;
 use hsa_wire::{Request, Status};
 
-use crate::abi::{Out, call, say};
+use crate::abi::{Out, call, in_every_order, say};
 use crate::agent::Agent;
 use crate::fork;
 use crate::runtime::Runtime;
@@ -30,7 +30,7 @@ pub fn ring(runtime: &Runtime, queue: u64, index: u64) {
         say("the program submitted a packet to a queue that has failed");
         std::process::abort();
     }
-    runtime.connection.send(Request::Ring { queue });
+    runtime.connection.send(Request::Ring);
 }
 
 /// Passes a queue's error to its callback, or aborts if it has none.
@@ -73,12 +73,27 @@ extern "C" fn hsa_queue_destroy(queue: u64) -> Status {
     })
 }
 
+/// A hint, which nothing needs since queues take turns.
 #[unsafe(no_mangle)]
-extern "C" fn hsa_queue_add_write_index_release(queue: &Queue, count: u64) -> u64 {
-    queue.write_index.fetch_add(count, SeqCst)
+extern "C" fn hsa_amd_queue_set_priority(queue: u64, _priority: u32) -> Status {
+    call(|runtime| runtime.objects().queues.get(&queue).map(drop).ok_or(Status::INVALID_QUEUE))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn hsa_queue_load_read_index_acquire(queue: &Queue) -> u64 {
+/// A producer polls this while the ring is full, which after a fault it stays.
+fn read_index(queue: &Queue) -> u64 {
+    if let Some(runtime) = Runtime::get() {
+        runtime.heed_failure();
+    }
     queue.read_index.load(SeqCst)
+}
+
+in_every_order! {
+    "hsa_queue_load_read_index"(queue: &Queue) -> u64 { read_index(queue) }
+    "hsa_queue_load_write_index"(queue: &Queue) -> u64 { queue.write_index.load(SeqCst) }
+    "hsa_queue_store_read_index"(queue: &Queue, new: u64) -> u64 { queue.read_index.swap(new, SeqCst) }
+    "hsa_queue_store_write_index"(queue: &Queue, new: u64) -> u64 { queue.write_index.swap(new, SeqCst) }
+    "hsa_queue_add_write_index"(queue: &Queue, n: u64) -> u64 { queue.write_index.fetch_add(n, SeqCst) }
+    "hsa_queue_cas_write_index"(queue: &Queue, expected: u64, new: u64) -> u64 {
+        queue.write_index.compare_exchange(expected, new, SeqCst, SeqCst).unwrap_or_else(|old| old)
+    }
 }

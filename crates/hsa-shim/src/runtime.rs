@@ -4,15 +4,17 @@ use std::collections::BTreeMap;
 use std::ffi::c_char;
 use std::io;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Instant;
 
-use hsa_wire::layout::{Failure, Notice};
+use hsa_wire::layout::{CLOCK_RATE, Failure, Notice};
 use hsa_wire::{Reply, Request, Status};
 
 use crate::abi::{Out, Result, call, say, unknown_attribute};
+use crate::agent::Agent;
+use crate::background::Work;
 use crate::connection::Connection;
 use crate::executable::Executables;
 use crate::fork;
+use crate::memory::Blocks;
 use crate::queue::{self, QueueOwner};
 
 static RUNTIME: OnceLock<Option<Runtime>> = OnceLock::new();
@@ -21,8 +23,8 @@ pub struct Runtime {
     pub connection: Connection,
     /// How many GPUs there are.
     pub agents: u64,
-    pub architecture: String,
-    started: Instant,
+    /// Their instruction set with its features.
+    pub target: String,
     objects: Mutex<Objects>,
 }
 
@@ -33,6 +35,20 @@ pub struct Objects {
     /// By address.
     pub queues: BTreeMap<u64, QueueOwner>,
     pub executables: Executables,
+    pub blocks: Blocks,
+    pub background: Work,
+    fault_handlers: Vec<(FaultHandler, usize)>,
+}
+
+/// It takes an `hsa_amd_event_t`: the kind, the agent, the address and the reasons.
+type FaultHandler = extern "C" fn(&[u64; 4], usize) -> Status;
+
+/// The time, at [`CLOCK_RATE`].
+pub fn now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the structure is live.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * CLOCK_RATE + time.tv_nsec as u64
 }
 
 impl Runtime {
@@ -42,15 +58,25 @@ impl Runtime {
 
     fn start() -> io::Result<Self> {
         let connection = Connection::open()?;
-        let answer = connection.ask(Request::Start { window: connection.window });
+        let xnack = std::env::var_os("HSA_XNACK").is_some_and(|value| value == "1");
+        let answer = connection.ask(Request::Start { window: connection.window, xnack });
         match answer.map_err(|(_, cause)| io::Error::other(cause))? {
             Reply::Started { agents, architecture } => {
                 fork::watch();
-                let (started, objects) = (Instant::now(), Mutex::default());
-                Ok(Self { connection, agents, architecture, started, objects })
+                Ok(Self { connection, agents, target: architecture, objects: Mutex::default() })
             }
             _ => Err(io::ErrorKind::InvalidData.into()),
         }
+    }
+
+    /// The GPUs' instruction set, such as `gfx906`.
+    pub fn architecture(&self) -> &str {
+        self.target.split(':').next().unwrap_or_default()
+    }
+
+    pub fn notice(&self) -> &Notice {
+        // SAFETY: the window stays mapped for good, and starts with a notice, which is all atomics.
+        unsafe { &*(self.connection.window as *const Notice) }
     }
 
     pub fn objects(&self) -> MutexGuard<'_, Objects> {
@@ -80,15 +106,23 @@ impl Runtime {
     /// Reports a failure of the GPU as AMD's runtime does: a fault aborts, and a refused packet
     /// goes to its queue's callback.
     pub fn heed_failure(&self) {
-        // SAFETY: the window stays mapped for good, and starts with a notice, which is all atomics.
-        let notice = unsafe { &*(self.connection.window as *const Notice) };
-        if let Some(Failure { text, queue }) = notice.take().filter(|_| !fork::is_child()) {
-            say(text);
-            match queue {
-                Some((queue, status)) => queue::report_error(self, queue, status),
-                None => std::process::abort(),
-            }
+        const PAGE_NOT_PRESENT: u64 = 1;
+        let Some(Failure { text, queue, fault }) =
+            self.notice().take().filter(|_| !fork::is_child())
+        else {
+            return;
+        };
+        say(text);
+        if let Some((queue, status)) = queue {
+            return queue::report_error(self, queue, status);
         }
+        let handlers = self.objects().fault_handlers.clone();
+        for ((handler, data), [agent, address]) in
+            handlers.into_iter().zip(fault.into_iter().cycle())
+        {
+            handler(&[0, Agent::Gpu(agent - 1).handle(), address, PAGE_NOT_PRESENT], data);
+        }
+        std::process::abort();
     }
 }
 
@@ -99,6 +133,40 @@ extern "C" fn hsa_init() -> Status {
         Runtime::start().inspect_err(explain).ok()
     };
     if RUNTIME.get_or_init(start).is_some() { Status::SUCCESS } else { Status::OUT_OF_RESOURCES }
+}
+
+/// The GPUs stay until the process ends, since it may start the runtime again.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_shut_down() -> Status {
+    call(|_| Ok(()))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_register_system_event_handler(
+    handler: Option<FaultHandler>,
+    data: usize,
+) -> Status {
+    call(|runtime| {
+        runtime.objects().fault_handlers.push((handler.ok_or(Status::INVALID_ARGUMENT)?, data));
+        Ok(())
+    })
+}
+
+/// The system has no extension.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_system_extension_supported(_: u16, _: u16, _: u16, has: Out<bool>) -> Status {
+    call(|_| has.set(false))
+}
+
+/// HIP asks for the loader's table without asking whether it exists, and does without it.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_system_get_major_extension_table(
+    _: u16,
+    _: u16,
+    _: usize,
+    _table: Out,
+) -> Status {
+    call(|_| Err(Status::INVALID_ARGUMENT))
 }
 
 #[unsafe(no_mangle)]
@@ -119,16 +187,20 @@ extern "C" fn hsa_system_get_info(attribute: u32, value: Out) -> Status {
     const EXTENSIONS: u32 = 7;
     const SVM_SUPPORTED: u32 = 0x201;
     const SVM_ACCESSIBLE_BY_DEFAULT: u32 = 0x202;
+    const HAS_DMABUF: u32 = 0x204;
+    const HAS_VIRTUAL_MEMORY: u32 = 0x205;
+    const XNACK: u32 = 0x206;
     const LITTLE_ENDIAN: u32 = 0;
     call(|runtime| match attribute {
         VERSION_MAJOR | VERSION_MINOR => value.put(1u16),
-        TIMESTAMP => value.put(runtime.started.elapsed().as_nanos() as u64),
-        TIMESTAMP_FREQUENCY => value.put(1_000_000_000u64),
+        TIMESTAMP => value.put(now()),
+        TIMESTAMP_FREQUENCY => value.put(CLOCK_RATE),
         SIGNAL_MAX_WAIT => value.put(u64::MAX),
         ENDIANNESS => value.put(LITTLE_ENDIAN),
         MACHINE_MODEL => value.put(crate::agent::LARGE_MODEL),
         EXTENSIONS => value.put([0u8; 128]),
-        SVM_SUPPORTED | SVM_ACCESSIBLE_BY_DEFAULT => value.put(false),
+        SVM_SUPPORTED | HAS_DMABUF | HAS_VIRTUAL_MEMORY => value.put(false),
+        SVM_ACCESSIBLE_BY_DEFAULT | XNACK => value.put(runtime.target.ends_with("xnack+")),
         _ => unknown_attribute("hsa_system_get_info", attribute),
     })
 }

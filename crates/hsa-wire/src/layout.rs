@@ -16,9 +16,19 @@ pub const DEVICE: Range<u64> = SHARED.end..WINDOW_SIZE;
 /// The size of the window: the range of a program's addresses that holds all that a GPU can reach.
 pub const WINDOW_SIZE: u64 = 80 << 30;
 
-/// How the simulator tells a program that its GPU work has failed.
+/// The bit that a GPU's address of pinned host memory has besides the host's. HIP needs the two
+/// to differ.
+pub const PINNED: u64 = 1 << 47;
+
+/// What the two sides tell each other without a request: that a signal changed, or that the
+/// program's GPU work has failed.
 #[repr(C)]
 pub struct Notice {
+    /// The futex that every waiter sleeps on. Whoever changes a signal adds one and wakes them.
+    pub changes: AtomicU32,
+    /// Not zero while a queue waits for a signal, so that the simulator wants to hear of changes.
+    pub queues_wait: AtomicU32,
+    fault: [AtomicU64; 2],
     length: AtomicU32,
     status: AtomicU32,
     queue: AtomicU64,
@@ -32,6 +42,8 @@ pub struct Failure {
     pub text: String,
     /// The address of the queue whose packet was refused, and why. `None` for a fault in a wave.
     pub queue: Option<(u64, Status)>,
+    /// For a memory fault: the agent, counted from 1, and the address.
+    pub fault: Option<[u64; 2]>,
 }
 
 impl Notice {
@@ -40,6 +52,9 @@ impl Notice {
         let (queue, status) = failure.queue.unwrap_or((0, Status::ERROR));
         self.queue.store(queue, Ordering::Relaxed);
         self.status.store(status.0, Ordering::Relaxed);
+        for (slot, word) in self.fault.iter().zip(failure.fault.unwrap_or_default()) {
+            slot.store(word, Ordering::Relaxed);
+        }
         for (slot, byte) in self.text.iter().zip(failure.text.bytes()) {
             slot.store(byte, Ordering::Relaxed);
         }
@@ -56,7 +71,10 @@ impl Notice {
         let text = String::from_utf8_lossy(&text.collect::<Vec<_>>()).into_owned();
         let queue = self.queue.load(Ordering::Relaxed);
         let status = Status(self.status.load(Ordering::Relaxed));
-        (length != 0).then(|| Failure { text, queue: (queue != 0).then_some((queue, status)) })
+        let fault = Some(self.fault.each_ref().map(|word| word.load(Ordering::Relaxed)));
+        let (queue, fault) =
+            ((queue != 0).then_some((queue, status)), fault.filter(|it| it[0] != 0));
+        (length != 0).then_some(Failure { text, queue, fault })
     }
 }
 
@@ -67,20 +85,41 @@ pub struct Signal {
     pub kind: AtomicI64,
     /// The value.
     pub value: AtomicI64,
-    _event_mailbox: AtomicU64,
-    _event_id: AtomicU32,
-    /// The futex that waiters sleep on. Whoever changes the value adds one and wakes them.
-    pub changes: AtomicU32,
-    _timestamps: [AtomicU64; 2],
+    /// Where a kernel that changes the value writes, before it raises an interrupt.
+    pub mailbox: AtomicU64,
+    _event_id: AtomicU64,
+    /// When the last packet or copy that completed it began and ended; see [`CLOCK_RATE`].
+    pub times: [AtomicU64; 2],
     /// The queue of a doorbell.
     pub queue: AtomicU64,
+    /// What `mailbox` points at.
+    pub mail: AtomicU64,
 }
+
+/// Timestamps are the nanoseconds of the host's monotonic clock.
+pub const CLOCK_RATE: u64 = 1_000_000_000;
 
 impl Signal {
     /// The kind of an ordinary signal.
     pub const USER: i64 = 1;
     /// The kind of a queue's doorbell.
     pub const DOORBELL: i64 = -1;
+
+    /// Whether `value` and `operand` are related as an `hsa_signal_condition_t` says.
+    pub fn holds(condition: u32, value: i64, operand: i64) -> bool {
+        match condition {
+            0 => value == operand,
+            1 => value != operand,
+            2 => value < operand,
+            _ => value >= operand,
+        }
+    }
+
+    /// Records the times of a packet or a copy, and counts it as done.
+    pub fn complete(&self, times: [u64; 2]) {
+        self.times.iter().zip(times).for_each(|(slot, time)| slot.store(time, Ordering::Relaxed));
+        self.value.fetch_sub(1, Ordering::SeqCst);
+    }
 }
 
 /// An `amd_queue_t`, which starts with an `hsa_queue_t`, followed by its doorbell.
@@ -138,7 +177,21 @@ pub struct Packet {
     pub completion: AtomicU64,
 }
 
+/// A barrier packet.
+#[repr(C, align(64))]
+pub struct Barrier {
+    _header: AtomicU64,
+    /// The signals to wait for, or 0. In AMD's own kind: a signal, an operand, a mask, a condition.
+    pub words: [AtomicU64; 5],
+}
+
 impl Packet {
+    /// The low byte and the third of AMD's packet that waits for a signal to have some value.
+    pub const BARRIER_VALUE: (u8, u8) = (0, 2);
+    /// The kind of a packet that waits for all its signals to be zero.
+    pub const BARRIER_AND: u8 = 3;
+    /// The kind of a packet that waits for any of them to be zero.
+    pub const BARRIER_OR: u8 = 5;
     /// The kind of a slot that holds no packet yet.
     pub const INVALID: u8 = 1;
     /// The kind of a kernel dispatch.

@@ -15,3 +15,6 @@ pub use status::Status;
 
 /// The environment variable that holds the name of the simulator's socket.
 pub const SOCKET_VARIABLE: &str = "WAVEBREAK_SIMULATOR";
+
+/// The name of the one thread that the shim may start in a program. It only ever waits for work.
+pub const THREAD_NAME: &str = "wavebreak-hsa";

@@ -18,3 +18,5 @@ pub const QUEUES: u32 = 1024;
 pub const MIN_QUEUE_SIZE: u32 = 64;
 /// Packets in the largest queue.
 pub const MAX_QUEUE_SIZE: u32 = 4096;
+/// Ranges of host memory that are pinned at once.
+pub const PINNED_RANGES: usize = 1 << 16;

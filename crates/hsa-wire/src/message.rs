@@ -17,8 +17,9 @@ pub enum Pool {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Request {
-    /// Starts the runtime, whose window is at this address. Answered by [`Reply::Started`].
-    Start { window: u64 },
+    /// Starts the runtime, whose window is at this address, and which may ask that kernels reach
+    /// all host memory. Answered by [`Reply::Started`].
+    Start { window: u64, xnack: bool },
     /// Allocates `size` bytes. Answered by their address.
     Allocate { pool: Pool, size: u64 },
     /// Frees the allocation that starts at `address`.
@@ -29,12 +30,19 @@ pub enum Request {
     CreateQueue { agent: u64, packets: u64 },
     /// Ends the queue at this address, and its kernel.
     DestroyQueue { queue: u64 },
-    /// Says that the queue at this address has new packets. It alone gets no answer.
-    Ring { queue: u64 },
+    /// Says that a queue has new packets, or that a signal changed while one waits. It alone gets
+    /// no answer.
+    Ring,
     /// Loads the ELF image of `size` bytes at `image`. Answered by [`Reply::Loaded`].
     Load { agent: u64, image: u64, size: u64 },
     /// Unloads a code object.
     Unload { code_object: u64 },
+    /// Lets kernels reach the pages of `size` bytes of the program's own memory.
+    Pin { address: u64, size: u64 },
+    /// Undoes one `Pin` with the same operands.
+    Unpin { address: u64, size: u64 },
+    /// Asks how many bytes of a GPU's memory are free.
+    Available { agent: u64 },
 }
 
 impl Request {
@@ -44,16 +52,19 @@ impl Request {
     /// The bytes to send.
     pub fn encode(self) -> [u8; Self::SIZE] {
         let words = match self {
-            Self::Start { window } => [1, window, 0, 0],
+            Self::Start { window, xnack } => [1, window, xnack.into(), 0],
             Self::Allocate { pool: Pool::Shared, size } => [2, size, 0, 0],
             Self::Allocate { pool: Pool::Device(agent), size } => [3, size, agent, 0],
             Self::Free { address } => [4, address, 0, 0],
             Self::Copy { to, from, size } => [5, to, from, size],
             Self::CreateQueue { agent, packets } => [6, agent, packets, 0],
             Self::DestroyQueue { queue } => [7, queue, 0, 0],
-            Self::Ring { queue } => [8, queue, 0, 0],
+            Self::Ring => [8, 0, 0, 0],
             Self::Load { agent, image, size } => [9, agent, image, size],
             Self::Unload { code_object } => [10, code_object, 0, 0],
+            Self::Pin { address, size } => [11, address, size, 0],
+            Self::Unpin { address, size } => [12, address, size, 0],
+            Self::Available { agent } => [13, agent, 0, 0],
         };
         let mut bytes = [0; Self::SIZE];
         bytes.copy_from_slice(words.map(u64::to_le_bytes).as_flattened());
@@ -63,16 +74,19 @@ impl Request {
     /// Receives one request.
     pub fn read(from: &mut impl Read) -> io::Result<Self> {
         Ok(match read_words(from)? {
-            [1, window, 0, 0] => Self::Start { window },
+            [1, window, xnack @ 0..2, 0] => Self::Start { window, xnack: xnack == 1 },
             [2, size, 0, 0] => Self::Allocate { pool: Pool::Shared, size },
             [3, size, agent, 0] => Self::Allocate { pool: Pool::Device(agent), size },
             [4, address, 0, 0] => Self::Free { address },
             [5, to, from, size] => Self::Copy { to, from, size },
             [6, agent, packets, 0] => Self::CreateQueue { agent, packets },
             [7, queue, 0, 0] => Self::DestroyQueue { queue },
-            [8, queue, 0, 0] => Self::Ring { queue },
+            [8, 0, 0, 0] => Self::Ring,
             [9, agent, image, size] => Self::Load { agent, image, size },
             [10, code_object, 0, 0] => Self::Unload { code_object },
+            [11, address, size, 0] => Self::Pin { address, size },
+            [12, address, size, 0] => Self::Unpin { address, size },
+            [13, agent, 0, 0] => Self::Available { agent },
             _ => return Err(io::ErrorKind::InvalidData.into()),
         })
     }
@@ -85,9 +99,9 @@ pub type Answer = Result<Reply, (Status, String)>;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Reply {
-    /// The address of what was made, or 0 when nothing was.
+    /// The address of what was made, the number that was asked for, or 0.
     Address(u64),
-    /// How many GPUs there are, and their instruction set.
+    /// How many GPUs there are, and their instruction set with its features, as `gfx900:xnack-`.
     Started { agents: u64, architecture: String },
     /// The handle of the new code object, and what it exports.
     Loaded { code_object: u64, symbols: Vec<Symbol> },
@@ -109,9 +123,10 @@ pub struct Symbol {
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum SymbolKind {
     /// A global variable of this size.
-    Variable { size: u64 },
-    /// A kernel, with the sizes of its arguments, its LDS, and one lane's scratch memory.
-    Kernel { arguments_size: u64, local_size: u64, private_size: u64 },
+    Variable { size: u64, is_constant: bool },
+    /// A kernel, with the sizes of its arguments, its LDS, and one lane's scratch memory,
+    /// and whether its stack may need more than that.
+    Kernel { arguments_size: u64, local_size: u64, private_size: u64, stack_grows: bool },
 }
 
 /// Sends `answer` in one piece.
@@ -130,9 +145,25 @@ pub fn write_answer(to: &mut impl Write, answer: &Answer) -> io::Result<()> {
             record([3, *code_object, symbols.len() as u64, 0, 0], "");
             for Symbol { name, address, kind } in symbols {
                 match *kind {
-                    SymbolKind::Variable { size } => record([0, *address, size, 0, 0], name),
-                    SymbolKind::Kernel { arguments_size, local_size, private_size } => {
-                        record([1, *address, arguments_size, local_size, private_size], name);
+                    SymbolKind::Variable { size, is_constant } => {
+                        record([is_constant.into(), *address, size, 0, 0], name)
+                    }
+                    SymbolKind::Kernel {
+                        arguments_size,
+                        local_size,
+                        private_size,
+                        stack_grows,
+                    } => {
+                        record(
+                            [
+                                2 + u64::from(stack_grows),
+                                *address,
+                                arguments_size,
+                                local_size,
+                                private_size,
+                            ],
+                            name,
+                        );
                     }
                 }
             }
@@ -158,8 +189,13 @@ pub fn read_answer(from: &mut impl Read) -> io::Result<Answer> {
 fn read_symbol(from: &mut impl Read) -> io::Result<Symbol> {
     let ([kind, address, size, local_size, private_size], name) = read_record(from)?;
     let kind = match kind {
-        0 => SymbolKind::Variable { size },
-        _ => SymbolKind::Kernel { arguments_size: size, local_size, private_size },
+        0 | 1 => SymbolKind::Variable { size, is_constant: kind == 1 },
+        _ => SymbolKind::Kernel {
+            arguments_size: size,
+            local_size,
+            private_size,
+            stack_grows: kind == 3,
+        },
     };
     Ok(Symbol { name, address, kind })
 }

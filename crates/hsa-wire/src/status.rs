@@ -30,6 +30,7 @@ macro_rules! statuses {
 statuses! {
     SUCCESS = 0, "The call succeeded.";
     INFO_BREAK = 1, "A callback ended the iteration.";
+    INVALID_MEMORY_POOL = 40, "There is no such memory pool.";
     ERROR = 0x1000, "The simulated GPU could not do this.";
     INVALID_ARGUMENT = 0x1001, "An argument is not valid.";
     INVALID_ALLOCATION = 0x1003, "The allocation is not possible in this region.";
@@ -45,5 +46,6 @@ statuses! {
     INVALID_EXECUTABLE = 0x1011, "There is no such executable.";
     FROZEN_EXECUTABLE = 0x1012, "The executable is frozen.";
     INVALID_SYMBOL_NAME = 0x1013, "No symbol has this name.";
+    INVALID_ISA = 0x100f, "There is no such instruction set.";
     INVALID_EXECUTABLE_SYMBOL = 0x1019, "There is no such symbol.";
 }

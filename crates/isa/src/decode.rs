@@ -4,8 +4,8 @@ use std::fmt;
 
 use crate::operand::special_name;
 use crate::{
-    Addressing, Arch, Dpp, Encoding, Form, Instruction, Modifiers, Operand, Row, Sdwa, Segment,
-    Select, Type, Unused, register,
+    Addressing, Arch, Atomic, Broadcast, Dpp, Element, Encoding, Form, Instruction, Modifiers,
+    Operand, Row, Sdwa, Segment, Select, Type, Unused, register,
 };
 
 /// The size in bytes of the longest instruction.
@@ -58,6 +58,7 @@ pub fn decode(arch: Arch, bytes: &[u8]) -> Result<Instruction, Invalid> {
     };
     let row = row.ok_or(Invalid::Opcode(encoding, number))?;
     let mut instruction = Instruction {
+        arch,
         row,
         encoding,
         size,
@@ -68,6 +69,7 @@ pub fn decode(arch: Arch, bytes: &[u8]) -> Result<Instruction, Invalid> {
         modifiers: Modifiers::default(),
         sdwa: None,
         dpp: None,
+        broadcast: Broadcast::default(),
         addressing: Addressing::default(),
     };
     let operands = instruction.decode_operands(bits);
@@ -142,6 +144,7 @@ fn classify(bits: Bits) -> Option<(Encoding, u32, usize)> {
         0x180..0x188 => (Encoding::Smem, 18, 8, 8),
         0x188..0x190 => (Encoding::Exp, 0, 0, 8),
         0x1a0..0x1a7 => (Encoding::Vop3, 16, 10, 8),
+        0x1a7 if bits.field(16, 7) >= 62 => (Encoding::Mai, 16, 7, 8),
         0x1a7 => (Encoding::Vop3p, 16, 7, 8),
         0x1a8..0x1b0 => (Encoding::Vintrp, 16, 2, 4),
         0x1b0..0x1b8 => (Encoding::Ds, 17, 8, 8),
@@ -186,6 +189,7 @@ impl Instruction {
             _ if self.row.form == Form::Opaque => Some(()),
             Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc => self.decode_short_vector(bits),
             Encoding::Vop3 | Encoding::Vop3p => self.decode_long_vector(bits),
+            Encoding::Mai => self.decode_mai(bits),
             Encoding::Smem => self.decode_smem(bits),
             Encoding::Ds => self.decode_ds(bits),
             Encoding::Flat => self.decode_flat(bits),
@@ -222,9 +226,10 @@ impl Instruction {
         if let SDWA | DPP = numbers[0] {
             self.size = 8;
             let narrow = types[..2].iter().all(|ty| ty.words() < 2)
-                && (result.words() < 2 || self.encoding == Encoding::Vopc);
+                && (!result.is_double() || self.encoding == Encoding::Vopc);
+            let fits = narrow || numbers[0] == DPP && self.arch >= Arch::Gfx90a;
             let idles = result == Type::No && numbers[0] == DPP;
-            (narrow && !self.row.has_one_encoding() || idles).then_some(())?;
+            (fits && !self.row.has_one_encoding() || idles).then_some(())?;
             numbers = match numbers[0] {
                 SDWA => self.decode_sdwa(bits)?,
                 _ => [self.decode_dpp(bits)?, numbers[1]],
@@ -242,10 +247,18 @@ impl Instruction {
             Form::Exchange if !matches!(first, Operand::Vector(..)) => return None,
             _ => [first, second, Operand::None],
         };
+        self.choose_accumulators();
         if let Form::Carry | Form::CarryOut = form {
             self.carry = VCC;
         }
         Some(())
+    }
+
+    fn choose_accumulators(&mut self) {
+        if let Form::Accumulators(result, source) = self.row.form {
+            self.result = self.result.accumulator_if(result);
+            self.sources[0] = self.sources[0].accumulator_if(source);
+        }
     }
 
     /// Returns the numbers of the two sources.
@@ -255,7 +268,10 @@ impl Instruction {
         self.modifiers.abs = bits.mask(53, 61);
         let sources = [bits.select(48)?, bits.select(56)?];
         let mut sdwa = Sdwa { sources, result: Select::DWORD, unused: Unused::Pad };
-        if self.encoding != Encoding::Vopc {
+        if self.row.form == Form::Widen {
+            self.modifiers.clamp = bits.flag(45);
+            self.modifiers.omod = bits.field(46, 2) as u8;
+        } else if self.encoding != Encoding::Vopc {
             let unused = [Unused::Pad, Unused::SignExtend, Unused::Preserve];
             sdwa.result = bits.select(40)?;
             sdwa.unused = *unused.get(bits.field(43, 2) as usize)?;
@@ -276,13 +292,10 @@ impl Instruction {
             control,
             0..=0xff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x130 | 0x134 | 0x138 | 0x13c
                 | 0x140..=0x143
-        );
+        ) || control >> 4 == 0x15 && self.arch >= Arch::Gfx90a;
         self.modifiers.neg = bits.mask(52, 54);
         self.modifiers.abs = bits.mask(53, 55);
-        if self.row.sources[0].is_float() && !self.row.sources[1].is_float() {
-            self.modifiers.sext = self.modifiers.neg & 2;
-            self.modifiers.neg &= 1;
-        }
+        self.extend_integers();
         self.dpp = Some(Dpp {
             control,
             row_mask: bits.field(60, 4) as u8,
@@ -295,7 +308,9 @@ impl Instruction {
     fn decode_long_vector(&mut self, bits: Bits) -> Option<()> {
         let Row { form, result, sources: types, .. } = *self.row;
         self.result = match form {
-            Form::TimesLiteral | Form::PlusLiteral | Form::Exchange => return None,
+            Form::TimesLiteral | Form::PlusLiteral | Form::Exchange | Form::Accumulators(..) => {
+                return None;
+            }
             Form::Compare | Form::CompareExec | Form::ToScalar => scalar(bits.field(0, 8), result)?,
             _ => vector(bits.field(0, 8), result)?,
         };
@@ -317,12 +332,61 @@ impl Instruction {
             modifiers.omod = bits.field(59, 2) as u8;
         }
         match (form, self.sources[2]) {
-            (Form::Halves, _) => modifiers.op_sel = bits.field(11, 4) as u8,
+            (Form::Halves | Form::ToByte, _) => modifiers.op_sel = bits.field(11, 4) as u8,
             (Form::Accumulate, _) => self.sources[2] = self.result,
             (Form::Select | Form::Carry, Operand::Vector(..)) => return None,
             _ => {}
         }
+        self.extend_integers();
         Some(())
+    }
+
+    /// Beside a float, the bit that would negate an integer source means sign extension.
+    fn extend_integers(&mut self) {
+        if self.row.sources[0].is_float() && self.encoding != Encoding::Vop3p {
+            let integers: u8 = [1, 2]
+                .map(|index| u8::from(!self.row.sources[index].is_float()) << index)
+                .iter()
+                .sum();
+            self.modifiers.sext = self.modifiers.neg & integers;
+            self.modifiers.neg &= !integers;
+        }
+    }
+
+    fn decode_mai(&mut self, bits: Bits) -> Option<()> {
+        let Row { form, result, sources: types, .. } = *self.row;
+        self.result = vector(bits.field(0, 8), result)?;
+        for (index, lowest) in [32, 41, 50].into_iter().enumerate() {
+            self.sources[index] = bits.source(bits.field(lowest, 9), types[index])?;
+        }
+        let Form::Matrix(_, element, _) = form else {
+            self.choose_accumulators();
+            return Some(());
+        };
+        let [a, b, c] = self.sources;
+        let is_vector = |source| matches!(source, Operand::Vector(..));
+        let is_constant = !matches!(c, Operand::Scalar(..)) && !self.row.is_sparse();
+        (is_vector(a) && is_vector(b) && (is_vector(c) || is_constant)).then_some(())?;
+
+        let accumulates = bits.flag(15) || self.arch == Arch::Gfx908;
+        self.result = self.result.accumulator_if(accumulates);
+        let c = c.accumulator_if(accumulates && !self.row.is_sparse());
+        self.sources = [a.accumulator_if(bits.flag(59)), b.accumulator_if(bits.flag(60)), c];
+        let [cbsz, abid, mut blgp] =
+            [(8, 3), (11, 4), (61, 3)].map(|(at, n)| bits.field(at, n) as u8);
+        if element == Element::Fp64 && self.arch == Arch::Gfx942 {
+            self.modifiers.neg = std::mem::take(&mut blgp);
+        }
+        self.broadcast = Broadcast { cbsz, abid, blgp };
+        Some(())
+    }
+
+    /// From gfx90a on, a bit puts the data of a memory instruction in accumulator registers.
+    fn accumulate_data(&mut self, bit: bool) {
+        let [_, data @ ..] = &mut self.sources;
+        for operand in data.iter_mut().chain([&mut self.result]) {
+            *operand = operand.accumulator_if(bit && self.arch >= Arch::Gfx90a);
+        }
     }
 
     /// An atomic operation in global memory has a result only if it asks for one.
@@ -361,6 +425,12 @@ impl Instruction {
         for (index, lowest) in [32, 40, 48].into_iter().enumerate() {
             self.sources[index] = vector(bits.field(lowest, 8), self.row.sources[index])?;
         }
+        self.accumulate_data(bits.flag(25));
+        // The wave synchronisation instructions have their datum where others have the address.
+        if self.row.name.starts_with("ds_gws") {
+            self.sources[0] =
+                self.sources[0].accumulator_if(bits.flag(25) && self.arch >= Arch::Gfx90a);
+        }
         Some(())
     }
 
@@ -368,8 +438,19 @@ impl Instruction {
         let segments = [Segment::Flat, Segment::Scratch, Segment::Global];
         let segment = *segments.get(bits.field(14, 2) as usize)?;
         let has_base = bits.field(48, 7) != 0x7f;
+        let Row { form, result, .. } = *self.row;
+        let is_newest = self.arch >= Arch::Gfx942;
+        let to_lds =
+            matches!(form, Form::Load(_)) && result == Type::No || !is_newest && bits.flag(13);
+        let adds_floats = matches!(form, Form::Atomic(Atomic::AddFloat | Atomic::AddHalves));
         let (base, address) = match (segment, has_base) {
-            (Segment::Scratch, _) if matches!(self.row.form, Form::Atomic(_)) => return None,
+            (Segment::Scratch, _) if matches!(form, Form::Atomic(_)) => return None,
+            (Segment::Flat, _) if to_lds || adds_floats && result == Type::B32 && !is_newest => {
+                return None;
+            }
+            (Segment::Scratch, _) if is_newest => {
+                [has_base, bits.flag(13)].map(|has| if has { Type::B32 } else { Type::No }).into()
+            }
             (Segment::Flat, _) | (Segment::Global, false) => (Type::No, Type::B64),
             (Segment::Global, true) => (Type::B64, Type::B32),
             (Segment::Scratch, false) => (Type::No, Type::B32),
@@ -380,19 +461,25 @@ impl Instruction {
             segment,
             base: scalar(bits.field(48, 7), base)?,
             offset: Some(if signed { bits.signed(0, 13) } else { bits.field(0, 12) as i32 }),
-            lds: bits.flag(13),
+            lds: to_lds,
             glc: bits.flag(16),
+            scc: bits.flag(25) && self.arch >= Arch::Gfx90a,
             slc: bits.flag(17),
             ..Addressing::default()
         };
         self.result = vector(bits.field(56, 8), self.result_type())?;
         self.sources[0] = vector(bits.field(32, 8), address)?;
         self.sources[1] = vector(bits.field(40, 8), self.row.sources[1])?;
+        self.accumulate_data(bits.flag(55));
         Some(())
     }
 
     fn decode_mubuf(&mut self, bits: Bits) -> Option<()> {
+        let (glc, scc) = (bits.flag(14), bits.flag(15) && self.arch >= Arch::Gfx90a);
         if self.row.sources[0] == Type::No {
+            if self.arch >= Arch::Gfx942 && self.row.archs != crate::Archs::ALL {
+                (self.addressing.glc, self.addressing.scc) = (glc, scc);
+            }
             return Some(());
         }
         self.addressing = Addressing {
@@ -401,7 +488,8 @@ impl Instruction {
             offset: Some(bits.field(0, 12) as i32),
             offset_in_vgpr: bits.flag(12),
             indexed: bits.flag(13),
-            glc: bits.flag(14),
+            glc,
+            scc,
             lds: bits.flag(16),
             slc: bits.flag(17),
             ..Addressing::default()
@@ -410,16 +498,25 @@ impl Instruction {
         self.result = vector(bits.field(40, 8), self.result_type())?;
         self.sources[0] = vector(bits.field(32, 8), address)?;
         self.sources[1] = vector(bits.field(40, 8), self.row.sources[1])?;
-        let reports_texture_faults = bits.flag(55);
+        self.accumulate_data(bits.flag(55));
+        let reports_texture_faults = bits.flag(55) && self.arch < Arch::Gfx90a;
         (!reports_texture_faults && bits.field(56, 8) != LITERAL).then_some(())
     }
 }
 
 impl Row {
+    /// Whether a matrix instruction's first source leaves out half of its elements.
+    pub fn is_sparse(&self) -> bool {
+        self.sources[0] != self.sources[1]
+    }
+
     /// Whether a row of VOP1, VOP2 or VOPC is written without a suffix for its encoding.
     pub(crate) fn has_one_encoding(&self) -> bool {
-        use Form::{Exchange, PlusLiteral, TimesLiteral, ToScalar};
+        use Form::{Accumulators, Exchange, PlusLiteral, TimesLiteral, ToScalar};
         self.result == Type::No
-            || matches!(self.form, TimesLiteral | PlusLiteral | ToScalar | Exchange)
+            || matches!(
+                self.form,
+                TimesLiteral | PlusLiteral | ToScalar | Exchange | Accumulators(..)
+            )
     }
 }

@@ -1,10 +1,12 @@
 //! A decoded instruction.
 
-use crate::{Encoding, Opcode, Operand, Row};
+use crate::{Arch, Encoding, Opcode, Operand, Row};
 
 /// One instruction. It displays as LLVM prints it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
+    /// What it was decoded for.
+    pub arch: Arch,
     /// Its row in the tables.
     pub row: &'static Row,
     /// How it is encoded. Most rows of VOP1, VOP2 and VOPC can be encoded as VOP3 too.
@@ -25,6 +27,8 @@ pub struct Instruction {
     pub sdwa: Option<Sdwa>,
     /// Its exchange between lanes, if any.
     pub dpp: Option<Dpp>,
+    /// How a matrix instruction shares its sources between lanes.
+    pub broadcast: Broadcast,
     /// The rest of a memory instruction's address.
     pub addressing: Addressing,
 }
@@ -121,6 +125,17 @@ pub struct Dpp {
     pub bound_control: bool,
 }
 
+/// The fields of a matrix instruction that move its sources between lanes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Broadcast {
+    /// Two to this power is the size of a group of blocks that share their first matrix.
+    pub cbsz: u8,
+    /// The block of each group that supplies it; for a sparse one, the set of indices.
+    pub abid: u8,
+    /// The pattern of lanes in which the second matrix is read.
+    pub blgp: u8,
+}
+
 /// The address space of a FLAT instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Segment {
@@ -152,6 +167,8 @@ pub struct Addressing {
     pub glc: bool,
     /// System-level coherent.
     pub slc: bool,
+    /// Coherent with the rest of the system, from gfx90a on.
+    pub scc: bool,
     /// Whether a load goes to LDS, not to registers.
     pub lds: bool,
     /// Whether the global data share is meant, not LDS.

@@ -13,9 +13,11 @@ mod tables;
 
 pub use arch::{Arch, Archs};
 pub use decode::{Invalid, MAX_SIZE, decode};
-pub use instruction::{Addressing, Dpp, Instruction, Modifiers, Sdwa, Segment, Select, Unused};
+pub use instruction::{
+    Addressing, Broadcast, Dpp, Instruction, Modifiers, Sdwa, Segment, Select, Unused,
+};
 pub use operand::{INLINE_FLOATS, Operand, register};
-pub use tables::{Atomic, Encoding, Form, Opcode, Part, Row, Type, opcodes};
+pub use tables::{Atomic, Element, Encoding, Form, Opcode, Part, Row, Type, opcodes};
 
 /// The bytes of `s_trap 1`, the breakpoint instruction.
 pub const BREAKPOINT: [u8; 4] = 0xbf92_0001_u32.to_le_bytes();

@@ -52,6 +52,8 @@ pub enum Operand {
     Scalar(u8, u8),
     /// The first of so many vector registers, all below 256.
     Vector(u8, u8),
+    /// The first of so many accumulator registers, all below 256.
+    Accumulator(u8, u8),
     /// A value that the hardware supplies; see [`register`].
     Special(u8),
     /// An integer that is part of the instruction.
@@ -76,15 +78,24 @@ impl Operand {
         })
     }
 
+    /// The accumulator registers of the same numbers, if these are vector registers and `wanted`.
+    pub(crate) fn accumulator_if(self, wanted: bool) -> Self {
+        match self {
+            Self::Vector(first, count) if wanted => Self::Accumulator(first, count),
+            _ => self,
+        }
+    }
+
     /// Shows it as an operand of type `ty`.
     pub(crate) fn display(self, ty: Type) -> impl fmt::Display {
         fmt::from_fn(move |f| match self {
             Self::None => f.write_str("off"),
             Self::Scalar(first, count) => scalar(f, first, count),
             Self::Vector(first, count) => range(f, "v", first, count),
+            Self::Accumulator(first, count) => range(f, "a", first, count),
             Self::Special(number) => f.write_str(special_name(number).unwrap_or("?")),
             Self::Integer(value) => write!(f, "{value}"),
-            Self::Float(8) if ty.words() > 1 => f.write_str("0.15915494309189532"),
+            Self::Float(8) if ty.is_double() => f.write_str("0.15915494309189532"),
             Self::Float(index) if ty == Type::B16 => {
                 write!(f, "{:#x}", INLINE_FLOATS[usize::from(index)].0)
             }
@@ -97,7 +108,7 @@ impl Operand {
 fn float_bits((half, single, double): (u16, u32, u64), ty: Type) -> u64 {
     match ty {
         Type::F16 | Type::F16x2 => half.into(),
-        _ if ty.words() > 1 => double,
+        _ if ty.is_double() => double,
         _ => single.into(),
     }
 }

@@ -3,7 +3,8 @@
 use std::fmt::{self, Display, Formatter, Result};
 
 use crate::{
-    Dpp, Encoding, Form, Instruction, Opcode, Operand, Sdwa, Segment, Select, Type, Unused,
+    Arch, Broadcast, Dpp, Element, Encoding, Form, Instruction, Opcode, Operand, Sdwa, Segment,
+    Select, Type, Unused,
 };
 
 impl Display for Instruction {
@@ -15,6 +16,7 @@ impl Display for Instruction {
             Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc | Encoding::Vop3 | Encoding::Vop3p => {
                 self.print_vector(line)
             }
+            Encoding::Mai => self.print_matrix(line),
             Encoding::Smem => self.print_smem(line),
             Encoding::Ds | Encoding::Flat | Encoding::Mubuf => self.print_memory(line),
             _ => self.print_scalar(line),
@@ -65,7 +67,7 @@ impl Instruction {
         let (form, immediate) = (self.row.form, self.immediate);
         line.operand(self.result, self.row.result)?;
         if let Form::HardwareRegister | Form::HardwareLiteral = form {
-            line.item(hardware_register(self.hardware_field()))?;
+            line.item(hardware_register(self.arch, self.hardware_field()))?;
         }
         if form != Form::Constant || self.result == Operand::None {
             line.operand(self.sources[0], self.row.sources[0])?;
@@ -102,8 +104,10 @@ impl Instruction {
                 false => line.item(self.modified_source(index))?,
             }
         }
-        if form == Form::Halves {
-            shown.push(3);
+        match form {
+            Form::Halves => shown.push(3),
+            Form::ToByte => shown.extend([2, 3]),
+            _ => {}
         }
         line.mask("op_sel", modifiers.op_sel, 0, &shown)?;
         line.mask("op_sel_hi", modifiers.op_sel_hi, if packed { 7 } else { 0 }, &shown)?;
@@ -119,6 +123,18 @@ impl Instruction {
             (_, Some(dpp)) => print_dpp(line, dpp),
             _ => Ok(()),
         }
+    }
+
+    fn print_matrix(&self, line: &mut Line) -> Result {
+        let is_double = matches!(self.row.form, Form::Matrix(_, Element::Fp64, _));
+        let ty = if is_double { Type::F64 } else { Type::F32 };
+        line.operand(self.result, ty)?;
+        self.sources.into_iter().try_for_each(|source| line.operand(source, ty))?;
+        let Broadcast { cbsz, abid, blgp } = self.broadcast;
+        for (name, value) in [("cbsz", cbsz), ("abid", abid), ("blgp", blgp)] {
+            line.option(value != 0, format_args!("{name}:{value}"))?;
+        }
+        line.mask("neg", self.modifiers.neg, 0, &[0, 1, 2])
     }
 
     fn modified_source(&self, index: usize) -> String {
@@ -153,7 +169,7 @@ impl Instruction {
             Unused::Preserve => "PRESERVE",
         };
         let result = format_args!("dst_sel:{} dst_unused:UNUSED_{unused}", name(sdwa.result));
-        line.option(self.encoding != Encoding::Vopc, result)?;
+        line.option(self.encoding != Encoding::Vopc && self.row.form != Form::Widen, result)?;
         (0..2).try_for_each(|index| {
             let option = format_args!("src{index}_sel:{}", name(sdwa.sources[index]));
             line.option(self.sources[index] != Operand::None, option)
@@ -182,7 +198,7 @@ impl Instruction {
 
     fn print_memory(&self, line: &mut Line) -> Result {
         let addressing = self.addressing;
-        let Some(offset) = addressing.offset else { return Ok(()) };
+        let Some(offset) = addressing.offset else { return self.print_coherence(line) };
         let or_off = |operand: Operand| operand.display(Type::B32);
         let result = if addressing.lds { Operand::None } else { self.result };
         match self.encoding {
@@ -216,10 +232,16 @@ impl Instruction {
             }
             _ => line.option(offset != 0, format_args!("offset:{offset}"))?,
         }
-        line.option(addressing.glc, "glc")?;
-        line.option(addressing.slc, "slc")?;
-        line.option(addressing.lds, "lds")?;
+        self.print_coherence(line)?;
+        line.option(addressing.lds && self.row.result != Type::No, "lds")?;
         line.option(addressing.gds, "gds")
+    }
+
+    fn print_coherence(&self, line: &mut Line) -> Result {
+        let names =
+            if self.arch >= Arch::Gfx942 { ["sc0", "nt", "sc1"] } else { ["glc", "slc", "scc"] };
+        let set = [self.addressing.glc, self.addressing.slc, self.addressing.scc];
+        set.into_iter().zip(names).try_for_each(|(set, name)| line.option(set, name))
     }
 }
 
@@ -246,7 +268,8 @@ fn print_dpp(line: &mut Line, dpp: Dpp) -> Result {
         0x140 => "row_mirror".into(),
         0x141 => "row_half_mirror".into(),
         0x142 => "row_bcast:15".into(),
-        _ => "row_bcast:31".into(),
+        0x143 => "row_bcast:31".into(),
+        _ => format!("row_newbcast:{count}"),
     };
     write!(line.f, " {pattern} row_mask:{:#x} bank_mask:{:#x}", dpp.row_mask, dpp.bank_mask)?;
     line.option(dpp.bound_control, "bound_ctrl:1")
@@ -279,12 +302,17 @@ fn swizzle(pattern: i32) -> String {
     }
 }
 
-fn hardware_register((register, offset, width): (u32, u32, u32)) -> impl Display {
+fn hardware_register(arch: Arch, (register, offset, width): (u32, u32, u32)) -> impl Display {
     const NAMES: [&str; 7] =
         ["MODE", "STATUS", "TRAPSTS", "HW_ID", "GPR_ALLOC", "LDS_ALLOC", "IB_STS"];
     const LATER_NAMES: [&str; 5] = ["SH_MEM_BASES", "TBA_LO", "TBA_HI", "TMA_LO", "TMA_HI"];
+    const SNAPSHOTS: [&str; 4] = ["DATA", "DATA1", "PC_LO", "PC_HI"];
     fmt::from_fn(move |f| {
         match register as usize {
+            20 if arch >= Arch::Gfx942 => f.write_str("hwreg(HW_REG_XCC_ID")?,
+            number @ 21..=24 if arch >= Arch::Gfx942 => {
+                write!(f, "hwreg(HW_REG_SQ_PERF_SNAPSHOT_{}", SNAPSHOTS[number - 21])?
+            }
             number @ 1..=7 => write!(f, "hwreg(HW_REG_{}", NAMES[number - 1])?,
             number @ 15..=19 => write!(f, "hwreg(HW_REG_{}", LATER_NAMES[number - 15])?,
             number => write!(f, "hwreg({number}")?,

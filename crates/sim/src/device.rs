@@ -247,8 +247,8 @@ impl Device for SimulatedDevice {
             _ => None,
         };
         let machine = state.machine.as_mut().ok_or(Error::WaveExited)?;
-        if let Some(text) = failure {
-            machine.fail(text);
+        if let Some(failure) = failure {
+            machine.halt(&failure);
         }
         // Stepping here saves two switches of thread for each hit of a conditional breakpoint.
         if mode == Resume::SingleStep && !machine.is_halted() {

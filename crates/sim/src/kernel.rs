@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use hsa_wire::layout::PAGE;
 use hsa_wire::limits::LANES;
+use isa::Arch;
 use wave::Wave;
 
 use crate::memory::Memory;
@@ -18,7 +19,9 @@ pub struct Descriptor {
     resources: u32,
     /// `COMPUTE_PGM_RSRC2`: which registers the hardware sets.
     system_registers: u32,
-    /// Which registers the packet processor sets.
+    /// `COMPUTE_PGM_RSRC3`: from gfx90a on, where the accumulator registers start.
+    more_resources: u32,
+    /// Which registers the packet processor sets, and from bit 16 on, which arguments it preloads.
     user_registers: u32,
 }
 
@@ -32,15 +35,45 @@ impl Descriptor {
             private_size: words[1],
             arguments_size: words[2],
             entry: address.wrapping_add(u64::from(words[4]) | u64::from(words[5]) << 32),
+            more_resources: words[11],
             resources: words[12],
             system_registers: words[13],
             user_registers: words[14],
         })
     }
+
+    /// Whether the compiler could not bound the stack, so that the runtime chooses its size.
+    pub fn stack_grows(&self) -> bool {
+        bits(self.user_registers, 11..12) != 0
+    }
+
+    /// The words of the arguments at `address` that a wave finds in its registers.
+    pub fn preload(&self, memory: &Memory, address: u64) -> Option<Vec<u32>> {
+        let mut words = vec![[0; 4]; bits(self.user_registers, 16..23) as usize];
+        if !words.is_empty() {
+            let skipped = 4 * u64::from(bits(self.user_registers, 23..32));
+            memory.load(address.wrapping_add(skipped), words.as_flattened_mut()).ok()?;
+        }
+        Some(words.into_iter().map(u32::from_le_bytes).collect())
+    }
+
+    /// How many vector and accumulator registers a wave has.
+    fn vector_registers(&self, arch: Arch) -> (u32, u32) {
+        let blocks = bits(self.resources, 0..6) + 1;
+        let first_accumulator = 4 * (bits(self.more_resources, 0..6) + 1);
+        match arch {
+            Arch::Gfx900 | Arch::Gfx906 => (4 * blocks, 0),
+            Arch::Gfx908 => (4 * blocks, 4 * blocks),
+            Arch::Gfx90a | Arch::Gfx942 => {
+                (first_accumulator, (8 * blocks).saturating_sub(first_accumulator))
+            }
+        }
+    }
 }
 
 /// A checked dispatch packet: no size is zero or past its limit, and the workgroups can be counted.
 pub struct Launch {
+    pub arch: Arch,
     pub agent: gpu::AgentId,
     pub dispatch: gpu::Dispatch,
     pub descriptor: Descriptor,
@@ -50,6 +83,7 @@ pub struct Launch {
     pub packet_address: u64,
     pub packet_index: u64,
     pub arguments: u64,
+    pub preloaded: Vec<u32>,
 }
 
 /// One workgroup's part of a grid.
@@ -97,9 +131,13 @@ impl Launch {
     pub fn wave(&self, tile: Tile, number: u32, scratch: Range<u64>) -> Wave {
         let Descriptor { resources, system_registers, entry, .. } = self.descriptor;
         let sgprs = ((bits(resources, 6..10) + 1) * 8).next_multiple_of(16);
-        let vgprs = (bits(resources, 0..6) + 1) * 4;
-        let mut wave = Wave::new(sgprs as usize, vgprs as usize);
-        wave.pc = entry;
+        let (vgprs, agprs) = self.descriptor.vector_registers(self.arch);
+        let mut wave = Wave::new(sgprs as usize, vgprs as usize).with_agprs(agprs as usize);
+        // The first 256 bytes are for firmware that cannot preload.
+        wave.pc = entry.wrapping_add(if self.preloaded.is_empty() { 0 } else { 256 });
+        if self.arch >= Arch::Gfx942 {
+            wave.set_flat_scratch(scratch.start);
+        }
         let (dx10_clamp, ieee) = (bits(resources, 21..22), bits(resources, 23..24));
         wave.mode = bits(resources, 12..20) | dx10_clamp << 8 | ieee << 9;
 
@@ -112,9 +150,12 @@ impl Launch {
         let [width, height, depth] = tile.size;
         let axes = [(1, width), (width, height), (width * height, depth)];
         let wanted = bits(system_registers, 11..13) as usize + 1;
-        for (register, (stride, size)) in wave.vgprs_mut().iter_mut().zip(axes).take(wanted) {
-            for (lane, item) in register.iter_mut().zip(items.clone()) {
-                *lane = item / stride % size;
+        for (axis, (stride, size)) in axes.into_iter().enumerate().take(wanted) {
+            // From gfx90a on, the three coordinates share a register.
+            let (register, shift) =
+                if self.arch >= Arch::Gfx90a { (0, 10 * axis) } else { (axis, 0) };
+            for (lane, item) in wave.vgprs_mut()[register].iter_mut().zip(items.clone()) {
+                *lane |= (item / stride % size) << shift;
             }
         }
         wave
@@ -139,6 +180,7 @@ impl Launch {
         ];
         let user = (0..).zip(user).filter(|(bit, _)| user_registers >> bit & 1 != 0);
         let mut values: Vec<u32> = user.flat_map(|(_, words)| words).copied().collect();
+        values.extend(&self.preloaded);
         values.resize(bits(system_registers, 1..6) as usize, 0);
 
         let [x, y, z] = tile.position;

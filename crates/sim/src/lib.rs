@@ -21,9 +21,10 @@ mod server;
 mod session;
 mod simulator;
 mod stop;
+mod target;
 mod workgroup;
 
-pub use simulator::{ARCHITECTURES, Config, Simulator};
+pub use simulator::{ARCHITECTURES, Config, Monitor, Progress, Simulator};
 
 /// HSA's error for a request or a packet, and its cause in words for the user.
 type Refusal = (hsa_wire::Status, String);

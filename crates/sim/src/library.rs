@@ -5,7 +5,7 @@ use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{MemfdFlags, StatVfsMountFlags};
@@ -75,5 +75,9 @@ fn store(folder: &Path) -> io::Result<()> {
         file.write_all(BYTES)?;
         file.persist(path)?;
     }
-    Ok(())
+    // LLVM's runtime asks for it without the version.
+    match symlink(NAME, folder.join(NAME.trim_end_matches(".1"))) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
 }

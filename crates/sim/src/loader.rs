@@ -16,10 +16,11 @@ use crate::memory::{Memory, Owner};
 /// The limit on an image's size, and on the span of its instructions and of its symbols' names.
 pub const MAX_IMAGE_SIZE: u64 = 1 << 30;
 const MAX_SEGMENTS: usize = 16;
-/// `EI_ABIVERSION` of code object versions 3 to 5, which load in the same way.
-const ABI_VERSIONS: Range<u8> = 1..4;
-/// The kernels that GCC's runtime launches for itself.
-const RUNTIME_KERNELS: [&str; 2] = ["_init_array.kd", "_fini_array.kd"];
+/// `EI_ABIVERSION` of code object versions 3 to 6, which load in the same way.
+const ABI_VERSIONS: Range<u8> = 1..5;
+/// How the names of the kernels start that GCC's, LLVM's and HIP's runtimes launch for themselves.
+const RUNTIME_KERNELS: [&str; 4] =
+    ["_init_array.kd", "_fini_array.kd", "amdgcn.device.", "__amd_rocclr_"];
 
 type Header = elf::FileHeader64<LE>;
 type Segment = elf::ProgramHeader64<LE>;
@@ -34,6 +35,8 @@ pub struct Loaded {
     pub code: Arc<Code>,
     /// The descriptors of the kernels that are not the program's own.
     pub runtime_kernels: Vec<u64>,
+    /// Whether it holds target regions that clang compiled.
+    pub is_from_clang: bool,
 }
 
 pub fn load(
@@ -64,7 +67,7 @@ fn parse(image: &[u8]) -> Result<(&Header, Vec<&Segment>, u64)> {
         return Err("it is not a linked AMDGPU image".into());
     }
     if !ABI_VERSIONS.contains(&header.e_ident.abi_version) {
-        return Err("its code object version is not 3, 4 or 5".into());
+        return Err("its code object version is not 3, 4, 5 or 6".into());
     }
     let all = header.program_headers(LE, image)?;
     let segments: Vec<_> =
@@ -101,12 +104,15 @@ impl Loader<'_> {
         let sections = header.sections(LE, self.image)?;
         let table = sections.symbols(LE, self.image, elf::SHT_DYNSYM)?;
         self.relocate(&sections, &table)?;
-        let symbols = self.exports(&table)?;
-        let runtime_kernels =
-            symbols.iter().filter(|symbol| RUNTIME_KERNELS.contains(&&*symbol.name));
+        let symbols = self.exports(&table, segments)?;
+        let runtime_kernels = symbols
+            .iter()
+            .filter(|symbol| RUNTIME_KERNELS.iter().any(|start| symbol.name.starts_with(start)));
         let runtime_kernels = runtime_kernels.map(|symbol| symbol.address).collect();
         let code = Arc::new(self.code(arch, segments)?);
-        Ok((Loaded { base: self.base, code, runtime_kernels }, symbols))
+        let is_from_clang =
+            symbols.iter().any(|symbol| symbol.name.starts_with("__omp_offloading_"));
+        Ok((Loaded { base: self.base, code, runtime_kernels, is_from_clang }, symbols))
     }
 
     /// Where `size` bytes at the image's `address` are on the device.
@@ -172,7 +178,7 @@ impl Loader<'_> {
         }
     }
 
-    fn exports(&self, table: &Symbols) -> Result<Vec<Symbol>> {
+    fn exports(&self, table: &Symbols, segments: &[&Segment]) -> Result<Vec<Symbol>> {
         let mut room = MAX_IMAGE_SIZE;
         let objects = table.iter().filter(|symbol| symbol.st_type() == elf::STT_OBJECT);
         let defined =
@@ -189,9 +195,14 @@ impl Loader<'_> {
                     arguments_size: kernel.arguments_size.into(),
                     local_size: kernel.local_size.into(),
                     private_size: kernel.private_size.into(),
+                    stack_grows: kernel.stack_grows(),
                 }
             } else {
-                SymbolKind::Variable { size }
+                let mut writable =
+                    segments.iter().filter(|segment| segment.p_flags(LE) & elf::PF_W != 0);
+                let is_constant =
+                    !writable.any(|segment| addresses(segment).contains(&symbol.st_value(LE)));
+                SymbolKind::Variable { size, is_constant }
             };
             Ok(Symbol { name: String::from_utf8_lossy(name).into_owned(), address, kind })
         };

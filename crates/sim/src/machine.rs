@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use gpu::{AgentId, CodeObjectId, CodeSource, DispatchId, EventKind, QueueId, WaveId};
-use hsa_wire::layout::{Failure, Notice};
+use hsa_wire::layout::Failure;
 use hsa_wire::{Status, limits};
 use isa::Arch;
 use wave::Code;
@@ -15,7 +15,7 @@ use crate::Refusal;
 use crate::events::Debugger;
 use crate::loader::Loaded;
 use crate::memory::{Memory, Owner};
-use crate::queue::{Queue, Running};
+use crate::queue::{Queue, Running, Step};
 use crate::scheduler::Scheduler;
 use crate::workgroup::{Admission, Control, News, Surroundings, Workgroup};
 
@@ -29,6 +29,8 @@ pub struct Machine {
     codes: Option<Arc<[Arc<Code>]>>,
     /// This process's count of kernels, and the whole simulator's.
     kernels_run: [Arc<AtomicU64>; 2],
+    /// Whether a queue waits for a signal, which a kernel or host code may change unannounced.
+    pub needs_polling: bool,
     /// Set for good when the program was told to abort.
     halted: bool,
     last_code_object: u64,
@@ -52,6 +54,7 @@ impl Machine {
             scheduler: Scheduler::default(),
             codes: None,
             kernels_run,
+            needs_polling: false,
             halted: false,
             last_code_object: 0,
             last_queue: 0,
@@ -128,39 +131,63 @@ impl Machine {
         }
     }
 
-    /// Starts a queue's next packet, if it is idle and has one.
-    pub fn advance_queue(&mut self, id: QueueId) {
-        let Some(queue) = self.queues.get_mut(&id) else { return };
-        match queue.start_next(&self.memory, DispatchId(self.last_dispatch + 1)) {
-            Ok(None) => {}
-            Ok(Some(Running { kernel, .. })) => {
-                self.last_dispatch += 1;
-                let mut loaded = self.code_objects.values();
-                if !loaded.any(|(loaded, _)| loaded.runtime_kernels.contains(kernel)) {
-                    for count in &self.kernels_run {
-                        count.fetch_add(1, Relaxed);
-                    }
-                }
-            }
-            Err((status, text)) => {
-                let queue = Some((queue.address, status));
-                self.tell_program(&Failure { text, queue });
+    /// Lets every queue go on as far as it can. One's barrier may open another's.
+    pub fn advance_queues(&mut self) {
+        // The program must know that we listen before we look, or a change could be missed.
+        self.memory.notice().queues_wait.store(1, SeqCst);
+        // A program that keeps feeding barriers gets the rest of them passed at the next poll.
+        for _ in 0..limits::MAX_QUEUE_SIZE {
+            if !self.step_queues() {
+                break;
             }
         }
+        self.memory.notice().queues_wait.store(self.needs_polling.into(), SeqCst);
+    }
+
+    /// Takes up a packet of each queue, and tells whether any was a barrier that is open.
+    fn step_queues(&mut self) -> bool {
+        let (mut passed, mut waits, mut refused) = (false, false, None);
+        for queue in self.queues.values_mut() {
+            match queue.step(&self.memory, self.arch, DispatchId(self.last_dispatch + 1)) {
+                Ok(Step::Nothing) => {}
+                Ok(Step::Waits) => waits = true,
+                Ok(Step::PassedBarrier) => passed = true,
+                Ok(Step::Started(kernel)) => {
+                    self.last_dispatch += 1;
+                    let mut loaded = self.code_objects.values();
+                    let is_own =
+                        !loaded.any(|(loaded, _)| loaded.runtime_kernels.contains(&kernel));
+                    for count in &self.kernels_run {
+                        count.fetch_add(is_own.into(), Relaxed);
+                    }
+                }
+                Err((status, text)) => {
+                    refused =
+                        Some(Failure { text, queue: Some((queue.address, status)), fault: None })
+                }
+            }
+        }
+        if let Some(failure) = refused {
+            self.tell_program(&failure);
+        }
+        self.needs_polling = passed || waits;
+        passed
     }
 
     /// Halts every wave, and has the program print `text` and abort.
     pub fn fail(&mut self, text: String) {
-        self.tell_program(&Failure { text, queue: None });
+        self.halt(&Failure { text, queue: None, fault: None });
+    }
+
+    pub fn halt(&mut self, failure: &Failure) {
+        self.tell_program(failure);
         self.halted = true;
     }
 
     fn tell_program(&self, failure: &Failure) {
-        if let Some(notice) =
-            self.memory.shared::<Notice>(self.memory.base()).filter(|_| !self.halted)
-        {
-            notice.post(failure);
-            self.queues.values().for_each(|queue| queue.wake_waiter(&self.memory));
+        if !self.halted {
+            self.memory.notice().post(failure);
+            self.memory.wake_waiters();
         }
     }
 
@@ -230,15 +257,15 @@ impl Machine {
         if group.live_waves().next().is_none() {
             let queue = group.admission.launch.dispatch.queue;
             self.scheduler.remove(key, &self.memory);
-            if let Some(queue) = self.queues.get_mut(&queue) {
-                queue.finish_workgroup(&self.memory);
+            if self.queues.get_mut(&queue).is_some_and(|queue| queue.finish_workgroup(&self.memory))
+            {
+                self.advance_queues();
             }
-            self.advance_queue(queue);
         } else if group.can_run() {
             self.scheduler.make_ready(key);
         }
-        if let Some(text) = failure {
-            self.fail(text);
+        if let Some(failure) = failure {
+            self.halt(&failure);
         }
         // Hardware would have started all that fit, so that is what the debugger gets to see.
         while trapped && let Some(admission) = self.admit(debugger.as_deref()) {

@@ -5,12 +5,6 @@ use std::os::unix::net::UnixStream;
 use std::sync::atomic::AtomicU8;
 use std::{fs, io, iter};
 
-use isa::Arch;
-use object::elf::{EM_AMDGPU, FileHeader64};
-use object::{LittleEndian as LE, pod};
-
-/// How much of a program is searched for GPU code.
-const MOST_SEARCHED: usize = 256 << 20;
 const MOST_ANCESTORS: usize = 1024;
 
 #[derive(Clone, Copy)]
@@ -43,10 +37,21 @@ impl Peer {
 
     pub fn read(self, address: u64, size: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; size];
+        self.read_into(address, &mut bytes).map(|()| bytes)
+    }
+
+    pub fn read_into(self, address: u64, buffer: &mut [u8]) -> io::Result<()> {
         // SAFETY: `AtomicU8` has the layout of `u8`, and the borrow is exclusive.
-        let atomics = unsafe { &*(&raw mut *bytes as *const [AtomicU8]) };
-        self.transfer(Direction::FromPeer, address, atomics)?;
-        Ok(bytes)
+        self.transfer(Direction::FromPeer, address, unsafe {
+            &*(&raw mut *buffer as *const [AtomicU8])
+        })
+    }
+
+    pub fn write(self, address: u64, bytes: &[u8]) -> io::Result<()> {
+        // SAFETY: `AtomicU8` has the layout of `u8`, and in this direction they are only read.
+        self.transfer(Direction::ToPeer, address, unsafe {
+            &*(&raw const *bytes as *const [AtomicU8])
+        })
     }
 
     /// Copies between `ours` and the peer's memory at `address`.
@@ -62,41 +67,6 @@ impl Peer {
             }
             result => result,
         }
-    }
-
-    /// The architecture of the first GPU image that we can run in the data of the peer's files.
-    pub fn architecture(self) -> Option<Arch> {
-        const PIECE: usize = 1 << 20;
-        const AMDGPU_ELF: &[u8] = b"\x7fELF\x02\x01\x01\x40";
-        let maps = fs::read(format!("/proc/{}/maps", self.0)).ok()?;
-        let maps = String::from_utf8_lossy(&maps);
-        let mappings = maps.lines().filter_map(|line| {
-            let (range, rest) = line.split_once(' ')?;
-            let (start, end) = range.split_once('-')?;
-            let is_data = rest.starts_with("r--p") || rest.starts_with("rw-p");
-            let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
-            (is_data && rest.contains('/')).then_some(range)
-        });
-        let pieces = mappings.flat_map(|range| {
-            let overlap = size_of::<FileHeader64<LE>>();
-            range
-                .clone()
-                .step_by(PIECE)
-                .map(move |at| (at, (PIECE + overlap).min((range.end - at) as usize)))
-        });
-        let mut searched = 0;
-        let mut pieces = pieces.take_while(|(_, size)| {
-            searched += size;
-            searched <= MOST_SEARCHED
-        });
-        pieces.find_map(|(address, size)| {
-            let bytes = self.read(address, size).ok()?;
-            memchr::memmem::find_iter(&bytes, AMDGPU_ELF).find_map(|at| {
-                let (header, _) = pod::from_bytes::<FileHeader64<LE>>(&bytes[at..]).ok()?;
-                Arch::from_elf_flags(header.e_flags.get(LE))
-                    .filter(|_| header.e_machine.get(LE) == EM_AMDGPU)
-            })
-        })
     }
 }
 

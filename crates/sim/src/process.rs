@@ -10,6 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::time::{Duration, Instant};
 
 use gpu::EventKind;
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -18,6 +19,9 @@ use crate::Config;
 use crate::events::Debugger;
 use crate::machine::{Machine, Turn};
 use crate::workgroup::Workgroup;
+
+/// How often a queue that waits looks at its signal.
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -53,7 +57,10 @@ impl State {
     fn needs_a_worker(&self) -> bool {
         self.sleeping_workers > 0
             && self.lets_waves_run()
-            && self.machine.as_ref().is_some_and(Machine::may_have_work)
+            && self
+                .machine
+                .as_ref()
+                .is_some_and(|machine| machine.may_have_work() || machine.needs_polling)
     }
 }
 
@@ -172,13 +179,19 @@ impl Process {
 
     /// The life of a worker thread.
     pub fn work(&self) {
-        let mut state = lock(&self.state);
+        let (mut state, mut polled) = (lock(&self.state), Instant::now());
         loop {
             let may_run = state.lets_waves_run() && self.pausing.load(Relaxed) == 0;
             let State { machine: Some(machine), debugger, .. } = &mut *state else { return };
+            if machine.needs_polling && polled.elapsed() >= POLL_INTERVAL {
+                machine.advance_queues();
+                polled = Instant::now();
+            }
             let Some(turn) = may_run.then(|| machine.next_turn(debugger.as_ref())).flatten() else {
+                let longest = if machine.needs_polling { POLL_INTERVAL } else { Duration::MAX };
                 state.sleeping_workers += 1;
-                state = self.work_arrived.wait(state).unwrap_or_else(PoisonError::into_inner);
+                let woken = self.work_arrived.wait_timeout(state, longest);
+                state = woken.unwrap_or_else(PoisonError::into_inner).0;
                 state.sleeping_workers -= 1;
                 continue;
             };

@@ -1,11 +1,13 @@
 //! A queue: a ring of packets that the program writes, and that we therefore check.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use gpu::{AgentId, DispatchId, QueueId};
-use hsa_wire::layout::{self, PAGE, Packet, Signal};
+use hsa_wire::layout::{self, Barrier, CLOCK_RATE, PAGE, Packet, Signal};
 use hsa_wire::{Pool, Status, limits};
+use isa::Arch;
+use rustix::time::{ClockId, clock_gettime};
 use wave::Apertures;
 
 use crate::Refusal;
@@ -29,14 +31,38 @@ pub struct Queue {
 /// A dispatch that has not finished.
 pub struct Running {
     pub launch: Arc<Launch>,
-    /// The address of the kernel's descriptor.
-    pub kernel: u64,
     /// The handle of the signal to decrement at the end, or 0.
-    pub completion: u64,
+    completion: u64,
+    start_time: u64,
     /// How many workgroups it has in all.
     pub workgroups: u64,
     pub started: u64,
     pub finished: u64,
+}
+
+/// What a queue did when it was asked to go on.
+pub enum Step {
+    /// It has no packet, or is busy with a dispatch.
+    Nothing,
+    /// Its barrier waits for a signal.
+    Waits,
+    PassedBarrier,
+    /// It started the kernel whose descriptor is at this address.
+    Started(u64),
+}
+
+fn now() -> u64 {
+    let time = clock_gettime(ClockId::Monotonic);
+    time.tv_sec as u64 * CLOCK_RATE + time.tv_nsec as u64
+}
+
+/// The signal with this handle, or none for 0.
+fn signal(memory: &Memory, handle: u64) -> Result<Option<&Signal>, String> {
+    match memory.shared::<Signal>(handle).filter(|signal| signal.kind.load(Relaxed) == Signal::USER)
+    {
+        None if handle != 0 => Err(format!("there is no signal at {handle:#x}")),
+        found => Ok(found),
+    }
 }
 
 impl Running {
@@ -92,30 +118,67 @@ impl Queue {
         (address, memory.shared(address).expect("rings are in shared memory"))
     }
 
-    /// Takes up the next packet as dispatch `id`, if the queue is idle and has one.
-    pub fn start_next(
-        &mut self,
-        memory: &Memory,
-        id: DispatchId,
-    ) -> Result<Option<&Running>, Refusal> {
-        let kind = self.packet(memory, self.read_index).1.header.load(Acquire) as u8;
-        if self.failed || self.running.is_some() || kind == Packet::INVALID {
-            return Ok(None);
-        }
-        let running = match kind {
-            Packet::KERNEL_DISPATCH => self.dispatch(memory, id),
-            _ => Err(format!("it does not implement packets of type {kind}")),
+    /// Takes up the next packet, if the queue is idle and has one. A dispatch gets the handle `id`.
+    pub fn step(&mut self, memory: &Memory, arch: Arch, id: DispatchId) -> Result<Step, Refusal> {
+        let (_, packet) = self.packet(memory, self.read_index);
+        let [kind, _, format, _] = packet.header.load(Acquire).to_le_bytes();
+        let step = match kind {
+            _ if self.failed || self.running.is_some() => return Ok(Step::Nothing),
+            Packet::INVALID => return Ok(Step::Nothing),
+            Packet::KERNEL_DISPATCH => {
+                let kernel = packet.kernel.load(Relaxed);
+                self.dispatch(memory, arch, kernel, id).map(|running| {
+                    self.running = Some(running);
+                    Step::Started(kernel)
+                })
+            }
+            _ => self.barrier(memory, kind, format),
         };
-        self.failed = running.is_err();
-        let refusal = |cause| {
+        self.failed = step.is_err();
+        step.map_err(|cause| {
             (Status::INVALID_PACKET_FORMAT, format!("the simulated GPU refused a packet: {cause}"))
-        };
-        Ok(Some(self.running.insert(running.map_err(refusal)?)))
+        })
     }
 
-    fn dispatch(&self, memory: &Memory, id: DispatchId) -> Result<Running, String> {
+    fn barrier(&mut self, memory: &Memory, kind: u8, format: u8) -> Result<Step, String> {
+        let (address, packet) = self.packet(memory, self.read_index);
+        let barrier: &Barrier = memory.shared(address).expect("rings are in shared memory");
+        let words = barrier.words.each_ref().map(|word| word.load(Relaxed));
+        let value = |handle| signal(memory, handle).map(|signal| Some(signal?.value.load(SeqCst)));
+        let values = || {
+            words
+                .into_iter()
+                .filter_map(|handle| value(handle).transpose())
+                .collect::<Result<Vec<_>, _>>()
+        };
+        let is_open = match kind {
+            Packet::BARRIER_AND => values()?.iter().all(|&value| value == 0),
+            Packet::BARRIER_OR => values()?.contains(&0),
+            _ if (kind, format) == Packet::BARRIER_VALUE => {
+                let [handle, operand, mask, condition, _] = words;
+                value(handle)?.is_none_or(|value| {
+                    Signal::holds(condition as u32, value & mask as i64, operand as i64)
+                })
+            }
+            _ => return Err(format!("it does not implement packets of type {kind}")),
+        };
+        if !is_open {
+            return Ok(Step::Waits);
+        }
+        let completion = packet.completion.load(Relaxed);
+        signal(memory, completion)?;
+        self.retire(memory, completion, now());
+        Ok(Step::PassedBarrier)
+    }
+
+    fn dispatch(
+        &self,
+        memory: &Memory,
+        arch: Arch,
+        kernel: u64,
+        id: DispatchId,
+    ) -> Result<Running, String> {
         let (packet_address, packet) = self.packet(memory, self.read_index);
-        let kernel = packet.kernel.load(Relaxed);
         let descriptor = Descriptor::read(memory, kernel)
             .ok_or_else(|| format!("there is no kernel at {kernel:#x}"))?;
 
@@ -138,16 +201,18 @@ impl Queue {
             }
         }
         let completion = packet.completion.load(Relaxed);
-        let kind = memory.shared::<Signal>(completion).map(|signal| signal.kind.load(Relaxed));
-        if completion != 0 && kind != Some(Signal::USER) {
-            return Err(format!("there is no signal at {completion:#x}"));
-        }
+        signal(memory, completion)?;
+        let arguments = packet.arguments.load(Relaxed);
+        let preloaded = descriptor.preload(memory, arguments);
+        let preloaded =
+            preloaded.ok_or_else(|| format!("there are no arguments at {arguments:#x}"))?;
 
         let dispatch =
             gpu::Dispatch { id, queue: self.facts.id, grid, workgroup, entry: descriptor.entry };
         let workgroups = workgroup_counts(&dispatch).into_iter().try_fold(1, u64::checked_mul);
         let workgroups = workgroups.ok_or_else(|| format!("grid {grid:?} is too large"))?;
         let launch = Arc::new(Launch {
+            arch,
             agent: self.facts.agent,
             dispatch,
             descriptor,
@@ -156,32 +221,32 @@ impl Queue {
             queue_address: self.address,
             packet_address,
             packet_index: self.read_index,
-            arguments: packet.arguments.load(Relaxed),
+            arguments,
+            preloaded,
         });
-        Ok(Running { launch, kernel, completion, workgroups, started: 0, finished: 0 })
+        Ok(Running { launch, completion, start_time: now(), workgroups, started: 0, finished: 0 })
     }
 
-    /// Counts a finished workgroup. The last one frees the packet's slot, which the kernel may
-    /// read until then, and signals completion.
-    pub fn finish_workgroup(&mut self, memory: &Memory) {
+    /// Counts a finished workgroup, and tells whether it was the last of its dispatch.
+    pub fn finish_workgroup(&mut self, memory: &Memory) -> bool {
         let is_last = |running: &mut Running| {
             running.finished += 1;
             running.finished == running.workgroups
         };
-        if let Some(Running { completion, .. }) = self.running.take_if(is_last) {
-            self.packet(memory, self.read_index).1.header.store(Packet::INVALID.into(), Relaxed);
-            self.read_index += 1;
-            self.shared(memory).read_index.store(self.read_index, Release);
-            memory.add_to_signal(completion, -1);
-        }
+        let finished = self.running.take_if(is_last);
+        finished
+            .map(|running| self.retire(memory, running.completion, running.start_time))
+            .is_some()
     }
 
-    /// Wakes the thread that waits for the current packet, so that it sees a failure at once.
-    pub fn wake_waiter(&self, memory: &Memory) {
-        let next = || self.packet(memory, self.read_index).1.completion.load(Relaxed);
-        memory.add_to_signal(
-            self.running.as_ref().map_or_else(next, |running| running.completion),
-            0,
-        );
+    /// Frees the packet's slot, which a kernel may read until then, and signals its completion.
+    fn retire(&mut self, memory: &Memory, completion: u64, start_time: u64) {
+        self.packet(memory, self.read_index).1.header.store(Packet::INVALID.into(), Relaxed);
+        self.read_index += 1;
+        self.shared(memory).read_index.store(self.read_index, Release);
+        if let Some(signal) = memory.shared::<Signal>(completion) {
+            signal.complete([start_time, now()]);
+            memory.wake_waiters();
+        }
     }
 }

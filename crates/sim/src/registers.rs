@@ -33,6 +33,7 @@ fn set_scc(wave: &mut Wave, value: u64) {
 
 const FIRST_SGPR: u64 = 0x100;
 const FIRST_VGPR: u64 = 0x200;
+const FIRST_AGPR: u64 = 0x300;
 
 pub fn list(wave: &Wave) -> Vec<Register> {
     let file = |prefix: char, first: u64, count: usize, size: usize| {
@@ -48,6 +49,7 @@ pub fn list(wave: &Wave) -> Vec<Register> {
         size: special.size,
     });
     file('v', FIRST_VGPR, wave.vgprs().len(), 4 * wave::LANES)
+        .chain(file('a', FIRST_AGPR, wave.agprs().len(), 4 * wave::LANES))
         .chain(file('s', FIRST_SGPR, wave.sgprs().len(), 4))
         .chain(specials)
         .collect()
@@ -60,6 +62,7 @@ fn special(id: RegisterId) -> Option<&'static Special> {
 /// `None` if the wave has no such register.
 pub fn read(wave: &Wave, id: RegisterId) -> Option<Vec<u8>> {
     let words = match id.0 {
+        FIRST_AGPR.. => wave.agprs().get((id.0 - FIRST_AGPR) as usize)?,
         FIRST_VGPR.. => wave.vgprs().get((id.0 - FIRST_VGPR) as usize)?,
         FIRST_SGPR.. => std::slice::from_ref(wave.sgprs().get((id.0 - FIRST_SGPR) as usize)?),
         _ => {
@@ -75,6 +78,7 @@ pub fn write(wave: &mut Wave, id: RegisterId, offset: usize, new: &[u8]) -> Opti
     let mut bytes = read(wave, id)?;
     bytes.get_mut(offset..)?.get_mut(..new.len())?.copy_from_slice(new);
     let words = match id.0 {
+        FIRST_AGPR.. => &mut wave.agprs_mut()[(id.0 - FIRST_AGPR) as usize],
         FIRST_VGPR.. => &mut wave.vgprs_mut()[(id.0 - FIRST_VGPR) as usize],
         FIRST_SGPR.. => std::slice::from_mut(&mut wave.sgprs_mut()[(id.0 - FIRST_SGPR) as usize]),
         _ => {
@@ -105,6 +109,7 @@ impl gpu::Architecture for InstructionSet {
             n @ 32..96 => FIRST_SGPR + n - 32,
             n @ 1088..1126 => FIRST_SGPR + 64 + n - 1088,
             n @ 2560..2816 => FIRST_VGPR + n - 2560,
+            n @ 3072..3328 if self.0 >= Arch::Gfx908 => FIRST_AGPR + n - 3072,
             _ => SPECIALS.iter().position(|special| special.dwarf == Some(number))? as u64 + 1,
         }))
     }

@@ -14,6 +14,7 @@ use rustix::rand::GetRandomFlags;
 
 use crate::peer::Peer;
 use crate::process::{Process, lock};
+use crate::target::Target;
 use crate::{Config, session};
 
 /// What the simulator's threads have in common.
@@ -37,9 +38,13 @@ impl Shared {
         *lock(&self.preferred) = arch;
     }
 
-    pub fn architecture_for(&self, peer: Peer) -> Arch {
-        let found = self.config.architecture.is_none().then(|| peer.architecture()).flatten();
-        found.unwrap_or_else(|| *lock(&self.preferred))
+    pub fn target_for(&self, peer: Peer, xnack: bool) -> Target {
+        let preferred = *lock(&self.preferred);
+        Target::of(peer, self.config.architecture.is_some().then_some(preferred), preferred, xnack)
+    }
+
+    pub fn live_processes(&self) -> Vec<Arc<Process>> {
+        lock(&self.processes).values().filter_map(Weak::upgrade).collect()
     }
 
     /// The GPU side of the program that `pid` runs now. After an exec, that is a new one.
@@ -94,9 +99,7 @@ impl Drop for Server {
         if rustix::net::shutdown(&self.listener, Shutdown::Both).is_ok() {
             let _ = self.thread.take().map(JoinHandle::join);
         }
-        for process in lock(&self.shared.processes).values().filter_map(Weak::upgrade) {
-            process.hang_up();
-        }
+        self.shared.live_processes().iter().for_each(|process| process.hang_up());
     }
 }
 

@@ -5,21 +5,20 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use gpu::{AgentId, CodeObjectId, CodeSource, EventKind};
-use hsa_wire::layout::{PAGE, WINDOW_SIZE};
+use hsa_wire::layout::{PAGE, PINNED, WINDOW_SIZE};
 use hsa_wire::{Answer, Reply, Request, Status};
-use isa::Arch;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 
 use crate::machine::Machine;
-use crate::memory::{self, Memory, Owner, Right};
+use crate::memory::{self, HostMemory, Memory, Owner, Right};
 use crate::peer::{Direction, Peer};
 use crate::process::{Process, State};
 use crate::server::Shared;
-use crate::{Refusal, loader};
+use crate::target::Target;
+use crate::{Refusal, loader, target};
 
 /// The highest start of a window that stays within the addresses that a GPU can use.
 const LAST_WINDOW: u64 = (1 << 47) - WINDOW_SIZE;
@@ -48,11 +47,15 @@ fn start<'a>(
 ) -> io::Result<Session<'a>> {
     let file = memory::shared_file()?;
     send_file(socket, file.as_fd())?;
-    let window = match Request::read(&mut socket)? {
-        Request::Start { window: window @ ..=LAST_WINDOW } if window.is_multiple_of(PAGE) => window,
+    let (window, xnack) = match Request::read(&mut socket)? {
+        Request::Start { window: window @ ..=LAST_WINDOW, xnack }
+            if window.is_multiple_of(PAGE) =>
+        {
+            (window, xnack)
+        }
         _ => return Err(io::ErrorKind::InvalidData.into()),
     };
-    let memory = match Memory::new(window, file.as_fd(), process.config.agents) {
+    let memory = match Memory::new(window, file.as_fd(), process.config.agents, peer) {
         Ok(memory) => Arc::new(memory),
         Err(error) => {
             let size = WINDOW_SIZE >> 30;
@@ -62,13 +65,16 @@ fn start<'a>(
             return Err(error);
         }
     };
-    let arch = shared.architecture_for(peer);
+    let target = shared.target_for(peer, xnack);
+    if xnack || target.xnack {
+        memory.host.unify();
+    }
     let counts = [process.kernels_run.clone(), shared.kernels_run.clone()];
     process.announce(EventKind::RuntimeLoaded, |state| {
-        state.machine = Some(Machine::new(arch, memory.clone(), counts));
+        state.machine = Some(Machine::new(target.arch, memory.clone(), counts));
         io::Result::Ok(())
     })?;
-    Ok(Session { peer, process, arch, memory })
+    Ok(Session { peer, process, target, memory })
 }
 
 fn send_file(socket: &UnixStream, file: BorrowedFd) -> io::Result<()> {
@@ -83,7 +89,7 @@ fn send_file(socket: &UnixStream, file: BorrowedFd) -> io::Result<()> {
 struct Session<'a> {
     peer: Peer,
     process: &'a Process,
-    arch: Arch,
+    target: Target,
     memory: Arc<Memory>,
 }
 
@@ -94,7 +100,7 @@ fn machine(state: &mut State) -> &mut Machine {
 impl Session<'_> {
     fn answer_requests(&self, mut socket: &UnixStream) -> io::Result<()> {
         let mut requests = BufReader::new(socket);
-        let (agents, architecture) = (self.process.config.agents.into(), self.arch.name().into());
+        let (agents, architecture) = (self.process.config.agents.into(), self.target.to_string());
         hsa_wire::write_answer(&mut socket, &Ok(Reply::Started { agents, architecture }))?;
         loop {
             let answer = match Request::read(&mut requests)? {
@@ -106,10 +112,13 @@ impl Session<'_> {
                 Request::Copy { to, from, size } => self.copy(to, from, size),
                 Request::CreateQueue { agent, packets } => self.create_queue(agent, packets),
                 Request::DestroyQueue { queue } => self.destroy_queue(queue),
-                Request::Ring { queue } => {
-                    self.ring(queue);
+                Request::Ring => {
+                    machine(&mut self.process.lock()).advance_queues();
                     continue;
                 }
+                Request::Pin { address, size } => self.pin(address, size, HostMemory::pin),
+                Request::Unpin { address, size } => self.pin(address, size, HostMemory::unpin),
+                Request::Available { agent } => self.memory.available(agent).map(Reply::Address),
                 Request::Load { agent, image, size } => self.load(agent, image, size),
                 Request::Unload { code_object } => self.unload(CodeObjectId(code_object)),
             };
@@ -143,9 +152,10 @@ impl Session<'_> {
         if size == 0 {
             return DONE;
         }
+        let (to, from) = (to & !PINNED, from & !PINNED);
         let copied = match (ours(to, Right::Write)?, ours(from, Right::Reach)?) {
             (Some(to), Some(from)) => {
-                to.iter().zip(from).for_each(|(to, from)| to.store(from.load(Relaxed), Relaxed));
+                memory::copy(to, from);
                 Ok(())
             }
             (Some(to), None) => self.peer.transfer(Direction::FromPeer, from, to),
@@ -182,12 +192,17 @@ impl Session<'_> {
         DONE
     }
 
-    fn ring(&self, address: u64) {
-        let mut state = self.process.lock();
-        let machine = machine(&mut state);
-        if let Some(id) = machine.queue_at(address) {
-            machine.advance_queue(id);
+    /// What the runtime allocated needs no pinning.
+    fn pin(
+        &self,
+        address: u64,
+        size: u64,
+        change: fn(&HostMemory, u64, u64) -> Result<(), Refusal>,
+    ) -> Answer {
+        if !self.memory.is_in_window(address) {
+            change(&self.memory.host, address, size)?;
         }
+        DONE
     }
 
     fn load(&self, agent: u64, address: u64, size: u64) -> Answer {
@@ -200,7 +215,10 @@ impl Session<'_> {
             return Err(refusal(&format_args!("the limit is {} bytes", loader::MAX_IMAGE_SIZE)));
         }
         let image = self.peer.read(address, size as usize).map_err(|error| refusal(&error))?;
-        let (loaded, symbols) = loader::load(&self.memory, agent, self.arch, &image)?;
+        let (loaded, symbols) = loader::load(&self.memory, agent, self.target.arch, &image)?;
+        if loaded.is_from_clang && target::requires_unified_memory(self.peer) {
+            self.memory.host.unify();
+        }
         self.process.announce(EventKind::CodeObjectsChanged, |state| {
             let id = machine(state).add_code_object(loaded, CodeSource::Memory { address, size });
             Ok(Reply::Loaded { code_object: id.0, symbols })

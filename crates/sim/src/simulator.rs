@@ -12,7 +12,7 @@ use crate::library::Library;
 use crate::server::{Server, Shared};
 
 /// The architectures that can be simulated.
-pub const ARCHITECTURES: &[&str] = &["gfx900", "gfx906"];
+pub const ARCHITECTURES: &[&str] = &["gfx900", "gfx906", "gfx908", "gfx90a", "gfx942"];
 
 const MAX_AGENTS: u32 = 64;
 
@@ -42,10 +42,47 @@ pub struct Simulator {
     started: Option<(Library, Server)>,
 }
 
+/// How far the programs on a simulator have come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    /// How many kernels of their own they have started.
+    pub kernels: u64,
+    /// How many workgroups the kernels that run now have.
+    pub workgroups: u64,
+    /// How many of those have finished.
+    pub finished: u64,
+}
+
+/// Lets another thread watch a simulator.
+#[derive(Clone)]
+pub struct Monitor(Arc<Shared>);
+
+impl Monitor {
+    /// The progress at this moment.
+    pub fn progress(&self) -> Progress {
+        let mut progress =
+            Progress { kernels: self.0.kernels_run.load(Relaxed), ..Progress::default() };
+        for process in self.0.live_processes() {
+            let state = process.lock();
+            let queues = state.machine.iter().flat_map(|machine| machine.queues.values());
+            for running in queues.filter_map(|queue| queue.running.as_ref()) {
+                progress.workgroups = progress.workgroups.saturating_add(running.workgroups);
+                progress.finished += running.finished;
+            }
+        }
+        progress
+    }
+}
+
 impl Simulator {
     /// A simulator. A bad `config` is reported when a program is launched.
     pub fn new(config: Config) -> Self {
         Self { shared: Arc::new(Shared::new(config)), started: None }
+    }
+
+    /// A way to watch its progress.
+    pub fn monitor(&self) -> Monitor {
+        Monitor(self.shared.clone())
     }
 
     /// The architecture for a program that holds code for `found`.

@@ -1,6 +1,7 @@
 //! Why a wave stopped, as a debugger and a user are told.
 
 use gpu::{Access, AddressSpace, Fault, StopReasons};
+use hsa_wire::layout::Failure;
 use wave::Apertures;
 
 const BREAKPOINT_TRAP: u8 = 1;
@@ -45,9 +46,14 @@ impl Cause {
     }
 
     /// What to tell the user if this ends the program when no debugger takes it. `pc` is the wave's.
-    pub fn failure(&self, wave: &gpu::Wave, pc: u64) -> Option<String> {
-        Some(match self {
+    pub fn failure(&self, wave: &gpu::Wave, pc: u64) -> Option<Failure> {
+        let fault = match *self {
+            Self::Fault(Fault::Memory { address, .. }) => Some([wave.agent.0, address]),
+            _ => None,
+        };
+        let text = match self {
             Self::Request | Self::Step | Self::Trap(DEBUG_TRAP) => return None,
+            Self::Trap(ASSERT_TRAP) => format!("{wave} aborted before pc {pc:#x}"),
             Self::Trap(id) => format!("{wave} ran trap {id} before pc {pc:#x}"),
             Self::Fault(Fault::Instruction { pc, mnemonic }) => {
                 format!("{wave} cannot execute the instruction {mnemonic} at pc {pc:#x}")
@@ -65,12 +71,13 @@ impl Cause {
                      at pc {pc:#x}, by lane {lane} of {wave}"
                 )
             }
-        })
+        };
+        Some(Failure { text, queue: None, fault })
     }
 }
 
 fn is_outside_apertures(address: u64) -> bool {
     let Apertures { shared, private } = Apertures::default();
-    let is_canonical = matches!(address as i64 >> 47, 0 | -1);
+    let is_canonical = matches!(address as i64 >> 47, -1..=1);
     !is_canonical && ![shared >> 32, private >> 32].contains(&(address >> 32))
 }

@@ -161,8 +161,11 @@ impl Workgroup {
                 self.open_barrier();
                 None
             }
-            // The host polls its signals, so an interrupt has nothing to add.
-            Yield::Budget | Yield::Message(_) => is_step.then_some(Cause::Step),
+            Yield::Budget => is_step.then_some(Cause::Step),
+            Yield::Message(_) => {
+                around.memory.wake_waiters();
+                is_step.then_some(Cause::Step)
+            }
             Yield::Sleep => {
                 cost += SLEEP_COST;
                 is_step.then_some(Cause::Step)

@@ -213,12 +213,20 @@ fn combine(atomic: Atomic, wide: bool, old: u64, data: [u64; 2]) -> u64 {
     let replace_if = |condition: bool, new: u64| if condition { new } else { old };
     match atomic {
         Atomic::Swap => a,
+        Atomic::SwapFlagged => {
+            [0, 32].into_iter().fold(old, |value, shift| match a >> shift >> 31 & 1 {
+                0 => value,
+                _ => value & !(0xffff_ffff << shift) | a & 0x7fff_ffff << shift,
+            })
+        }
         Atomic::CompareSwap => replace_if(old == b, a),
         Atomic::CompareStore => replace_if(old == a, b),
         Atomic::CompareStoreFloat => replace_if(real(old) == real(a), b),
         Atomic::Add => old.wrapping_add(a),
         Atomic::AddFloat if wide => (real(old) + real(a)).to_bits(),
         Atomic::AddFloat => (single(old) + single(a)).to_bits().into(),
+        Atomic::AddHalves => float::each_half(old as u32, a as u32, 0, |old, a, _| old + a).into(),
+        Atomic::AddBfloats => float::add_bfloats(old as u32, a as u32).into(),
         Atomic::Sub => old.wrapping_sub(a),
         Atomic::SubReversed => a.wrapping_sub(old),
         Atomic::Min => old.min(a),
@@ -279,14 +287,17 @@ fn first_target<'m>(
     }
 }
 
-/// The region of the lowest address, and that address, if all lanes share its high word.
+/// The most bytes of indirect memory that are fetched in one piece for all lanes.
+const FETCHED_AT_ONCE: usize = 2048;
+
+/// The mapping of the lowest address, and that address, if all lanes share its high word.
 /// Inactive lanes get the address of an active one.
 #[inline(always)]
 fn wide_target<'m>(
     machine: &mut Machine<'m>,
     op: &Op,
     registers: Registers,
-) -> Option<(Region<'m>, u64, Keys)> {
+) -> Option<(Mapping<'m>, u64, Keys)> {
     let (exec, source) = (registers.exec(), op.sources[0]);
     let first = registers.in_lane(source, exec.trailing_zeros() as usize);
     let [first_low, first_high] = [first as u32, (first >> 32) as u32];
@@ -305,10 +316,8 @@ fn wide_target<'m>(
     if request.space == AddressSpace::PRIVATE_LANE {
         return None;
     }
-    match request.resolve(machine, 0) {
-        (Mapping::Direct(region), address) => Some((region, address, keys)),
-        _ => None,
-    }
+    let (mapping, address) = request.resolve(machine, 0);
+    Some((mapping, address, keys))
 }
 
 #[derive(Clone, Copy)]
@@ -340,8 +349,17 @@ impl<const N: usize> Paths for Load<N> {
 
     #[inline(always)]
     fn all_lanes(self, machine: &mut Machine, op: &Op, registers: Registers) -> bool {
-        let Some((region, address, keys)) = wide_target(machine, op, registers) else {
-            return false;
+        let mut fetched;
+        let (region, address, keys) = match wide_target(machine, op, registers) {
+            Some((Mapping::Direct(region), address, keys)) => (region, address, keys),
+            Some((Mapping::Indirect, address, keys)) if keys.span(N) <= FETCHED_AT_ONCE as u64 => {
+                fetched = vec![0; keys.span(N) as usize];
+                if !machine.memory.read(address, &mut fetched) {
+                    return false;
+                }
+                (Region::from_bytes(&mut fetched), 0, keys)
+            }
+            _ => return false,
         };
         let Some(spread) = region.spread::<N>(address, &keys, false) else { return false };
         let values = spread.load();
@@ -390,15 +408,24 @@ impl<const N: usize> Paths for Store<N> {
 
     #[inline(always)]
     fn all_lanes(self, machine: &mut Machine, op: &Op, registers: Registers) -> bool {
-        let Some((region, address, keys)) = wide_target(machine, op, registers) else {
+        let Some((mapping, address, keys)) = wide_target(machine, op, registers) else {
             return false;
         };
-        let Some(spread) = region.spread::<N>(address, &keys, true) else { return false };
         let mut values = [[0; N]; LANES];
         for (lane, value) in values.iter_mut().enumerate() {
             *value = Self::data(op, registers, lane);
         }
-        spread.store(registers.exec(), &values);
-        true
+        match mapping {
+            Mapping::Direct(region) => {
+                let spread = region.spread::<N>(address, &keys, true);
+                spread.map(|spread| spread.store(registers.exec(), &values)).is_some()
+            }
+            _ => {
+                let is_whole = registers.exec() == u64::MAX && keys.are_adjacent(N);
+                is_whole
+                    && matches!(mapping, Mapping::Indirect)
+                    && machine.memory.write(address, values.as_flattened())
+            }
+        }
     }
 }

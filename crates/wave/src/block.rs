@@ -199,7 +199,7 @@ impl Block {
 
     #[inline(always)]
     pub(crate) fn run(&self, machine: &mut Machine, file: &mut File) -> Flow {
-        // SAFETY: a handler takes vector registers' slots from its operation only.
+        // SAFETY: a handler uses no vector register above the slots of its operation.
         let registers = unsafe { file.open(self.highest) };
         Cursor(self.ops.as_ptr(), PhantomData).run(machine, registers)
     }

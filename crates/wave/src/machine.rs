@@ -36,7 +36,7 @@ impl<'a> Machine<'a> {
             memory: environment.memory,
             apertures: environment.apertures,
             precise_memory: environment.precise_memory,
-            lds: Region::from_lds(environment.lds),
+            lds: Region::from_bytes(environment.lds),
             regions: [Region::EMPTY; WAYS],
         }
     }

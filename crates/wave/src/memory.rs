@@ -28,15 +28,9 @@ pub trait Memory {
     fn read(&self, address: u64, buffer: &mut [u8]) -> bool;
     /// Writes [`Mapping::Indirect`] memory, or refuses with `false`.
     fn write(&self, address: u64, bytes: &[u8]) -> bool;
-
     /// Does an atomic operation on [`Mapping::Indirect`] memory: `change` turns the old bytes,
-    /// which are as long as `buffer`, into the new ones. Override it to hold a lock meanwhile.
-    fn update(&self, address: u64, buffer: &mut [u8], change: &mut dyn FnMut(&mut [u8])) -> bool {
-        self.read(address, buffer) && {
-            change(buffer);
-            self.write(address, buffer)
-        }
-    }
+    /// which are as long as `buffer`, into the new ones.
+    fn update(&self, address: u64, buffer: &mut [u8], change: &mut dyn FnMut(&mut [u8])) -> bool;
 }
 
 /// How an address is reached.
@@ -88,10 +82,10 @@ impl<'a> Region<'a> {
         unsafe { Self::new(address, words.as_ptr().cast_mut().cast(), size_of_val(words), true) }
     }
 
-    /// LDS, whose addresses start at zero.
-    pub(crate) fn from_lds(lds: &'a mut [u8]) -> Self {
+    /// Bytes whose addresses start at zero.
+    pub(crate) fn from_bytes(bytes: &'a mut [u8]) -> Self {
         // SAFETY: the bytes are borrowed exclusively for `'a`.
-        unsafe { Self::new(0, lds.as_mut_ptr(), lds.len(), true) }
+        unsafe { Self::new(0, bytes.as_mut_ptr(), bytes.len(), true) }
     }
 
     /// Where the `size` bytes at `address` are, if all of them may be read, or written.
@@ -157,7 +151,7 @@ impl<'a> Region<'a> {
     where
         'a: 'k,
     {
-        let size = u64::from(keys.highest - keys.lowest) + N as u64;
+        let size = keys.span(N);
         let origin = self.pointer(address, size, write)?.wrapping_sub(keys.lowest as usize);
         Some(Spread { origin, keys, writable: write })
     }
@@ -181,6 +175,19 @@ impl Keys {
     pub(crate) fn lowest(&self) -> u32 {
         self.lowest
     }
+
+    /// How many bytes accesses of `size` bytes each stretch over.
+    #[inline(always)]
+    pub(crate) fn span(&self, size: usize) -> u64 {
+        u64::from(self.highest - self.lowest) + size as u64
+    }
+
+    /// Whether each lane's `size` bytes follow those of the lane before.
+    #[inline(always)]
+    pub(crate) fn are_adjacent(&self, size: usize) -> bool {
+        let misfit = |lane: usize| self.keys[lane].wrapping_sub(self.lowest) ^ (lane * size) as u32;
+        (0..LANES).fold(0, |misfits, lane| misfits | misfit(lane)) == 0
+    }
 }
 
 /// An access of `N` bytes for each lane, all known to be inside a region.
@@ -196,14 +203,6 @@ impl<const N: usize> Spread<'_, N> {
         self.origin.wrapping_add(self.keys.keys[lane] as usize).cast()
     }
 
-    /// Whether each lane's bytes follow those of the lane before.
-    #[inline(always)]
-    fn is_contiguous(&self) -> bool {
-        let Keys { keys, lowest, .. } = self.keys;
-        let misfit = |lane: usize| keys[lane].wrapping_sub(*lowest) ^ (lane * N) as u32;
-        (0..LANES).fold(0, |misfits, lane| misfits | misfit(lane)) == 0
-    }
-
     /// What each lane reads.
     #[inline(always)]
     pub(crate) fn load(&self) -> [[u8; N]; LANES] {
@@ -212,7 +211,7 @@ impl<const N: usize> Spread<'_, N> {
         unsafe {
             if self.keys.lowest == self.keys.highest {
                 [self.pointer(0).read_unaligned(); LANES]
-            } else if self.is_contiguous() {
+            } else if self.keys.are_adjacent(N) {
                 self.pointer(0).cast::<[[u8; N]; LANES]>().read_unaligned()
             } else {
                 let mut values = [[0; N]; LANES];
@@ -230,7 +229,7 @@ impl<const N: usize> Spread<'_, N> {
         assert!(self.writable);
         // SAFETY: as for `load`, and the bounds were those for writing.
         unsafe {
-            if active == u64::MAX && self.is_contiguous() {
+            if active == u64::MAX && self.keys.are_adjacent(N) {
                 self.pointer(0).cast::<[[u8; N]; LANES]>().write_unaligned(*values);
             } else {
                 crate::lanes::each(active)

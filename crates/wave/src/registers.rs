@@ -57,6 +57,11 @@ impl Slot {
         Self(FIRST_VGPR + number as u16 * LANES as u16)
     }
 
+    /// Accumulator registers follow the last vector register.
+    pub(crate) const fn agpr(number: u8) -> Self {
+        Self(Self::vgpr(number).0 + register::VGPR_COUNT * LANES as u16)
+    }
+
     /// One of several scalar pairs that last for an instruction.
     pub(crate) fn scalar_temporary(number: u16) -> Self {
         Self(SCALAR_TEMPORARIES + 2 * number % (FIRST_CONSTANT - SCALAR_TEMPORARIES))
@@ -154,8 +159,8 @@ impl File {
     }
 
     #[cold]
-    fn grow(&mut self, highest: Slot) {
-        self.0.resize(Self::rows_for(highest), AlignedRow([0; LANES]));
+    pub(crate) fn grow(&mut self, highest: Slot) {
+        self.0.resize(Self::rows_for(highest).max(self.0.len()), AlignedRow([0; LANES]));
     }
 
     pub(crate) fn words(&self) -> &[u32] {

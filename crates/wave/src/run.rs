@@ -7,12 +7,13 @@ use isa::{Encoding, Instruction, MAX_SIZE, Opcode, Operand};
 use crate::block::Flow;
 use crate::machine::Machine;
 use crate::registers::{File, Slot};
-use crate::semantics::control::INDEXING;
+use crate::semantics::control::{INDEXING, VSKIP};
 use crate::translate::{self, FloatMode};
 use crate::{Code, Environment, Wave};
 
-/// The bits of MODE under which translated blocks do not hold: rounding, and indexed registers.
-const UNUSUAL_MODES: u32 = 0xf | INDEXING;
+/// The bits of MODE under which translated blocks do not hold: rounding, indexed registers, and
+/// skipping of vector instructions.
+const UNUSUAL_MODES: u32 = 0xf | INDEXING | VSKIP;
 
 /// Why a wave stopped running. Unless a variant says otherwise, the pc is past the instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,7 +114,10 @@ fn run_one(machine: &mut Machine, file: &mut File, code: &Code, original: &[u8])
     if machine.mode & INDEXING != 0 && index_registers(&mut instruction, m0).is_none() {
         return illegal(instruction.mnemonic());
     }
-    let block = translate::single(code.target(), FloatMode(machine.mode), pc, &instruction);
+    let block = match machine.mode & VSKIP != 0 && !instruction.row.name.starts_with("s_") {
+        true => translate::skipped(pc, instruction.size),
+        false => translate::single(code.target(), FloatMode(machine.mode), pc, &instruction),
+    };
     match block.run(machine, file) {
         Flow::Unsupported => illegal(instruction.mnemonic()),
         flow => reason(machine, flow),

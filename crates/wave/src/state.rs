@@ -30,6 +30,7 @@ pub struct Wave {
     pub(crate) fault: Option<Fault>,
     sgpr_count: usize,
     vgpr_count: usize,
+    agpr_count: usize,
 }
 
 impl Wave {
@@ -47,9 +48,19 @@ impl Wave {
             fault: None,
             sgpr_count: sgpr_count.min(register::SGPR_COUNT.into()),
             vgpr_count,
+            agpr_count: 0,
         };
         wave.set_exec(u64::MAX);
         wave
+    }
+
+    /// The same with up to 256 accumulator registers.
+    pub fn with_agprs(mut self, count: usize) -> Self {
+        self.agpr_count = count.min(register::VGPR_COUNT.into());
+        if let Some(last) = self.agpr_count.checked_sub(1) {
+            self.file.grow(Slot::agpr(last as u8));
+        }
+        self
     }
 
     /// The scalar registers, from `s0`.
@@ -70,6 +81,18 @@ impl Wave {
     /// The vector registers, to change them.
     pub fn vgprs_mut(&mut self) -> &mut [[u32; LANES]] {
         &mut self.file.words_mut()[Slot::vgpr(0).index()..].as_chunks_mut().0[..self.vgpr_count]
+    }
+
+    /// The accumulator registers, from `a0`.
+    pub fn agprs(&self) -> &[[u32; LANES]] {
+        let words = self.file.words().get(Slot::agpr(0).index()..).unwrap_or_default();
+        &words.as_chunks().0[..self.agpr_count]
+    }
+
+    /// The accumulator registers, to change them.
+    pub fn agprs_mut(&mut self) -> &mut [[u32; LANES]] {
+        let words = self.file.words_mut().get_mut(Slot::agpr(0).index()..).unwrap_or_default();
+        &mut words.as_chunks_mut().0[..self.agpr_count]
     }
 
     /// The mask of active lanes.

@@ -33,7 +33,7 @@ impl FloatMode {
 
     /// The two bits for `ty` of a field that has two for f32, then two for the other floats.
     fn field(self, lowest: u32, ty: Type) -> u32 {
-        self.0 >> (lowest + if ty == Type::F32 { 0 } else { 2 }) & 3
+        self.0 >> (lowest + if matches!(ty, Type::F32 | Type::F32x2) { 0 } else { 2 }) & 3
     }
 
     pub(crate) fn rounds_to_nearest(self, ty: Type) -> bool {
@@ -74,6 +74,11 @@ pub(crate) fn single(target: Target, mode: FloatMode, pc: u64, instruction: &Ins
     let mut builder = Builder::new(target, mode, pc);
     builder.add(Some(instruction));
     builder.finish()
+}
+
+/// A block that passes over `size` bytes.
+pub(crate) fn skipped(pc: u64, size: usize) -> Block {
+    Block::new(Vec::new(), 1, pc.wrapping_add(size as u64))
 }
 
 /// Collects the operations of a block. Its methods give `None` for what cannot be executed.
@@ -131,8 +136,9 @@ impl Builder {
                 semantics::modifiers::vector(self, instruction)
             }
             Opcode::Vop3p(opcode) => semantics::packed::vop3p(self, instruction, opcode),
+            Opcode::Mai(_) => semantics::matrix::mai(self, instruction),
             Opcode::Smem(opcode) => semantics::scalar_memory::smem(self, instruction, opcode),
-            Opcode::Ds(opcode) => semantics::vector_memory::ds(self, instruction, opcode),
+            Opcode::Ds(opcode) => semantics::lds::ds(self, instruction, opcode),
             Opcode::Flat(_) => semantics::vector_memory::flat(self, instruction),
             Opcode::Mubuf(opcode) => semantics::vector_memory::mubuf(self, instruction, opcode),
             Opcode::Vintrp(_) | Opcode::Mtbuf(_) | Opcode::Mimg(_) | Opcode::Exp(_) => None,
@@ -195,8 +201,11 @@ impl Builder {
     pub(crate) fn source(&mut self, operand: Operand, ty: Type) -> Option<Source> {
         match operand {
             Operand::None => Some(Source::ZERO),
-            Operand::Scalar(_, 1) | Operand::Vector(_, 1) => Some(Source::word(slot(operand))),
-            Operand::Scalar(..) | Operand::Vector(..) => Some(Source::pair(slot(operand))),
+            Operand::Scalar(_, count)
+            | Operand::Vector(_, count)
+            | Operand::Accumulator(_, count) => {
+                Some(if count == 1 { Source::word } else { Source::pair }(slot(operand)))
+            }
             Operand::Special(number) => self.special(number),
             _ => Some(self.constant(operand.constant(ty)?)),
         }
@@ -237,6 +246,7 @@ pub(crate) fn slot(operand: Operand) -> Slot {
     match operand {
         Operand::Scalar(first, _) => Slot::scalar(first),
         Operand::Vector(first, _) => Slot::vgpr(first),
+        Operand::Accumulator(first, _) => Slot::agpr(first),
         _ => Slot::scalar_temporary(0),
     }
 }

@@ -7,7 +7,7 @@ macro_rules! table {
     (@or $default:expr $(, $given:expr)?) => { [$($given,)? $default][0] };
     (
         $(#[$doc:meta])* $table:ident:
-        $($number:literal $name:ident $form:ident $(($detail:expr))?
+        $($number:literal $name:ident $form:ident $(($($detail:expr),+))?
             $([$result:ident $(= $($source:ident)+)?])? $(if $archs:ident)?;)*
     ) => {
         $(#[$doc])*
@@ -17,13 +17,13 @@ macro_rules! table {
 
         impl $table {
             pub(super) const ROWS: &[super::Row] = {
-                #[allow(unused_imports, reason = "only memory instructions have details")]
-                use super::{Atomic::*, Part::*};
+                #[allow(unused_imports, reason = "few tables have details")]
+                use super::{Atomic::*, Element::*, Part::*};
                 &[$(super::Row {
                     number: $number,
                     name: stringify!($name),
                     opcode: super::Opcode::$table(Self::$name),
-                    form: super::Form::$form $(($detail))?,
+                    form: super::Form::$form $(($($detail),+))?,
                     result: table!(@or super::Type::No $(, super::Type::$result)?),
                     sources: super::padded(&[$($($(super::Type::$source),+)?)?]),
                     archs: table!(@or crate::Archs::ALL $(, crate::Archs::$archs)?),
@@ -35,6 +35,7 @@ macro_rules! table {
 
 mod compare;
 mod graphics;
+mod matrix;
 mod memory;
 mod scalar;
 mod vector;
@@ -71,6 +72,7 @@ macro_rules! encodings {
 encodings! {
     scalar: Sop2 Sopk Sop1 Sopc Sopp;
     vector: Vop2 Vop1 Vop3 Vop3p;
+    matrix: Mai;
     compare: Vopc;
     memory: Smem Ds Flat Mubuf;
     graphics: Vintrp Mtbuf Mimg Exp;
@@ -121,6 +123,8 @@ pub enum Type {
     F16x2,
     B32,
     F32,
+    B32x2,
+    F32x2,
     B64,
     I64,
     F64,
@@ -128,6 +132,7 @@ pub enum Type {
     B128,
     B256,
     B512,
+    B1024,
 }
 
 impl Type {
@@ -136,17 +141,23 @@ impl Type {
         match self {
             Self::No => 0,
             Self::B16 | Self::F16 | Self::B16x2 | Self::F16x2 | Self::B32 | Self::F32 => 1,
-            Self::B64 | Self::I64 | Self::F64 => 2,
+            Self::B32x2 | Self::F32x2 | Self::B64 | Self::I64 | Self::F64 => 2,
             Self::B96 => 3,
             Self::B128 => 4,
             Self::B256 => 8,
             Self::B512 => 16,
+            Self::B1024 => 32,
         }
     }
 
     /// Whether it holds floating-point numbers.
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F16x2 | Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::F16x2 | Self::F32 | Self::F32x2 | Self::F64)
+    }
+
+    /// Whether it is one number of 64 bits, so that a constant has that size too.
+    pub(crate) fn is_double(self) -> bool {
+        matches!(self, Self::B64 | Self::I64 | Self::F64)
     }
 }
 
@@ -199,16 +210,41 @@ pub enum Form {
     Halves,
     /// `op_sel_hi` tells which sources are f16 rather than f32.
     Mixed,
+    /// Bits 2 and 3 of `op_sel` choose the byte of the result.
+    ToByte,
+    /// SDWA chooses a part of the source only.
+    Widen,
+    /// Whether the result, and whether the source, is an accumulator register.
+    Accumulators(bool, bool),
+    /// The product of two matrices with these elements, added to a square one of this size. If
+    /// the first fills fewer registers it is sparse, and the last source tells where its elements go.
+    Matrix(u8, Element, Element),
     /// A load.
     Load(Part),
     /// A store.
     Store(Part),
     /// An atomic operation.
     Atomic(Atomic),
+    /// An atomic operation on so many words, whose datum is in LDS too.
+    InMemory(Atomic, u8),
     /// Two accesses to LDS, whose offsets count in this many elements.
     Pair(u8),
     /// The offset is a pattern of lanes.
     Swizzle,
+}
+
+/// A number in a matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "named as in AMD's manuals")]
+pub enum Element {
+    Int8,
+    Fp8,
+    Bf8,
+    Fp16,
+    Bf16,
+    Xf32,
+    Fp32,
+    Fp64,
 }
 
 /// How much a load or store moves. `Low` and `High` use one half of the register only.
@@ -233,6 +269,8 @@ pub enum Part {
 #[allow(missing_docs, reason = "the irregular ones are documented")]
 pub enum Atomic {
     Swap,
+    /// Swaps each word whose new value has its top bit set, and clears that bit.
+    SwapFlagged,
     /// The data is the new value, then the expected one.
     CompareSwap,
     /// The data is the expected value, then the new one.
@@ -240,6 +278,10 @@ pub enum Atomic {
     CompareStoreFloat,
     Add,
     AddFloat,
+    /// Adds two pairs of f16.
+    AddHalves,
+    /// Adds two pairs of bf16.
+    AddBfloats,
     Sub,
     SubReversed,
     Min,

@@ -7,7 +7,8 @@ table! {
     1 v_add_f32 Plain [F32 = F32 F32];
     2 v_sub_f32 Plain [F32 = F32 F32];
     3 v_subrev_f32 Plain [F32 = F32 F32];
-    4 v_mul_legacy_f32 Plain [F32 = F32 F32];
+    4 v_mul_legacy_f32 Plain [F32 = F32 F32] if UP_TO_GFX908;
+    4 v_fmac_f64 Accumulate [F64 = F64 F64 F64] if FROM_GFX90A;
     5 v_mul_f32 Plain [F32 = F32 F32];
     6 v_mul_i32_i24 Plain [B32 = B32 B32];
     7 v_mul_hi_i32_i24 Plain [B32 = B32 B32];
@@ -25,9 +26,11 @@ table! {
     19 v_and_b32 Plain [B32 = B32 B32];
     20 v_or_b32 Plain [B32 = B32 B32];
     21 v_xor_b32 Plain [B32 = B32 B32];
-    22 v_mac_f32 Accumulate [F32 = F32 F32 F32];
-    23 v_madmk_f32 TimesLiteral [F32 = F32 F32 F32];
-    24 v_madak_f32 PlusLiteral [F32 = F32 F32 F32];
+    22 v_mac_f32 Accumulate [F32 = F32 F32 F32] if UP_TO_GFX90A;
+    23 v_madmk_f32 TimesLiteral [F32 = F32 F32 F32] if UP_TO_GFX90A;
+    23 v_fmamk_f32 TimesLiteral [F32 = F32 F32 F32] if FROM_GFX942;
+    24 v_madak_f32 PlusLiteral [F32 = F32 F32 F32] if UP_TO_GFX90A;
+    24 v_fmaak_f32 PlusLiteral [F32 = F32 F32 F32] if FROM_GFX942;
     25 v_add_co_u32 CarryOut [B32 = B32 B32];
     26 v_sub_co_u32 CarryOut [B32 = B32 B32];
     27 v_subrev_co_u32 CarryOut [B32 = B32 B32];
@@ -58,7 +61,12 @@ table! {
     52 v_add_u32 Plain [B32 = B32 B32];
     53 v_sub_u32 Plain [B32 = B32 B32];
     54 v_subrev_u32 Plain [B32 = B32 B32];
+    55 v_dot2c_f32_f16 Accumulate [F32 = F16x2 F16x2 F32] if FROM_GFX908;
+    56 v_dot2c_i32_i16 Accumulate [B32 = B32 B32 B32] if FROM_GFX908;
+    57 v_dot4c_i32_i8 Accumulate [B32 = B32 B32 B32] if FROM_GFX908;
+    58 v_dot8c_i32_i4 Accumulate [B32 = B32 B32 B32] if FROM_GFX908;
     59 v_fmac_f32 Accumulate [F32 = F32 F32 F32] if FROM_GFX906;
+    60 v_pk_fmac_f16 Accumulate [F16x2 = F16x2 F16x2 F16x2] if FROM_GFX908;
     61 v_xnor_b32 Plain [B32 = B32 B32] if FROM_GFX906;
 }
 
@@ -119,6 +127,7 @@ table! {
     52 v_frexp_mant_f32 Plain [F32 = F32];
     53 v_clrexcp Plain;
     55 v_screen_partition_4se_b32 Plain [B32 = B32];
+    56 v_mov_b64 Plain [B64 = B64] if FROM_GFX942;
     57 v_cvt_f16_u16 Plain [F16 = B16];
     58 v_cvt_f16_i16 Plain [F16 = B16];
     59 v_cvt_u16_f16 Plain [B16 = F16];
@@ -143,13 +152,18 @@ table! {
     78 v_cvt_norm_u16_f16 Plain [B16 = F16];
     79 v_sat_pk_u8_i16 Plain [B32 = B32];
     81 v_swap_b32 Exchange [B32 = B32];
+    82 v_accvgpr_mov_b32 Accumulators(true, true) [B32 = B32] if FROM_GFX90A;
+    84 v_cvt_f32_fp8 Widen [F32 = B32] if FROM_GFX942;
+    85 v_cvt_f32_bf8 Widen [F32 = B32] if FROM_GFX942;
+    86 v_cvt_pk_f32_fp8 Widen [F32x2 = B32] if FROM_GFX942;
+    87 v_cvt_pk_f32_bf8 Widen [F32x2 = B32] if FROM_GFX942;
 }
 
 table! {
     /// Vector operations that have only the 64-bit encoding.
     Vop3:
-    448 v_mad_legacy_f32 Plain [F32 = F32 F32 F32];
-    449 v_mad_f32 Plain [F32 = F32 F32 F32];
+    448 v_mad_legacy_f32 Plain [F32 = F32 F32 F32] if UP_TO_GFX90A;
+    449 v_mad_f32 Plain [F32 = F32 F32 F32] if UP_TO_GFX90A;
     450 v_mad_i32_i24 Plain [B32 = B32 B32 B32];
     451 v_mad_u32_u24 Plain [B32 = B32 B32 B32];
     452 v_cubeid_f32 Plain [F32 = F32 F32 F32];
@@ -220,13 +234,14 @@ table! {
     517 v_mad_i16 Halves [B16 = B16 B16 B16];
     518 v_fma_f16 Halves [F16 = F16 F16 F16];
     519 v_div_fixup_f16 Halves [F16 = F16 F16 F16];
-    624 v_interp_p1_f32 Opaque;
-    625 v_interp_p2_f32 Opaque;
-    626 v_interp_mov_f32 Opaque;
-    628 v_interp_p1ll_f16 Opaque;
-    629 v_interp_p1lv_f16 Opaque;
-    630 v_interp_p2_legacy_f16 Opaque;
-    631 v_interp_p2_f16 Opaque;
+    520 v_lshl_add_u64 Plain [B64 = B64 B32 B64] if FROM_GFX942;
+    624 v_interp_p1_f32 Opaque if UP_TO_GFX908;
+    625 v_interp_p2_f32 Opaque if UP_TO_GFX908;
+    626 v_interp_mov_f32 Opaque if UP_TO_GFX908;
+    628 v_interp_p1ll_f16 Opaque if UP_TO_GFX908;
+    629 v_interp_p1lv_f16 Opaque if UP_TO_GFX908;
+    630 v_interp_p2_legacy_f16 Opaque if UP_TO_GFX908;
+    631 v_interp_p2_f16 Opaque if UP_TO_GFX908;
     640 v_add_f64 Plain [F64 = F64 F64];
     641 v_mul_f64 Plain [F64 = F64 F64];
     642 v_min_f64 Plain [F64 = F64 F64];
@@ -258,6 +273,11 @@ table! {
     670 v_add_i16 Halves [B16 = B16 B16];
     671 v_sub_i16 Halves [B16 = B16 B16];
     672 v_pack_b32_f16 Halves [B32 = F16 F16];
+    673 v_mul_legacy_f32 Plain [F32 = F32 F32] if FROM_GFX90A;
+    674 v_cvt_pk_fp8_f32 Halves [B16 = F32 F32] if FROM_GFX942;
+    675 v_cvt_pk_bf8_f32 Halves [B16 = F32 F32] if FROM_GFX942;
+    676 v_cvt_sr_fp8_f32 ToByte [B32 = F32 B32] if FROM_GFX942;
+    677 v_cvt_sr_bf8_f32 ToByte [B32 = F32 B32] if FROM_GFX942;
 }
 
 table! {
@@ -295,4 +315,8 @@ table! {
     41 v_dot4_u32_u8 Plain [B32 = B32 B32 B32] if FROM_GFX906;
     42 v_dot8_i32_i4 Plain [B32 = B32 B32 B32] if FROM_GFX906;
     43 v_dot8_u32_u4 Plain [B32 = B32 B32 B32] if FROM_GFX906;
+    48 v_pk_fma_f32 Plain [F32x2 = F32x2 F32x2 F32x2] if FROM_GFX90A;
+    49 v_pk_mul_f32 Plain [F32x2 = F32x2 F32x2] if FROM_GFX90A;
+    50 v_pk_add_f32 Plain [F32x2 = F32x2 F32x2] if FROM_GFX90A;
+    51 v_pk_mov_b32 Plain [B32x2 = B32x2 B32x2] if FROM_GFX90A;
 }

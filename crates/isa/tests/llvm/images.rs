@@ -11,6 +11,10 @@ fn agrees_on_image(source: &str, flags: &str, arch: Arch) {
     let host = std::fs::read(program.path()).unwrap();
     let is_image = |header: &[u8]| header.starts_with(b"\x7fELF") && header[18..] == [224, 0];
     let image = &host[host.windows(20).position(is_image).expect("no GPU image")..];
+    agrees_on(image, arch, 5000);
+}
+
+fn agrees_on(image: &[u8], arch: Arch, at_least: usize) {
     let flags = u32::from_le_bytes(image[48..52].try_into().unwrap());
     assert_eq!(Arch::from_elf_flags(flags), Some(arch));
 
@@ -24,7 +28,7 @@ fn agrees_on_image(source: &str, flags: &str, arch: Arch) {
     });
     let distinct: BTreeMap<Vec<u8>, String> = lines.collect();
     let decoded = crate::agree(arch, distinct.into_iter());
-    assert!(decoded.len() > 5000, "only {} distinct instructions", decoded.len());
+    assert!(decoded.len() > at_least, "only {} distinct instructions", decoded.len());
 }
 
 #[test]
@@ -35,4 +39,23 @@ fn c_image() {
 #[test]
 fn fortran_image() {
     agrees_on_image("arrays.f90", "-O1 -foffload-options=-lgfortran", Arch::Gfx900);
+}
+
+/// The libraries are bitcode, so each is compiled whole first.
+#[test]
+fn device_libraries() {
+    let lines =
+        |tool: &str, arguments: &[&str]| testkit::run(Command::new(tool).args(arguments)).success();
+    let (amd, llvm) =
+        (lines("dpkg", &["-L", "rocm-device-libs"]), lines("llvm-config-19", &["--libdir"]));
+    let of_amd = |name| amd.lines().find(|file| file.ends_with(name)).unwrap().to_string();
+    for (library, arch) in [
+        (of_amd("/ocml.bc"), Arch::Gfx90a),
+        (of_amd("/ockl.bc"), Arch::Gfx908),
+        (format!("{}/libomptarget-amdgpu-gfx942.bc", llvm.trim()), Arch::Gfx942),
+    ] {
+        let object = format!("{}/{}.o", env!("CARGO_TARGET_TMPDIR"), arch.name());
+        lines("llc-19", &["-O1", "-filetype=obj", "-mcpu", arch.name(), &library, "-o", &object]);
+        agrees_on(&std::fs::read(object).unwrap(), arch, 500);
+    }
 }

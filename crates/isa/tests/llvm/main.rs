@@ -22,6 +22,6 @@ fn agree(arch: Arch, listing: impl Iterator<Item = (Vec<u8>, String)>) -> Vec<In
             writeln!(differences, "{bytes:02x?}\n  LLVM: {expected}\n  ours: {text}").unwrap();
         }
     }
-    assert!(differences.is_empty(), "{differences}");
+    assert!(differences.is_empty(), "{arch:?}\n{differences}");
     decoded
 }

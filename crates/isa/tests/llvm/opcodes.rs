@@ -19,19 +19,23 @@ const LAYOUTS: &[(u64, u32, u64, u64)] = &[
     (0x7e00_0000, 9, 128, 0x01fe_01ff),
     (0x7e00_00f9, 9, 128, 0x00bf_ffff_01fe_0000),
     (0x7e00_00fa, 9, 128, 0xff39_ffff_01fe_0000),
+    (0x0001_5000_7e00_00fa, 9, 128, 0xff38_0ffe_01fc_0000),
+    (0x0001_5000_0000_00fa, 25, 62, 0xfff8_0ffe_01fd_fc00),
     (0x7c00_0000, 17, 256, 0x0001_ffff),
     (0x7c00_00f9, 17, 256, 0xbfbf_ffff_0001_fe00),
     (0xd000_0000, 16, 704, 0xffff_ffff_0000_ffff),
-    (0xd380_0000, 16, 64, 0xffff_ffff_0000_ffff),
+    (0xd380_0000, 16, 128, 0xffff_ffff_0000_ffff),
+    (0x0402_0100_d380_0000, 16, 128, 0xf97c_be7e_0000_ff60),
+    (0x1800_0100_d380_4000, 16, 128, 0xff_0000_00ff),
     (0x0002_0200_d270_0000, 16, 8, 0xff),
     (0xd400_0000, 16, 4, 0x03fc_ffff),
-    (0xd800_0000, 17, 256, 0xffff_ffff_0001_ffff),
-    (0xdc00_0000, 18, 128, 0xff00_ffff_0003_1fff),
-    (0xdc00_4000, 18, 64, 0xff7f_ffff_0003_1fff),
-    (0xdc00_8000, 18, 128, 0xff7f_ffff_0003_1fff),
-    (0x007f_0000_dc00_4000, 18, 64, 0xff00_ffff_0003_1fff),
-    (0x007f_0000_dc00_8000, 18, 128, 0xff00_ffff_0003_1fff),
-    (0xe000_0000, 18, 128, 0xff1f_ffff_0003_7fff),
+    (0xd800_0000, 17, 256, 0xffff_ffff_0201_ffff),
+    (0xdc00_0000, 18, 128, 0xff80_ffff_0203_3fff),
+    (0xdc00_4000, 18, 64, 0xffff_ffff_0203_3fff),
+    (0xdc00_8000, 18, 128, 0xffff_ffff_0203_3fff),
+    (0x007f_0000_dc00_4000, 18, 64, 0xff80_ffff_0203_3fff),
+    (0x007f_0000_dc00_8000, 18, 128, 0xff80_ffff_0203_3fff),
+    (0xe000_0000, 18, 128, 0xff9f_ffff_0003_ffff),
     (0xe800_0000, 15, 16, 0xff1f_ffff_01f8_7fff),
     (0xf000_1100, 18, 128, 0x001f_ffff_0000_0000),
     (0xf000_1300, 18, 32, 0x001f_ffff_0000_0000),
@@ -47,8 +51,15 @@ fn random(state: &mut u64) -> u64 {
     (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb).rotate_left(31)
 }
 
-/// LLVM crashes on an SDWA field with all its bits set.
-fn valid_selections(mut bits: u64) -> u64 {
+/// LLVM crashes on an SDWA field with all its bits set, and on a constant for an accumulator.
+fn harmless(mut bits: u64) -> u64 {
+    match bits as u32 >> 16 {
+        0xd3d9 => {}
+        0xd3d8 => bits |= 0x100 << 32,
+        0xd3be..=0xd3ff => bits |= 0x2_0100 << 32,
+        _ if bits & 0xfe01_fe00 == 0x7e00_a400 => bits |= 0x100,
+        _ => {}
+    }
     for field in [7 << 40, 3 << 43, 7 << 48, 7 << 56] {
         if bits & 0x8000_01ff == 0xf9 && bits & field == field {
             bits &= !field;
@@ -68,7 +79,7 @@ fn candidates() -> Vec<Vec<u8>> {
                 random(state) & u64::from_le_bytes(kept)
             });
             for bits in SEEDS.into_iter().chain(sparse.take(16)) {
-                let bits = valid_selections(fixed | opcode << lowest | bits & operands);
+                let bits = harmless(fixed | opcode << lowest | bits & operands);
                 all.push(bits.to_le_bytes().to_vec());
             }
         }
@@ -105,7 +116,9 @@ fn writes_a_constant(text: &str) -> bool {
 /// LLVM shows much that is invalid, so only what it also assembles counts.
 fn valid_instructions(arch: Arch) -> BTreeMap<Vec<u8>, String> {
     let texts = disassemble(arch, candidates()).into_values();
-    let texts = texts.filter(|text| !text.contains("/*") && !writes_a_constant(text));
+    let is_for_textures = |text: &str| text.starts_with("buffer_") && text.ends_with(" tfe");
+    let texts =
+        texts.filter(|it| !it.contains("/*") && !writes_a_constant(it) && !is_for_textures(it));
     let source: String = texts.map(|text| text + "\n").collect();
     disassemble(arch, llvm_mc(arch, "-assemble", &source).into_keys())
 }
@@ -115,29 +128,26 @@ fn agrees_on_every_opcode(arch: Arch) {
     let seen: HashSet<_> = decoded.iter().map(|instruction| instruction.row.opcode).collect();
     let rows = Encoding::ALL.iter().flat_map(|encoding| encoding.rows());
     let missed = rows.filter(|row| row.archs.contains(arch) && !seen.contains(&row.opcode));
-    assert_eq!(missed.map(|row| row.name).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(missed.map(|row| row.name).collect::<Vec<_>>(), [""; 0], "{arch:?}");
 }
 
 #[test]
-fn gfx900() {
-    agrees_on_every_opcode(Arch::Gfx900);
-}
-
-#[test]
-fn gfx906() {
-    agrees_on_every_opcode(Arch::Gfx906);
+fn every_opcode_of_every_architecture() {
+    std::thread::scope(|scope| {
+        Arch::ALL.map(|arch| scope.spawn(move || agrees_on_every_opcode(arch))).map(drop)
+    });
 }
 
 #[test]
 fn any_bytes_have_a_name_and_none_is_read_past_the_end() {
     let state = &mut 2;
-    for _ in 0..200_000 {
+    for arch in Arch::ALL.into_iter().cycle().take(200_000) {
         let bytes = random(state).to_le_bytes();
-        match isa::decode(Arch::Gfx906, &bytes) {
+        match isa::decode(arch, &bytes) {
             Ok(instruction) => {
                 assert!(instruction.to_string().starts_with(&instruction.mnemonic()));
                 let cut = &bytes[..instruction.size - 1];
-                assert_eq!(isa::decode(Arch::Gfx906, cut), Err(Invalid::Truncated));
+                assert_eq!(isa::decode(arch, cut), Err(Invalid::Truncated));
             }
             Err(invalid) => assert!(!invalid.to_string().is_empty()),
         }

@@ -1,6 +1,7 @@
 //! The address space of one process's GPUs: what is allocated in its window, and so reachable.
 
 mod arena;
+mod host;
 mod window;
 
 use std::collections::BTreeMap;
@@ -11,14 +12,17 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
 
-use hsa_wire::layout::{DEVICE, PAGE, SHARED, Signal, WINDOW_SIZE};
+use hsa_wire::layout::{DEVICE, Notice, PAGE, SHARED, WINDOW_SIZE};
 use hsa_wire::{Pool, Status, limits};
 use wave::Mapping;
 
 use crate::Refusal;
+use crate::peer::Peer;
+use crate::process::lock;
 use arena::Arena;
-pub use window::shared_file;
+pub use host::HostMemory;
 use window::{Overlay, Window};
+pub use window::{copy, shared_file};
 
 /// The unreachable gap after each allocation, so that an overrun faults.
 const GUARD: u64 = 64 << 10;
@@ -65,22 +69,24 @@ pub struct Memory {
     base: u64,
     window: Window,
     table: RwLock<Table>,
+    pub host: HostMemory,
 }
 
 impl Memory {
     /// `base` is aligned, and the window fits above it.
-    pub fn new(base: u64, shared_file: BorrowedFd, agents: u32) -> io::Result<Self> {
+    pub fn new(base: u64, shared_file: BorrowedFd, agents: u32, peer: Peer) -> io::Result<Self> {
         let table = Table {
             allocations: BTreeMap::new(),
             shared: Arena::new(SHARED.start + GUARD..SHARED.end, 0),
             device: Arena::new(DEVICE, QUARANTINE),
             used: vec![0; agents as usize],
         };
-        Ok(Self { base, window: Window::new(shared_file)?, table: RwLock::new(table) })
-    }
-
-    pub fn base(&self) -> u64 {
-        self.base
+        Ok(Self {
+            base,
+            window: Window::new(shared_file)?,
+            table: RwLock::new(table),
+            host: HostMemory::new(peer),
+        })
     }
 
     pub fn is_in_window(&self, address: u64) -> bool {
@@ -114,6 +120,12 @@ impl Memory {
         let end = start + rounded;
         allocations.insert(start, Allocation { end, pool, owner, code: end..end });
         Ok(self.base + start)
+    }
+
+    /// How many bytes of an agent's memory are free.
+    pub fn available(&self, agent: u64) -> Result<u64, Refusal> {
+        let used = self.table_mut().used.get(agent as usize).copied();
+        Ok(limits::DEVICE_MEMORY - used.ok_or_else(|| no_agent(agent))?)
     }
 
     /// Frees `owner`'s allocation that starts at `address`, and tells whether there was one.
@@ -171,6 +183,9 @@ impl Memory {
     }
 
     pub fn load(&self, address: u64, buffer: &mut [u8]) -> Result<(), u64> {
+        if !self.is_in_window(address) {
+            return self.host.read(address, buffer).then_some(()).ok_or(address);
+        }
         let bytes = self.bytes(address, buffer.len() as u64, Right::Reach)?;
         buffer.iter_mut().zip(bytes).for_each(|(to, from)| *to = from.load(Relaxed));
         Ok(())
@@ -178,6 +193,9 @@ impl Memory {
 
     /// Writes even over code, and does not tell the interpreter so.
     pub fn store(&self, address: u64, new: &[u8]) -> Result<(), u64> {
+        if !self.is_in_window(address) {
+            return self.host.write(address, new).then_some(()).ok_or(address);
+        }
         let bytes = self.bytes(address, new.len() as u64, Right::Reach)?;
         bytes.iter().zip(new).for_each(|(to, from)| to.store(*from, Relaxed));
         Ok(())
@@ -188,16 +206,17 @@ impl Memory {
         self.window.overlay(address.wrapping_sub(self.base))
     }
 
-    /// Adds to the signal at `handle`, if there is one, and wakes the threads that wait for it.
-    pub fn add_to_signal(&self, handle: u64, amount: i64) {
-        if let Some(signal) = self.shared::<Signal>(handle) {
-            signal.value.fetch_add(amount, SeqCst);
-            signal.changes.fetch_add(1, SeqCst);
-            let between_processes = rustix::thread::futex::Flags::empty();
-            // Waiters poll now and then, so a failure only delays them.
-            let _ =
-                rustix::thread::futex::wake(&signal.changes, between_processes, i32::MAX as u32);
-        }
+    pub fn notice(&self) -> &Notice {
+        self.shared(self.base).expect("the shared part starts with it")
+    }
+
+    /// Wakes the program's threads that wait for any signal.
+    pub fn wake_waiters(&self) {
+        self.notice().changes.fetch_add(1, SeqCst);
+        let between_processes = rustix::thread::futex::Flags::empty();
+        // Waiters poll now and then, so a failure only delays them.
+        let _ =
+            rustix::thread::futex::wake(&self.notice().changes, between_processes, i32::MAX as u32);
     }
 }
 
@@ -205,20 +224,30 @@ pub fn no_agent(index: u64) -> Refusal {
     (Status::INVALID_AGENT, format!("there is no simulated GPU with index {index}"))
 }
 
-/// All that a GPU can reach is in the window, so nothing is indirect.
+/// The window is reached directly, and the program's own memory by system calls.
 impl wave::Memory for Memory {
     fn resolve(&self, address: u64) -> Mapping<'_> {
+        if !self.is_in_window(address) {
+            return Mapping::Indirect;
+        }
         self.extent(address, Right::Write).map_or(Mapping::Refused, |(range, writable)| {
             Mapping::Direct(self.window.region(self.base + range.start, range, writable))
         })
     }
 
     fn read(&self, address: u64, buffer: &mut [u8]) -> bool {
-        self.load(address, buffer).is_ok()
+        self.host.read(address, buffer)
     }
 
     fn write(&self, address: u64, bytes: &[u8]) -> bool {
-        self.bytes(address, bytes.len() as u64, Right::Write).is_ok()
-            && self.store(address, bytes).is_ok()
+        self.host.write(address, bytes)
+    }
+
+    fn update(&self, address: u64, buffer: &mut [u8], change: &mut dyn FnMut(&mut [u8])) -> bool {
+        let _alone = lock(&self.host.updating);
+        self.host.read(address, buffer) && {
+            change(buffer);
+            self.host.write(address, buffer)
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::atomic::AtomicU8;
 
-use hsa_wire::layout::{Notice, Packet, Queue, SHARED, Signal, WINDOW_SIZE};
+use hsa_wire::layout::{Barrier, Notice, Packet, Queue, SHARED, Signal, WINDOW_SIZE};
 use rustix::fs::{MemfdFlags, SealFlags};
 use rustix::mm::{Advice, MapFlags, ProtFlags};
 
@@ -24,6 +24,15 @@ unsafe impl Overlay for Signal {}
 unsafe impl Overlay for Queue {}
 // SAFETY: its fields are atomic integers.
 unsafe impl Overlay for Packet {}
+// SAFETY: its fields are atomic integers.
+unsafe impl Overlay for Barrier {}
+
+/// Copies between equally long parts of a window, which may overlap.
+pub fn copy(to: &[AtomicU8], from: &[AtomicU8]) {
+    // SAFETY: both have that many bytes, and atomics may be written through a shared reference.
+    // A race with a kernel can only change their value, which is plain data.
+    unsafe { std::ptr::copy(from.as_ptr(), to.as_ptr().cast_mut(), to.len().min(from.len())) };
+}
 
 /// Makes the file behind a window's shared part. The seals keep a program from shrinking it, which
 /// would make our accesses raise SIGBUS.

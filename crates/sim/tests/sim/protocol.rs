@@ -14,7 +14,9 @@ use hsa_wire::{Answer, Pool, Reply, Request, SOCKET_VARIABLE, Status};
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use sim::{Config, Simulator};
 
-use crate::harness::{SUM, command_on, image_of, in_own_process, inherited, scenarios};
+use crate::harness::{
+    SUM, command_on, image_of, in_own_process, inherited, random_numbers, scenarios,
+};
 
 const WINDOW: u64 = 1 << 40;
 
@@ -48,8 +50,8 @@ impl Client {
 
     fn start() -> Self {
         let mut client = Self::connect();
-        let started = Reply::Started { agents: 1, architecture: "gfx906".into() };
-        assert_eq!(client.ask(Request::Start { window: WINDOW }), Ok(started));
+        let started = Reply::Started { agents: 1, architecture: "gfx906:sramecc+:xnack-".into() };
+        assert_eq!(client.ask(Request::Start { window: WINDOW, xnack: false }), Ok(started));
         client
     }
 
@@ -75,15 +77,6 @@ fn as_client(body: impl FnOnce()) {
     in_own_process(|test| command_on(&mut simulator, test), body);
     assert_eq!(testkit::run(command_on(&mut simulator, program.path()).arg("sum")).success(), SUM);
     assert!(simulator.kernels_run() >= Some(1));
-}
-
-/// Seeded, so that a failure repeats.
-fn random_numbers() -> impl FnMut() -> u64 {
-    let mut state = 1u64;
-    move || {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        state >> 33
-    }
 }
 
 #[test]
@@ -116,7 +109,7 @@ fn a_process_that_is_no_descendant_is_turned_away() {
 fn garbage_ends_only_its_own_connection() {
     as_client(|| {
         let garbage = [0xa5; Request::SIZE];
-        let start = |window| Request::Start { window }.encode();
+        let start = |window| Request::Start { window, xnack: false }.encode();
         for (client, bytes) in [
             (Client::connect as fn() -> Client, garbage),
             (Client::connect, start(u64::MAX - 4095)),
@@ -160,6 +153,10 @@ fn impossible_requests_get_hsas_errors() {
             (DestroyQueue { queue: block }, Status::INVALID_QUEUE),
             (Load { agent: 0, image: host, size: u64::MAX }, Status::INVALID_CODE_OBJECT),
             (Load { agent: 0, image: 8, size: 64 }, Status::INVALID_CODE_OBJECT),
+            (Pin { address: 8, size: 8 }, Status::INVALID_ARGUMENT),
+            (Pin { address: host, size: u64::MAX }, Status::INVALID_ARGUMENT),
+            (Unpin { address: host, size: 8 }, Status::INVALID_ARGUMENT),
+            (Available { agent: 1 }, Status::INVALID_AGENT),
             (Unload { code_object: 1 }, Status::INVALID_CODE_OBJECT),
         ] {
             assert_eq!(
@@ -197,7 +194,7 @@ fn corrupt_code_objects_are_refused() {
         image[FLAGS] = flags;
 
         // The headers, the symbols and the relocations come first.
-        let (mut random, mut refused) = (random_numbers(), 0);
+        let (mut random, mut refused) = (random_numbers(1), 0);
         for round in 0..300 {
             let mut corrupt = image.clone();
             for _ in 0..4 {
@@ -222,6 +219,7 @@ fn impossible_packets_are_refused() {
             [2, 0x1_0001, 1, 1, 1, 1, 0, 0, kernel as u32, (kernel >> 32) as u32, 0, 0, 0, 0, 0, 0];
         for (word, values, expected) in [
             (0, &[4][..], "packets of type 4"),
+            (0, &[3], "no signal at 0x100000001"),
             (1, &[0], "is empty"),
             (1, &[0xffff_ffff], "work-items in a workgroup"),
             (3, &[u32::MAX; 3], "is too large"),
@@ -235,7 +233,7 @@ fn impossible_packets_are_refused() {
             packet[word..][..values.len()].copy_from_slice(values);
             let ring = queue + layout::PAGE - WINDOW;
             client.shared.write_all_at(packet.map(u32::to_le_bytes).as_flattened(), ring).unwrap();
-            client.socket.write_all(&Request::Ring { queue }.encode()).unwrap();
+            client.socket.write_all(&Request::Ring.encode()).unwrap();
             client.make(Request::DestroyQueue { queue });
 
             let mut notice = [0; size_of::<layout::Notice>()];

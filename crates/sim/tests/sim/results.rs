@@ -7,12 +7,16 @@ use testkit::Build;
 
 use crate::harness::{ABORTED, SUM, run, scenarios};
 
-/// Compares with the host, with one thread and with several.
 fn check(source: &str, architecture: &str, flags: &str, kernels: u64) {
+    agrees_with_host(source, Build::new(source).offload(architecture).flags(flags), kernels);
+}
+
+/// Compares with the host, with one thread and with several.
+pub fn agrees_with_host(source: &str, offloaded: Build, kernels: u64) {
     let host = Build::new(source).openmp().flags("-lm").compile();
     let expected = testkit::run(&mut Command::new(host.path())).success();
     assert!(!expected.is_empty());
-    let program = Build::new(source).offload(architecture).flags(flags).compile();
+    let program = offloaded.compile();
     for threads in [1, 3] {
         let (output, kernels_run) = run(Config { threads, ..Config::default() }, &program, "");
         assert_eq!(output.stderr, "");
@@ -22,22 +26,22 @@ fn check(source: &str, architecture: &str, flags: &str, kernels: u64) {
 
 #[test]
 fn c_unoptimised_on_gfx900() {
-    check("features.c", "gfx900", "-O0", 8);
+    check("features.c", "gfx900", "-O0", 9);
 }
 
 #[test]
 fn c_optimised_on_gfx900() {
-    check("features.c", "gfx900", "-O2", 8);
+    check("features.c", "gfx900", "-O2", 9);
 }
 
 #[test]
 fn c_unoptimised_on_gfx906() {
-    check("features.c", "gfx906", "-O0", 8);
+    check("features.c", "gfx906", "-O0", 9);
 }
 
 #[test]
 fn c_optimised_on_gfx906() {
-    check("features.c", "gfx906", "-O2", 8);
+    check("features.c", "gfx906", "-O2", 9);
 }
 
 #[test]
@@ -81,4 +85,12 @@ fn a_forked_child_exits_cleanly_and_cannot_use_its_parents_gpu() {
     let (output, kernels) = run(Config::default(), &scenarios(), "fork");
     assert!(output.stderr.contains("a forked child cannot use the GPU"), "{}", output.stderr);
     assert_eq!((output.success(), kernels), (format!("1560 7 -{} {SUM}", libc::SIGABRT), 2));
+}
+
+#[test]
+fn an_image_in_a_library_that_is_opened_later_runs() {
+    let library = Build::new("plugin.c").offload("gfx900").flags("-shared -fPIC").compile();
+    let opener = Build::new("opener.c").compile();
+    let (output, kernels) = run(Config::default(), &opener, library.path().to_str().unwrap());
+    assert_eq!((&*output.success(), kernels), ("49\n", 1));
 }

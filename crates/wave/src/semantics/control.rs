@@ -13,6 +13,11 @@ use crate::translate::{Builder, slot};
 /// The bit of MODE that turns on indexing of vector registers.
 pub(crate) const INDEXING: u32 = 1 << 27;
 
+/// The bit of MODE that makes the wave pass over vector instructions.
+pub(crate) const VSKIP: u32 = 1 << 28;
+/// The lowest of the three bits of MODE that count the paths that forks have put aside.
+const FORK_DEPTH: u32 = 29;
+
 const MODE: u32 = 1;
 
 pub(crate) fn sopp(builder: &mut Builder, instruction: &Instruction, opcode: Sopp) -> Option<()> {
@@ -98,6 +103,53 @@ pub(super) fn set_indexing<const ON: bool>(machine: &mut Machine, op: &Op, _: Re
     machine.leave(op, op.next_pc(), Flow::Reconsider)
 }
 
+pub(super) fn set_vskip(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
+    let [bits, position, _] = op.sources.map(|source| registers.get(source.0, 0));
+    machine.mode = machine.mode & !VSKIP | ((bits.wrapping_shr(position) & 1) * VSKIP);
+    machine.leave(op, op.next_pc(), Flow::Reconsider)
+}
+
+/// The four scalar registers, EXEC then pc, of the path that is put aside at MODE's depth.
+fn forked_path(machine: &Machine) -> [Slot; 2] {
+    [0, 2].map(|word| Slot::scalar(4 * (machine.mode >> FORK_DEPTH) as u8 + word))
+}
+
+/// Sends the lanes of `mask` to `target`. The path with fewer lanes runs first.
+pub(super) fn fork(builder: &mut Builder, mask: Source, target: Source) {
+    let action = Action::new(|machine, op, registers| {
+        let (exec, [mask, target, _]) =
+            (registers.exec(), op.sources.map(|it| registers.first(it)));
+        let (taken, rest) = ((exec & mask, target), (exec & !mask, op.next_pc()));
+        let (now, later) = match (taken.0.count_ones(), rest.0.count_ones()) {
+            (_, 0) => return machine.leave(op, target, Flow::Jump),
+            (0, _) => return machine.leave(op, op.next_pc(), Flow::Jump),
+            (passed, failed) if failed < passed => (rest, taken),
+            _ => (taken, rest),
+        };
+        let [lanes, pc] = forked_path(machine);
+        registers.set_pair(lanes, later.0);
+        registers.set_pair(pc, later.1);
+        registers.set_pair(Slot::EXEC, now.0);
+        machine.mode = machine.mode.wrapping_add(1 << FORK_DEPTH);
+        machine.leave(op, now.1, Flow::Jump)
+    });
+    builder.end(action, 0).sources = [mask, target, Source::ZERO];
+}
+
+/// Takes up the last path that was put aside, unless the depth is back at `depth`.
+pub(super) fn join(builder: &mut Builder, depth: Source) {
+    let action = Action::new(|machine, op, registers| {
+        if machine.mode >> FORK_DEPTH == registers.get(op.sources[0].0, 0) {
+            return Flow::Next;
+        }
+        machine.mode = machine.mode.wrapping_sub(1 << FORK_DEPTH);
+        let [lanes, pc] = forked_path(machine).map(|slot| registers.pair(slot));
+        registers.set_pair(Slot::EXEC, lanes);
+        machine.leave(op, pc, Flow::Jump)
+    });
+    builder.effect(action, 0).sources[0] = depth;
+}
+
 pub(super) fn set_m0_bits(builder: &mut Builder, value: Source, offset: u32, width: u32) {
     let insert = Action::simple(|op, registers| {
         let value = registers.get(op.sources[0].0, 0);
@@ -131,6 +183,7 @@ pub(super) fn get_hardware_register(
     const STATUS: u32 = 2;
     const HW_ID: u32 = 4;
     const SH_MEM_BASES: u32 = 15;
+    const XCC_ID: u32 = 20;
     let (register, offset, width) = instruction.hardware_field();
     let action = match register {
         MODE => read(|machine, _| machine.mode),
@@ -139,6 +192,7 @@ pub(super) fn get_hardware_register(
         SH_MEM_BASES => read(|machine, _| {
             (machine.apertures.private >> 48 | machine.apertures.shared >> 48 << 16) as u32
         }),
+        XCC_ID if instruction.arch >= isa::Arch::Gfx942 => read(|_, _| 0),
         _ => return None,
     };
     builder.emit(action, slot(instruction.result), &[]).immediate = field_mask(offset, width);

@@ -74,7 +74,8 @@ fn dpp_source(control: u16, lane: usize) -> Option<usize> {
         0x140 => Some(lane ^ 15),
         0x141 => Some(lane ^ 7),
         0x142 => row.checked_sub(1),
-        _ => (lane >= 32).then_some(31),
+        0x143 => (lane >= 32).then_some(31),
+        _ => Some(row + count),
     }
 }
 
@@ -86,11 +87,13 @@ fn quad_source(pattern: u16, lane: usize) -> usize {
 pub(super) fn begin_dpp(builder: &mut Builder, dpp: Dpp, source: Source) -> Source {
     const BOUND_CONTROL: u64 = 1 << 16;
     let fetch = Action::indirect(|_, op, registers| {
-        let (exec, values) = (registers.exec(), registers.row(op.sources[0].0, 0));
+        let (exec, values) = (registers.exec(), op.sources[0]);
         let mut written = exec & registers.first(op.sources[1]);
         for lane in each(written) {
             let from = dpp_source(op.immediate as u16, lane).filter(|from| exec >> from & 1 != 0);
-            registers.set_lane(op.result, 0, lane, from.map_or(0, |from| values[from]));
+            let value = from.map_or(0, |from| registers.in_lane(values, from));
+            registers.set_lane(op.result, 0, lane, value as u32);
+            registers.set_lane(op.result, 1, lane, (value >> 32) as u32);
             if from.is_none() && op.immediate & BOUND_CONTROL == 0 {
                 written &= !(1 << lane);
             }
@@ -103,7 +106,7 @@ pub(super) fn begin_dpp(builder: &mut Builder, dpp: Dpp, source: Source) -> Sour
     let result = Temporary::First.slot();
     builder.emit(fetch, result, &[source, lanes]).immediate =
         u64::from(dpp.control) | if dpp.bound_control { BOUND_CONTROL } else { 0 };
-    Source::word(result)
+    Source::pair(result)
 }
 
 /// The exchanges that use the wiring of LDS, but not its memory. An inactive lane supplies zero.
@@ -135,6 +138,19 @@ pub(super) fn exchange(opcode: Ds, offset: u16) -> Option<Action> {
         },
         Ds::ds_swizzle_b32 if offset < 0xc000 => |_, op, registers| {
             gather(op, registers, op.sources[0], |lane| quad_source(op.immediate as u16, lane))
+        },
+        Ds::ds_swizzle_b32 if offset < 0xe000 => |_, op, registers| {
+            let (fixed, count) = (op.immediate as usize & 31, op.immediate as usize >> 5 & 31);
+            let step = if op.immediate & 0x400 != 0 { 32 - count } else { count };
+            gather(op, registers, op.sources[0], |lane| {
+                lane & (32 | fixed) | (lane + step) & 31 & !fixed
+            })
+        },
+        Ds::ds_swizzle_b32 => |_, op, registers| {
+            let fixed = op.immediate as usize & 31;
+            let reversed =
+                |lane: usize| usize::from((lane as u8).reverse_bits() >> 3) >> fixed.count_ones();
+            gather(op, registers, op.sources[0], |lane| lane & (32 | fixed) | reversed(lane))
         },
         _ => return None,
     }))

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 use std::num::FpCategory;
 
-use half::f16;
+use half::{bf16, f16};
 
 use crate::kernel::{Input, Output};
 
@@ -188,6 +188,42 @@ pub(super) fn mad(a: f32, b: f32, c: f32) -> f32 {
 
 pub(super) fn mad_f16(a: f16, b: f16, c: f16) -> f16 {
     flush(flush(flush(a) * flush(b)) + flush(c))
+}
+
+/// `function` of the low halves, and of the high halves.
+pub(crate) fn each_half(a: u32, b: u32, c: u32, function: impl Fn(f16, f16, f16) -> f16) -> u32 {
+    let [low, high] = [0, 16].map(|shift| {
+        let [a, b, c] = [a, b, c].map(|pair| f16::from_bits((pair >> shift) as u16));
+        function(a, b, c).to_bits()
+    });
+    super::integer::pack(low, high)
+}
+
+pub(crate) fn add_bfloats(a: u32, b: u32) -> u32 {
+    let [low, high] = [0, 16].map(|shift| {
+        let [a, b] = [a, b].map(|pair| bf16::from_bits((pair >> shift) as u16));
+        (a + b).to_bits()
+    });
+    super::integer::pack(low, high)
+}
+
+/// The face of a cube that a direction points at, the two coordinates there, and twice the distance.
+pub(super) fn cube(x: f32, y: f32, z: f32) -> [f32; 4] {
+    let (axis, major) = match () {
+        () if z.abs() >= x.abs() && z.abs() >= y.abs() => (2, z),
+        () if y.abs() >= x.abs() => (1, y),
+        () => (0, x),
+    };
+    let face = 2 * axis + usize::from(major < 0.0);
+    let [s, t] = [[-z, -y], [z, -y], [x, z], [x, -z], [x, -y], [-x, -y]][face];
+    [face as f32, s, t, 2.0 * major]
+}
+
+/// Puts `a`, rounded and saturated, in one byte of `old`.
+pub(super) fn insert_byte(a: f32, byte: u32, old: u32) -> u32 {
+    let mut bytes = old.to_le_bytes();
+    bytes[byte as usize % 4] = a.round_ties_even() as u8;
+    u32::from_le_bytes(bytes)
 }
 
 /// Zero times anything is zero.

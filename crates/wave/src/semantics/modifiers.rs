@@ -5,7 +5,7 @@ use half::f16;
 use isa::opcodes::{Vop1, Vop2, Vop3};
 use isa::{Form, Instruction, Opcode, Select, Type, Unused};
 
-use super::float::{clamp, flush, scale};
+use super::float::{clamp, each_half, flush, scale};
 use super::{compare, crosslane, integer, vector};
 use crate::block::Action;
 use crate::lanes::plain;
@@ -30,14 +30,34 @@ pub(crate) fn vector(builder: &mut Builder, instruction: &Instruction) -> Option
                 .into_iter()
                 .try_for_each(|(to, from)| builder.copy(to, from, 1))
         }
+        Opcode::Vop3(Vop3::v_mqsad_u32_u8) => masked_windows(builder, instruction),
         _ => arithmetic(builder, instruction),
     }
+}
+
+/// The one instruction whose result fills four registers: each is that of a window of bytes.
+fn masked_windows(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
+    let [bytes, reference, sums] = builder.sources(instruction)?;
+    let (window, add) = (Temporary::First.slot(), Opcode::Vop3(Vop3::v_msad_u8));
+    let add = builder.kernel(instruction, add, Type::B32)?;
+    sums.0.is_vector().then_some(())?;
+    for word in 0..4 {
+        let count = builder.constant(8 * u64::from(word));
+        builder.emit(vector::vop3(builder.simd, Vop3::v_lshrrev_b64)?, window, &[count, bytes]);
+        let sources = [Source::word(window), reference, Source::word(sums.0.after(word))];
+        builder.emit(add, slot(instruction.result).after(word), &sources);
+    }
+    Some(())
 }
 
 fn arithmetic(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
     let (row, modifiers) = (instruction.row, instruction.modifiers);
     let compares = matches!(row.opcode, Opcode::Vopc(_));
+    let is_pair = matches!(row.result, Type::F16x2 | Type::F32x2);
+    (!is_pair || !modifiers.clamp && modifiers.omod == 0).then_some(())?;
     (compares || builder.rounds_to_nearest(instruction)).then_some(())?;
+    // The manuals do not say what a change of sign does to a pair.
+    (row.sources[0] != Type::F16x2 || modifiers.neg | modifiers.abs == 0).then_some(())?;
     let mut sources = builder.sources(instruction)?;
     let mut saved_exec = None;
     if let Some(dpp) = instruction.dpp {
@@ -57,10 +77,7 @@ fn arithmetic(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
         }
         builder.emit(action, result, &sources).flag = result;
     } else {
-        let action = match modifiers.clamp && !row.result.is_float() {
-            true => vector::saturating(row.opcode)?,
-            false => vector::kernel(builder.simd, row.opcode)?,
-        };
+        let action = builder.kernel(instruction, row.opcode, row.result)?;
         let part = result_part(instruction);
         let whole = if part.is_some() { Temporary::Result.slot() } else { result };
         builder.emit(action, whole, &sources).flag = slot(instruction.carry);
@@ -108,9 +125,11 @@ fn result_part(instruction: &Instruction) -> Option<(Select, Unused)> {
     let is_half = matches!(row.result, Type::B16 | Type::F16);
     match (instruction.sdwa, row.form) {
         (Some(sdwa), _) => (sdwa.result != Select::DWORD).then_some((sdwa.result, sdwa.unused)),
-        (_, Form::Halves | Form::Accumulate | Form::TimesLiteral | Form::PlusLiteral)
-            if is_half =>
-        {
+        (_, Form::ToByte) => Some((
+            Select { offset: 8 * (instruction.modifiers.op_sel >> 2), width: 8 },
+            Unused::Preserve,
+        )),
+        (_, Form::Halves) if is_half => {
             Some((half(instruction.modifiers.op_sel & 8 != 0), Unused::Preserve))
         }
         _ => None,
@@ -142,6 +161,21 @@ impl Builder {
     /// Other ways of rounding are not modelled.
     pub(super) fn rounds_to_nearest(&self, instruction: &Instruction) -> bool {
         self.mode.rounds_to_nearest(instruction.row.result)
+    }
+
+    /// The kernel of `opcode` for a result of type `ty`, which saturates if `instruction` clamps.
+    pub(super) fn kernel(
+        &self,
+        instruction: &Instruction,
+        opcode: Opcode,
+        ty: Type,
+    ) -> Option<Action> {
+        // A conversion from a float always saturates.
+        let on_integers = !ty.is_float() && !instruction.row.sources[0].is_float();
+        match instruction.modifiers.clamp && on_integers {
+            true => vector::saturating(opcode),
+            false => vector::kernel(self.simd, opcode),
+        }
     }
 
     pub(super) fn copy(&mut self, to: Slot, from: Slot, words: u8) -> Option<()> {
@@ -238,6 +272,9 @@ impl Builder {
     fn flush_kernel(&self, ty: Type) -> Action {
         match ty {
             Type::F16 => plain(flush::<f16>),
+            Type::F16x2 => plain(|pair: u32| each_half(pair, 0, 0, |a, _, _| flush(a))),
+            // Only 8-bit floats are widened to such a pair, and none of them is that small.
+            Type::F32x2 => plain(|pair: u64| pair),
             Type::F64 => plain(flush::<f64>),
             _ => self.simd.fast(flush::<f32>),
         }

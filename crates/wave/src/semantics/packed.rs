@@ -1,7 +1,7 @@
-//! Instructions on pairs of 16-bit values, mixed precision, and dot products.
+//! Instructions on pairs of values, mixed precision, and dot products.
 
 use half::f16;
-use isa::opcodes::{Vop2, Vop3, Vop3p};
+use isa::opcodes::{Vop1, Vop2, Vop3, Vop3p};
 use isa::{Instruction, Opcode, Type, Unused};
 
 use super::integer::{self, saturate_i32, saturate_u32};
@@ -38,6 +38,10 @@ pub(crate) fn vop3p(builder: &mut Builder, instruction: &Instruction, opcode: Vo
         v_pk_mul_f16 => Two(Vop2::v_mul_f16),
         v_pk_min_f16 => Two(Vop2::v_min_f16),
         v_pk_max_f16 => Two(Vop2::v_max_f16),
+        v_pk_fma_f32 => return words(builder, instruction, Three(Vop3::v_fma_f32)),
+        v_pk_mul_f32 => return words(builder, instruction, Two(Vop2::v_mul_f32)),
+        v_pk_add_f32 => return words(builder, instruction, Two(Vop2::v_add_f32)),
+        v_pk_mov_b32 => return move_words(builder, instruction),
         v_mad_mix_f32 => return mixed(builder, instruction, mad, None),
         v_mad_mixlo_f16 => return mixed(builder, instruction, mad, Some(false)),
         v_mad_mixhi_f16 => return mixed(builder, instruction, mad, Some(true)),
@@ -80,10 +84,7 @@ fn half_type(packed: Type) -> Type {
 
 fn packed(builder: &mut Builder, instruction: &Instruction, each_half: Opcode) -> Option<()> {
     let ty = half_type(instruction.row.result);
-    let action = match instruction.modifiers.clamp && !ty.is_float() {
-        true => vector::saturating(each_half)?,
-        false => vector::kernel(builder.simd, each_half)?,
-    };
+    let action = builder.kernel(instruction, each_half, ty)?;
     let sources = builder.sources(instruction)?;
     let halves = [(false, Temporary::Result), (true, Temporary::Spare)].map(|(high, result)| {
         let sources = [0, 1, 2].map(|index| {
@@ -100,6 +101,46 @@ fn packed(builder: &mut Builder, instruction: &Instruction, each_half: Opcode) -
         Source::word(result.slot())
     });
     builder.emit(builder.simd.fast(integer::pack), slot(instruction.result), &halves);
+    Some(())
+}
+
+/// The low or the high word of source `index`, as bit `index` of `mask` says.
+fn word_of(sources: [Source; 3], index: usize, mask: u8) -> Source {
+    Source::word(if mask >> index & 1 != 0 { sources[index].1 } else { sources[index].0 })
+}
+
+/// `each_word` on pairs of f32. The low result waits in a temporary, as it may overwrite a source.
+fn words(builder: &mut Builder, instruction: &Instruction, each_word: Opcode) -> Option<()> {
+    let (modifiers, action) = (instruction.modifiers, vector::kernel(builder.simd, each_word)?);
+    let (sources, result, low) =
+        (builder.sources(instruction)?, slot(instruction.result), Temporary::Result.slot());
+    for (to, select, negate) in [
+        (low, modifiers.op_sel, modifiers.neg),
+        (result.after(1), modifiers.op_sel_hi, modifiers.abs),
+    ] {
+        let sources = [0, 1, 2].map(|index| {
+            let (temporary, negated) = (Temporary::SOURCES[index].slot(), negate >> index & 1 != 0);
+            let word = builder.change_sign(
+                temporary,
+                word_of(sources, index, select),
+                Type::F32,
+                false,
+                negated,
+            );
+            builder.flush_source(temporary, word, Type::F32)
+        });
+        builder.emit(action, to, &sources);
+        builder.finish_float(instruction, to, Type::F32);
+    }
+    builder.copy(result, low, 1)
+}
+
+fn move_words(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
+    let (modifiers, sources) = (instruction.modifiers, builder.sources(instruction)?);
+    (modifiers.neg | modifiers.abs == 0).then_some(())?;
+    let [low, high] = [0, 1].map(|index| word_of(sources, index, modifiers.op_sel).0);
+    let copy = vector::vop1(builder.simd, Vop1::v_mov_b64)?;
+    builder.emit(copy, slot(instruction.result), &[Source(low, high)]);
     Some(())
 }
 
@@ -162,14 +203,14 @@ fn dot(builder: &mut Builder, instruction: &Instruction, action: Action) -> Opti
     Some(())
 }
 
-fn dot_f16(a: u32, b: u32, c: f32) -> f32 {
+pub(super) fn dot_f16(a: u32, b: u32, c: f32) -> f32 {
     let half = |pair: u32, shift: u32| f64::from(f16::from_bits((pair >> shift) as u16));
     float::flush(
         (half(a, 0) * half(b, 0) + half(a, 16) * half(b, 16) + f64::from(float::flush(c))) as f32,
     )
 }
 
-fn integer_dot<const WIDTH: u32, const SIGNED: bool>(clamp: bool) -> Action {
+pub(super) fn integer_dot<const WIDTH: u32, const SIGNED: bool>(clamp: bool) -> Action {
     let exact = |a: u32, b: u32, c: u32| {
         let start = if SIGNED { i64::from(c as i32) } else { c.into() };
         start + integer::sum_fields([a, b], WIDTH, SIGNED, |a, b| a * b)

@@ -13,6 +13,10 @@ use crate::translate::{Builder, slot};
 /// SCC is the third source.
 pub(crate) fn sop2(builder: &mut Builder, instruction: &Instruction, opcode: Sop2) -> Option<()> {
     let [a, b, _] = builder.sources(instruction)?;
+    if opcode == Sop2::s_cbranch_g_fork {
+        control::fork(builder, a, b);
+        return Some(());
+    }
     builder.emit(binary(opcode)?, slot(instruction.result), &[a, b, Source::word(Slot::SCC)]);
     Some(())
 }
@@ -115,7 +119,12 @@ pub(crate) fn sopk(builder: &mut Builder, instruction: &Instruction, opcode: Sop
             control::call(builder, instruction, target);
             return Some(());
         }
-        s_cbranch_i_fork => return None,
+        s_cbranch_i_fork => {
+            let [mask, ..] = builder.sources(instruction)?;
+            let target = builder.constant(instruction.branch_target(builder.pc));
+            control::fork(builder, mask, target);
+            return Some(());
+        }
     };
     let [register, ..] = builder.sources(instruction)?;
     let sources = [register, builder.constant(constant.into()), Source::word(Slot::SCC)];
@@ -201,6 +210,10 @@ fn special_unary(
             control::call(builder, instruction, source);
             return Some(());
         }
+        s_cbranch_join => {
+            control::join(builder, source);
+            return Some(());
+        }
         s_set_gpr_idx_idx => {
             control::set_m0_bits(builder, source, 0, 8);
             return Some(());
@@ -263,6 +276,8 @@ pub(crate) fn sopc(builder: &mut Builder, instruction: &Instruction, opcode: Sop
         control::set_m0_bits(builder, sources[0], 0, 8);
         control::set_m0_bits(builder, mode, 12, 4);
         builder.end(Action::new(control::set_indexing::<true>), 0);
+    } else if opcode == Sopc::s_setvskip {
+        builder.end(Action::new(control::set_vskip), 0).sources = sources;
     } else {
         builder.effect(comparison(opcode)?, 0).sources = sources;
     }

@@ -10,6 +10,7 @@ use super::control::flush_cache;
 use super::vector_memory::Descriptor;
 use crate::access::{OUTSIDE_BUFFER, Request, Space};
 use crate::block::{Action, Flow, Op};
+use crate::kernel::scalar;
 use crate::machine::Machine;
 use crate::registers::{Registers, Source};
 use crate::translate::{Builder, slot};
@@ -52,7 +53,12 @@ fn access(
     ty: Type,
 ) -> Option<()> {
     let [base, data, _] = builder.sources(instruction)?;
-    let offset = builder.source(instruction.addressing.scalar_offset, Type::B32)?;
+    let mut offset = builder.source(instruction.addressing.scalar_offset, Type::B32)?;
+    if instruction.row.name.starts_with("s_scratch") {
+        let scaled = builder.scalar_temporary();
+        builder.emit(scalar(|lines: u32| 64 * u64::from(lines)), scaled, &[offset]);
+        offset = Source::pair(scaled);
+    }
     let way = builder.next_way();
     let op =
         builder.emit(Action::indirect(function), slot(instruction.result), &[base, data, offset]);

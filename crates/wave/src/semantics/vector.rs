@@ -7,6 +7,8 @@ use isa::opcodes::{Vop1, Vop2, Vop3};
 use super::float::{self, Float, approximate, normalize, normalize_signed, widened};
 use super::integer::{self, multiply_i24, multiply_u24, pack};
 use super::integer::{saturate_i16, saturate_i32, saturate_u16, saturate_u32};
+use super::minifloat::{Bf8, Fp8};
+use super::packed::{dot_f16, integer_dot};
 use crate::Simd;
 use crate::block::{Action, Flow, Op};
 use crate::lanes::{each, plain};
@@ -25,7 +27,8 @@ pub(super) fn kernel(simd: Simd, opcode: Opcode) -> Option<Action> {
 pub(super) fn vop1(simd: Simd, opcode: Vop1) -> Option<Action> {
     use Vop1::*;
     Some(match opcode {
-        v_mov_b32 => simd.fast(|a: u32| a),
+        v_mov_b32 | v_accvgpr_mov_b32 => simd.fast(|a: u32| a),
+        v_mov_b64 => simd.fast(|a: u64| a),
         v_not_b32 => simd.fast(|a: u32| !a),
         v_bfrev_b32 => plain(u32::reverse_bits),
         v_ffbh_u32 => plain(integer::leading_zeros),
@@ -58,6 +61,10 @@ pub(super) fn vop1(simd: Simd, opcode: Vop1) -> Option<Action> {
         v_cvt_f16_i16 => plain(|a: i16| f16::from_f32(a.into())),
         v_cvt_u16_f16 => plain(|a: f16| a.to_f32() as u16),
         v_cvt_i16_f16 => plain(|a: f16| a.to_f32() as i16),
+        v_cvt_f32_fp8 => plain(Fp8::widen),
+        v_cvt_f32_bf8 => plain(Bf8::widen),
+        v_cvt_pk_f32_fp8 => plain(Fp8::widen_pair),
+        v_cvt_pk_f32_bf8 => plain(Bf8::widen_pair),
         v_cvt_norm_i16_f16 => plain(normalize_signed::<f16>),
         v_cvt_norm_u16_f16 => plain(normalize::<f16>),
 
@@ -147,7 +154,14 @@ pub(super) fn vop2(simd: Simd, opcode: Vop2) -> Action {
         v_min_f32 => simd.fast(float::min::<f32>),
         v_max_f32 => simd.fast(float::max::<f32>),
         v_mac_f32 | v_madmk_f32 | v_madak_f32 => simd.fast(float::mad),
-        v_fmac_f32 => simd.fast(f32::mul_add),
+        v_fmac_f32 | v_fmamk_f32 | v_fmaak_f32 => simd.fast(f32::mul_add),
+        v_fmac_f64 => simd.fast(f64::mul_add),
+
+        v_dot2c_f32_f16 => plain(dot_f16),
+        v_dot2c_i32_i16 => integer_dot::<16, true>(false),
+        v_dot4c_i32_i8 => integer_dot::<8, true>(false),
+        v_dot8c_i32_i4 => integer_dot::<4, true>(false),
+        v_pk_fmac_f16 => plain(|a: u32, b: u32, c: u32| float::each_half(a, b, c, Float::fma)),
 
         v_add_f16 => plain(|a: f16, b: f16| a + b),
         v_sub_f16 => plain(|a: f16, b: f16| a - b),
@@ -200,6 +214,7 @@ pub(super) fn vop3(simd: Simd, opcode: Vop3) -> Option<Action> {
         }),
         v_add3_u32 => simd.fast(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
         v_lshl_add_u32 => simd.fast(|a: u32, b: u32, c: u32| a.wrapping_shl(b).wrapping_add(c)),
+        v_lshl_add_u64 => simd.fast(|a: u64, b: u32, c: u64| (a << (b & 7)).wrapping_add(c)),
         v_add_lshl_u32 => simd.fast(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_shl(c)),
         v_lshl_or_b32 => simd.fast(|a: u32, b: u32, c: u32| a.wrapping_shl(b) | c),
         v_and_or_b32 => simd.fast(|a: u32, b: u32, c: u32| a & b | c),
@@ -260,6 +275,11 @@ pub(super) fn vop3(simd: Simd, opcode: Vop3) -> Option<Action> {
         v_mad_legacy_f32 => plain(|a: f32, b: f32, c: f32| {
             float::mad(float::multiply_legacy(float::flush(a), float::flush(b)), 1.0, c)
         }),
+        v_mul_legacy_f32 => vop2(simd, Vop2::v_mul_legacy_f32),
+        v_cubeid_f32 => plain(|x: f32, y: f32, z: f32| float::cube(x, y, z)[0]),
+        v_cubesc_f32 => plain(|x: f32, y: f32, z: f32| float::cube(x, y, z)[1]),
+        v_cubetc_f32 => plain(|x: f32, y: f32, z: f32| float::cube(x, y, z)[2]),
+        v_cubema_f32 => plain(|x: f32, y: f32, z: f32| float::cube(x, y, z)[3]),
         v_min3_f32 => plain(float::min3::<f32>),
         v_max3_f32 => plain(float::max3::<f32>),
         v_med3_f32 => plain(float::median::<f32>),
@@ -285,6 +305,11 @@ pub(super) fn vop3(simd: Simd, opcode: Vop3) -> Option<Action> {
         v_div_fixup_f16 | v_div_fixup_legacy_f16 => plain(float::divide_fixup::<f16>),
 
         v_pack_b32_f16 => simd.fast(pack),
+        v_cvt_pk_u8_f32 | v_cvt_pkaccum_u8_f32 => plain(float::insert_byte),
+        v_cvt_pk_fp8_f32 => plain(Fp8::nearest_pair),
+        v_cvt_pk_bf8_f32 => plain(Bf8::nearest_pair),
+        v_cvt_sr_fp8_f32 => plain(Fp8::stochastic),
+        v_cvt_sr_bf8_f32 => plain(Bf8::stochastic),
         v_cvt_pkrtz_f16_f32 => {
             plain(|a: f32, b: f32| pack(float::truncate_to_f16(a), float::truncate_to_f16(b)))
         }
@@ -309,15 +334,8 @@ pub(super) fn vop3(simd: Simd, opcode: Vop3) -> Option<Action> {
         v_mbcnt_hi_u32_b32 => Action::indirect(super::crosslane::count_lower_lanes::<32>),
 
         // These are no functions of one lane.
-        v_readlane_b32 | v_writelane_b32 => return None,
-        v_cubeid_f32
-        | v_cubesc_f32
-        | v_cubetc_f32
-        | v_cubema_f32
-        | v_cvt_pk_u8_f32
-        | v_cvt_pkaccum_u8_f32
-        | v_mqsad_u32_u8
-        | v_interp_p1_f32
+        v_readlane_b32 | v_writelane_b32 | v_mqsad_u32_u8 => return None,
+        v_interp_p1_f32
         | v_interp_p2_f32
         | v_interp_mov_f32
         | v_interp_p1ll_f16
@@ -373,6 +391,21 @@ pub(super) fn saturating(opcode: Opcode) -> Option<Action> {
         }
         Three(Vop3::v_mad_i32_i24) => {
             plain(|a: i32, b: i32, c: i32| saturate_i32(multiply_i24(a, b) + i64::from(c)))
+        }
+        Two(Vop2::v_mul_u32_u24) => plain(|a: u32, b: u32| saturate_u32(multiply_u24(a, b) as i64)),
+        Two(Vop2::v_mul_i32_i24) => plain(|a: i32, b: i32| saturate_i32(multiply_i24(a, b))),
+        Two(Vop2::v_dot2c_i32_i16) => integer_dot::<16, true>(true),
+        Two(Vop2::v_dot4c_i32_i8) => integer_dot::<8, true>(true),
+        Two(Vop2::v_dot8c_i32_i4) => integer_dot::<4, true>(true),
+        Three(Vop3::v_sad_u8) => {
+            plain(|a: u32, b: u32, c: u32| c.saturating_add(integer::absolute_differences(a, b, 8)))
+        }
+        Three(Vop3::v_sad_u16) => plain(|a: u32, b: u32, c: u32| {
+            c.saturating_add(integer::absolute_differences(a, b, 16))
+        }),
+        Three(Vop3::v_sad_u32) => plain(|a: u32, b: u32, c: u32| c.saturating_add(a.abs_diff(b))),
+        Three(Vop3::v_msad_u8) => {
+            plain(|a: u32, b: u32, c: u32| c.saturating_add(integer::masked_differences(a, b)))
         }
         _ => return None,
     })

@@ -1,10 +1,10 @@
-//! How LDS, flat and buffer instructions find their addresses, and what they move.
+//! How flat and buffer instructions find their addresses, and what they move.
 
-use isa::opcodes::{Ds, Mubuf};
-use isa::{Atomic, Form, Instruction, Operand, Part, Segment, Select, Type, Unused};
+use isa::opcodes::Mubuf;
+use isa::{Form, Instruction, Operand, Part, Segment, Select, Type, Unused};
 
 use super::control::flush_cache;
-use super::crosslane;
+use super::lds;
 use super::modifiers::half;
 use crate::access::{self, OUTSIDE_BUFFER, Space};
 use crate::block::{Action, Flow, Op};
@@ -15,23 +15,31 @@ use crate::translate::{Builder, slot};
 
 /// Where each lane's access goes.
 #[derive(Clone, Copy)]
-struct Address {
-    space: Space,
-    base: Source,
-    offset: i32,
+pub(super) struct Address {
+    pub(super) space: Space,
+    pub(super) base: Source,
+    pub(super) offset: i32,
 }
 
 /// The registers of one access. Without a `result`, the old value of an atomic is dropped.
 #[derive(Clone, Copy)]
-struct Transfer {
-    form: Form,
-    words: u8,
-    result: Option<Slot>,
-    data: [Slot; 2],
+pub(super) struct Transfer {
+    pub(super) form: Form,
+    pub(super) words: u8,
+    pub(super) result: Option<Slot>,
+    pub(super) data: [Slot; 2],
 }
 
 impl Transfer {
-    fn of(instruction: &Instruction) -> Self {
+    pub(super) fn of(instruction: &Instruction) -> Self {
+        if let (true, form @ Form::Load(_)) = (instruction.addressing.lds, instruction.row.form) {
+            return Self {
+                form,
+                words: 1,
+                result: Some(Temporary::Spare.slot()),
+                data: [Slot::ZERO; 2],
+            };
+        }
         let (row, [_, first, second]) = (instruction.row, instruction.sources);
         let words = if let Form::Store(_) = row.form { row.sources[1] } else { row.result }.words();
         let words = if words == 0 { row.sources[1].words() } else { words };
@@ -43,11 +51,10 @@ impl Transfer {
 
 pub(crate) fn flat(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
     let addressing = instruction.addressing;
-    (!addressing.lds).then_some(())?;
     let vector = builder.source(instruction.sources[0], Type::B64)?;
     let base = match (addressing.base, builder.source(addressing.base, Type::B64)?) {
         (Operand::None, _) => vector,
-        (_, scalar) if addressing.segment == Segment::Scratch => scalar,
+        (_, scalar) if instruction.sources[0] == Operand::None => scalar,
         (_, scalar) => {
             let add = builder.simd.fast(|base: u64, offset: u32| base.wrapping_add(offset.into()));
             builder.emit(add, Temporary::First.slot(), &[scalar, vector]);
@@ -63,66 +70,32 @@ pub(crate) fn flat(builder: &mut Builder, instruction: &Instruction) -> Option<(
     if transfer(builder, address, Transfer::of(instruction))? {
         check_fault(builder);
     }
-    Some(())
+    pass_to_lds(builder, instruction)
 }
 
-pub(crate) fn ds(builder: &mut Builder, instruction: &Instruction, opcode: Ds) -> Option<()> {
-    (!instruction.addressing.gds).then_some(())?;
-    let sources = builder.sources(instruction)?;
-    let address =
-        Address { space: Space::Local, base: sources[0], offset: instruction.addressing.offset? };
-    match instruction.row.form {
-        _ if opcode == Ds::ds_nop => {}
-        Form::Plain | Form::Swizzle => {
-            let action = crosslane::exchange(opcode, address.offset as u16)?;
-            builder.emit(action, slot(instruction.result), &sources).immediate =
-                address.offset as u64;
-        }
-        Form::Pair(stride) => pair(builder, instruction, address, stride)?,
-        _ if transfer(builder, address, Transfer::of(instruction))? => check_fault(builder),
-        _ => {}
+/// Finishes a load that goes to LDS, where each lane has one word.
+fn pass_to_lds(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
+    if instruction.addressing.lds {
+        use Part::{I8, I16, U8, U16, Whole};
+        let fits = instruction.row.result.words() <= 1;
+        (fits && matches!(instruction.row.form, Form::Load(Whole | U8 | I8 | U16 | I16)))
+            .then_some(())?;
+        let address = lds::by_lane(builder, instruction.addressing.offset?);
+        let (form, data) = (Form::Store(Whole), [Temporary::Spare.slot(); 2]);
+        transfer(builder, address, Transfer { form, words: 1, result: None, data })?;
+        check_fault(builder);
     }
-    Some(())
-}
-
-/// Two accesses to LDS. The first result waits in a temporary, as it may overwrite a source.
-fn pair(
-    builder: &mut Builder,
-    instruction: &Instruction,
-    address: Address,
-    stride: u8,
-) -> Option<()> {
-    let (row, result) = (instruction.row, slot(instruction.result));
-    let (form, words) = match (row.result.words(), row.sources[1].words()) {
-        (both, 0) => (Form::Load(Part::Whole), both / 2),
-        (0, each) => (Form::Store(Part::Whole), each),
-        (_, each) => (Form::Atomic(Atomic::Swap), each),
-    };
-    let first = Temporary::Second.slot();
-    for (index, result) in [first, result.after(words)].into_iter().enumerate() {
-        let offset =
-            (address.offset >> (8 * index) & 0xff) * i32::from(stride) * 4 * i32::from(words);
-        let data = [slot(instruction.sources[1 + index]); 2];
-        transfer(
-            builder,
-            Address { offset, ..address },
-            Transfer { form, words, result: Some(result), data },
-        )?;
-    }
-    if row.result != Type::No {
-        builder.copy(result, first, words)?;
-    }
-    check_fault(builder);
     Some(())
 }
 
 pub(crate) fn mubuf(builder: &mut Builder, instruction: &Instruction, opcode: Mubuf) -> Option<()> {
-    if let Mubuf::buffer_wbinvl1 | Mubuf::buffer_wbinvl1_vol = opcode {
+    use Mubuf::{buffer_inv, buffer_invl2, buffer_wbinvl1, buffer_wbinvl1_vol, buffer_wbl2};
+    if let buffer_wbinvl1 | buffer_wbinvl1_vol | buffer_wbl2 | buffer_invl2 | buffer_inv = opcode {
         flush_cache(builder);
         return Some(());
     }
     let (addressing, whole) = (instruction.addressing, Transfer::of(instruction));
-    (!addressing.lds).then_some(())?;
+    matches!(whole.form, Form::Load(_) | Form::Store(_) | Form::Atomic(_)).then_some(())?;
     // Each word has its own address and its own check of the range.
     let (pieces, words) =
         if let Form::Atomic(_) = whole.form { (1, whole.words) } else { (whole.words, 1) };
@@ -152,7 +125,7 @@ pub(crate) fn mubuf(builder: &mut Builder, instruction: &Instruction, opcode: Mu
         transfer(builder, address, Transfer { words, result, data, ..whole })?;
     }
     check_fault(builder);
-    Some(())
+    pass_to_lds(builder, instruction)
 }
 
 /// A buffer's descriptor, which fills four scalar registers.
@@ -211,12 +184,16 @@ fn locate<const INDEXED: bool>(_: &mut Machine, op: &Op, registers: Registers) -
 }
 
 /// An access notices its own fault only when it is the last step of its instruction.
-fn check_fault(builder: &mut Builder) {
+pub(super) fn check_fault(builder: &mut Builder) {
     builder.effect(Action::new(|machine, op, _| machine.check_fault(op)), 0);
 }
 
 /// Appends one access, and tells whether other steps follow it.
-fn transfer(builder: &mut Builder, address: Address, transfer: Transfer) -> Option<bool> {
+pub(super) fn transfer(
+    builder: &mut Builder,
+    address: Address,
+    transfer: Transfer,
+) -> Option<bool> {
     let Transfer { form, words, result, data } = transfer;
     let temporary = Temporary::Result.slot();
     let result = result.unwrap_or(temporary);

@@ -1,0 +1,110 @@
+//! Which GPU a program was built for, as its own files tell.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::fs::{self, File};
+use std::ops::Range;
+
+use isa::Arch;
+use object::elf::{EM_AMDGPU, FileHeader64};
+use object::read::elf::{FileHeader, SectionHeader};
+use object::{LittleEndian as LE, ReadCache, pod};
+
+use crate::peer::Peer;
+
+type Header = FileHeader64<LE>;
+
+/// How much of a program is searched for GPU code.
+const MOST_SEARCHED: usize = 256 << 20;
+
+/// An instruction set, and the features that code may insist on. It displays as a target id.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub arch: Arch,
+    sram_ecc: bool,
+    /// Whether kernels may use any host address.
+    pub xnack: bool,
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let sign = |on| if on { '+' } else { '-' };
+        f.write_str(self.arch.name())?;
+        if self.arch > Arch::Gfx900 {
+            write!(f, ":sramecc{}", sign(self.sram_ecc))?;
+        }
+        write!(f, ":xnack{}", sign(self.xnack))
+    }
+}
+
+impl Target {
+    /// The target of the peer's first image, for `required` if that is given. Without such an
+    /// image it is `required` or `default`. `xnack` holds unless the image insists.
+    pub fn of(peer: Peer, required: Option<Arch>, default: Arch, xnack: bool) -> Self {
+        let found = images(peer).find_map(|header| {
+            let flags = header.e_flags(LE);
+            let arch =
+                Arch::from_elf_flags(flags).filter(|&arch| required.is_none_or(|it| it == arch))?;
+            // Before version 4, the bits only told what the code could cope with.
+            let setting = |lowest: u32, usual| match flags >> lowest & 3 {
+                bits @ 2.. if header.e_ident.abi_version >= 2 => bits == 3,
+                _ => usual,
+            };
+            Some(Self { arch, sram_ecc: setting(10, true), xnack: setting(8, xnack) })
+        });
+        found.unwrap_or(Self { arch: required.unwrap_or(default), sram_ecc: true, xnack })
+    }
+}
+
+/// The addresses and the path of each piece of a file that the peer has mapped as data.
+fn mapped_data(peer: Peer) -> Vec<(Range<u64>, String)> {
+    let maps = fs::read(format!("/proc/{}/maps", peer.pid())).unwrap_or_default();
+    let mapping = |line: &str| {
+        let (range, rest) = line.split_once(' ')?;
+        let (start, end) = range.split_once('-')?;
+        let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
+        let is_data = rest.starts_with("r--p") || rest.starts_with("rw-p");
+        is_data.then_some((range, rest[rest.find('/')?..].into()))
+    };
+    String::from_utf8_lossy(&maps).lines().filter_map(mapping).collect()
+}
+
+/// The headers of the GPU images in the data of the peer's files.
+fn images(peer: Peer) -> impl Iterator<Item = Header> {
+    const PIECE: usize = 1 << 20;
+    const AMDGPU_ELF: &[u8] = b"\x7fELF\x02\x01\x01\x40";
+    let pieces = mapped_data(peer).into_iter().flat_map(|(range, _)| {
+        let end = range.end;
+        range
+            .step_by(PIECE)
+            .map(move |at| (at, (PIECE + size_of::<Header>()).min((end - at) as usize)))
+    });
+    let mut searched = 0;
+    let pieces = pieces.take_while(move |(_, size)| {
+        searched += size;
+        searched <= MOST_SEARCHED
+    });
+    pieces.filter_map(move |(address, size)| peer.read(address, size).ok()).flat_map(|bytes| {
+        let headers = memchr::memmem::find_iter(&bytes, AMDGPU_ELF)
+            .filter_map(|at| pod::from_bytes::<Header>(&bytes[at..]).ok());
+        Vec::from_iter(headers.map(|it| *it.0).filter(|header| header.e_machine(LE) == EM_AMDGPU))
+    })
+}
+
+/// Whether one of the peer's files says `omp requires unified_shared_memory`, as clang records it.
+pub fn requires_unified_memory(peer: Peer) -> bool {
+    const IS_REQUIREMENT: u32 = 0x10;
+    const UNIFIED_MEMORY: u32 = 8;
+    let says_so = |path: &String| {
+        fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+        let file = &ReadCache::new(File::open(path).ok()?);
+        let sections = Header::parse(file).ok()?.sections(LE, file).ok()?;
+        let (_, section) = sections.section_by_name(LE, b"omp_offloading_entries")?;
+        let entries: &[[object::U32<LE>; 8]] = section.data_as_array(LE, file).ok()?;
+        Some(entries.iter().any(|[.., flags, data]| {
+            flags.get(LE) == IS_REQUIREMENT && data.get(LE) & UNIFIED_MEMORY != 0
+        }))
+    };
+    let paths: BTreeSet<_> = mapped_data(peer).into_iter().map(|mapping| mapping.1).collect();
+    paths.iter().any(|path| says_so(path) == Some(true))
+}

@@ -1,0 +1,54 @@
+//! HIP's runtime, with a program that checks its own results.
+
+use std::process::Command;
+
+use sim::Config;
+use testkit::{Build, Program};
+
+use crate::harness::{ABORTED, in_own_process, run};
+
+fn program(flags: &str) -> Program {
+    Build::new("runtime.hip").compiler("hipcc").flags(flags).compile()
+}
+
+fn optimised() -> Program {
+    program("-O2 --offload-arch=gfx90a:xnack-")
+}
+
+#[test]
+fn unoptimised() {
+    let (output, kernels) = run(Config::default(), &program("-O0 --offload-arch=gfx906"), "");
+    assert_eq!(output.stderr, "");
+    assert_eq!((&*output.success(), kernels), ("the GPU says 42 and hello\n41\n", 9));
+}
+
+#[test]
+fn optimised_on_two_agents() {
+    let (output, kernels) =
+        run(Config { agents: 2, threads: 3, ..Config::default() }, &optimised(), "");
+    assert_eq!(output.stderr, "");
+    assert_eq!((&*output.success(), kernels), ("the GPU says 42 and hello\n411\n", 10));
+}
+
+#[test]
+fn a_failed_assertion_and_a_host_pointer_abort_the_program() {
+    for (scenario, message) in
+        [("assert", "Device-side assertion `*cell == expected"), ("host-pointer", "4-byte read")]
+    {
+        let (output, _) = run(Config::default(), &optimised(), scenario);
+        assert!(output.stderr.contains(message), "{}", output.stderr);
+        assert_eq!(output.status, ABORTED);
+    }
+}
+
+#[test]
+fn a_grid_of_a_hundred_million_runs_in_little_memory() {
+    let program = optimised();
+    in_own_process(Command::new, || {
+        let (output, _) = run(Config { threads: 2, ..Config::default() }, &program, "huge");
+        assert_eq!(output.success(), "99999999\n");
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        assert!(peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() < 200_000, "{peak}");
+    });
+}

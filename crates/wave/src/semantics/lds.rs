@@ -1,0 +1,122 @@
+//! Instructions on the workgroup's shared memory.
+
+use isa::opcodes::Ds;
+use isa::{Atomic, Form, Instruction, Part, Type};
+
+use super::crosslane;
+use super::vector_memory::{Address, Transfer, check_fault, transfer};
+use crate::LANES;
+use crate::access::{Request, Space};
+use crate::block::{Action, Flow, Op};
+use crate::lanes::{commit, plain};
+use crate::machine::Machine;
+use crate::registers::{Registers, Slot, Source, Temporary};
+use crate::translate::{Builder, slot};
+
+pub(crate) fn ds(builder: &mut Builder, instruction: &Instruction, opcode: Ds) -> Option<()> {
+    (!instruction.addressing.gds).then_some(())?;
+    let (sources, result) = (builder.sources(instruction)?, slot(instruction.result));
+    let offset = instruction.addressing.offset?;
+    let address = match opcode {
+        Ds::ds_read_addtid_b32 | Ds::ds_write_addtid_b32 => by_lane(builder, offset),
+        _ => Address { space: Space::Local, base: sources[0], offset },
+    };
+    match instruction.row.form {
+        _ if opcode == Ds::ds_nop => {}
+        _ if let Ds::ds_append | Ds::ds_consume = opcode => {
+            let op = builder.emit(Action::indirect(count_lanes), result, &[]);
+            (op.space, op.immediate, op.words) = (Space::Local, offset as u64, 1);
+            op.atomic = if opcode == Ds::ds_append { Atomic::Add } else { Atomic::Sub };
+        }
+        Form::Plain | Form::Swizzle => {
+            let action = crosslane::exchange(opcode, offset as u16)?;
+            builder.emit(action, result, &sources).immediate = offset as u64;
+        }
+        Form::Pair(stride) => pair(builder, instruction, address, stride)?,
+        Form::InMemory(atomic, words) => in_memory(builder, address, atomic, words)?,
+        _ if transfer(builder, address, Transfer::of(instruction))? => check_fault(builder),
+        _ => {}
+    }
+    Some(())
+}
+
+/// The base address that some instructions take from M0.
+fn base(registers: Registers) -> u32 {
+    registers.get(Slot::M0, 0) & 0xffff
+}
+
+/// One word for each lane, from `offset` past the base.
+pub(super) fn by_lane(builder: &mut Builder, offset: i32) -> Address {
+    let count = Action::simple(|op, registers| {
+        registers.set_row(
+            op.result,
+            0,
+            &std::array::from_fn(|lane| base(registers) + 4 * lane as u32),
+        );
+    });
+    builder.emit(count, Temporary::Third.slot(), &[]);
+    Address { space: Space::Local, base: Source::word(Temporary::Third.slot()), offset }
+}
+
+/// Moves a counter by the number of active lanes, each of which gets its old value.
+fn count_lanes(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
+    let request =
+        Request::new(machine, op, registers, 0, u64::from(base(registers)) + op.immediate);
+    let old = request.map_or(0, |it| it.update(machine, [registers.exec().count_ones().into(), 0]));
+    commit(registers, op.result, 0, &[old as u32; LANES]);
+    machine.check_fault(op)
+}
+
+/// The offset is the distance in words to the datum, or with its top bit set, says that the
+/// distance is in the top 15 bits of the address.
+fn in_memory(builder: &mut Builder, address: Address, atomic: Atomic, words: u8) -> Option<()> {
+    fn target(address: u32, offset: u32) -> u32 {
+        if offset & 0x8000 != 0 { address & 0x1_ffff } else { address }
+    }
+    let datum = |address: u32, offset: u32| {
+        let words = if offset & 0x8000 != 0 { address } else { offset << 17 } as i32 >> 17;
+        target(address, offset).wrapping_add_signed(4 * words)
+    };
+    let (located, data) = (Temporary::First.slot(), [Temporary::Second.slot(); 2]);
+    let sources = [address.base, builder.constant(address.offset as u64)];
+    for (locate, form, result) in [
+        (plain(datum), Form::Load(Part::Whole), Some(data[0])),
+        (plain(target), Form::Atomic(atomic), None),
+    ] {
+        builder.emit(locate, located, &sources);
+        let address = Address { base: Source::word(located), offset: 0, ..address };
+        transfer(builder, address, Transfer { form, words, result, data })?;
+    }
+    Some(())
+}
+
+/// Two accesses to LDS. The first result waits in a temporary, as it may overwrite a source.
+fn pair(
+    builder: &mut Builder,
+    instruction: &Instruction,
+    address: Address,
+    stride: u8,
+) -> Option<()> {
+    let (row, result) = (instruction.row, slot(instruction.result));
+    let (form, words) = match (row.result.words(), row.sources[1].words()) {
+        (both, 0) => (Form::Load(Part::Whole), both / 2),
+        (0, each) => (Form::Store(Part::Whole), each),
+        (_, each) => (Form::Atomic(Atomic::Swap), each),
+    };
+    let first = Temporary::Second.slot();
+    for (index, result) in [first, result.after(words)].into_iter().enumerate() {
+        let offset =
+            (address.offset >> (8 * index) & 0xff) * i32::from(stride) * 4 * i32::from(words);
+        let data = [slot(instruction.sources[1 + index]); 2];
+        transfer(
+            builder,
+            Address { offset, ..address },
+            Transfer { form, words, result: Some(result), data },
+        )?;
+    }
+    if row.result != Type::No {
+        builder.copy(result, first, words)?;
+    }
+    check_fault(builder);
+    Some(())
+}
