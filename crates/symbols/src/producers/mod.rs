@@ -1,0 +1,20 @@
+//! What each compiler's output means where it departs from the DWARF standard.
+
+pub(crate) mod gcc;
+pub(crate) mod llvm;
+
+use crate::dwarf::Unit;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Producer {
+    Gcc,
+    /// clang and flang, or anything else that is taken at its word.
+    Other,
+}
+
+impl Producer {
+    pub fn of(unit: Unit) -> Self {
+        let is_gcc = unit.producer().is_some_and(|name| name.starts_with("GNU "));
+        if is_gcc { Self::Gcc } else { Self::Other }
+    }
+}

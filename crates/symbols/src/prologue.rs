@@ -1,0 +1,65 @@
+//! Finds the first instruction at which a function's arguments can be read.
+
+use std::sync::Arc;
+
+use crate::producers::Producer;
+use crate::{Architecture, FileAddress, Function, Language, Module};
+
+pub(crate) const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
+/// `lea 8(%rsp),%r10` and the same with `%r13`, which start a frame that realigns the stack.
+const REALIGNMENTS: [&[u8]; 2] = [&[0x4c, 0x8d, 0x54, 0x24, 0x08], &[0x4c, 0x8d, 0x6c, 0x24, 0x10]];
+
+/// The length of `[endbr64] push %rbp; mov %rsp,%rbp` at the start of `code`.
+pub(crate) fn frame_setup_length(code: &[u8]) -> Option<u64> {
+    match code.strip_prefix(ENDBR64).unwrap_or(code) {
+        [0x55, 0x48, 0x89, 0xe5, rest @ ..] | [0x55, 0x48, 0x8b, 0xec, rest @ ..] => {
+            Some((code.len() - rest.len()) as u64)
+        }
+        _ => None,
+    }
+}
+
+impl Function {
+    /// Where `break` on it goes. For an inlined instance that is its entry.
+    pub fn after_prologue(&self) -> FileAddress {
+        let (entry, module, unit) = (self.entry(), self.die().module(), self.die().entry().unit);
+        let producer = Producer::of(unit);
+        // GCC's location lists are right from the first instruction on.
+        let needs_none = producer == Producer::Gcc && unit.has_location_lists();
+        if self.is_inlined() || needs_none || unit.language() == Language::Assembly {
+            return entry;
+        }
+        let rows = unit.lines().rows_from(entry).iter();
+        let mut rows = rows.take_while(|row| self.ranges()[0].contains(&row.address));
+        if let Some(marked) = rows.clone().find(|row| row.ends_prologue) {
+            return marked.address;
+        }
+        let code = module.stored_at(entry);
+        let realigns = REALIGNMENTS
+            .iter()
+            .any(|bytes| code.strip_prefix(ENDBR64).unwrap_or(code).starts_with(bytes));
+        let setup = match module.architecture() {
+            Architecture::X86_64 if !realigns => frame_setup_length(code),
+            _ => Some(1),
+        };
+        let Some(end) = setup.map(|length| entry + length) else { return entry };
+        match rows.find(|row| row.address >= end) {
+            Some(row) => row.address,
+            None if setup == Some(1) => entry,
+            None => end,
+        }
+    }
+}
+
+impl Module {
+    /// The end of the prologue of the function that starts at `entry`, with or without DWARF.
+    pub fn after_prologue(self: &Arc<Self>, entry: FileAddress) -> FileAddress {
+        match self.function_at(entry) {
+            Some(function) if function.entry() == entry => function.after_prologue(),
+            None if self.architecture() == Architecture::X86_64 => {
+                entry + frame_setup_length(self.stored_at(entry)).unwrap_or(0)
+            }
+            _ => entry,
+        }
+    }
+}

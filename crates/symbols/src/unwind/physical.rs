@@ -1,0 +1,200 @@
+//! A frame on the stack, and the step to its caller.
+
+use std::sync::Arc;
+
+use super::registers::{PC, RSP, Registers, register_size};
+use super::rules::{CfaRule, Rule, Rules};
+use super::{FrameKind, guess};
+use crate::expression::{Budget, Evaluation};
+use crate::producers::gcc;
+use crate::{
+    AddressSpace, Architecture, Context, Error, Function, LoadedModule, Location, Result,
+    ThreadView,
+};
+
+/// More frames than a 64 MB stack can hold.
+const MOST_FRAMES: u32 = 1 << 22;
+/// Only a signal lets a caller's frame be anywhere, so only signals can make a stack a cycle.
+const MOST_SIGNALS: u32 = 1024;
+
+#[derive(Clone, Debug)]
+pub(super) struct Physical {
+    pub pc: u64,
+    pub lookup_pc: u64,
+    pub kind: FrameKind,
+    pub module: Option<LoadedModule>,
+    /// Innermost first.
+    pub functions: Vec<Function>,
+    /// The address that its function starts at.
+    pub entry: u64,
+    pub registers: Registers,
+    pub cfa: Result<(AddressSpace, u64)>,
+    pub is_kernel: bool,
+    /// The caller of a tail call, which was found before it.
+    pub known_caller: Option<Arc<Physical>>,
+    rules: Rules,
+    level: u32,
+    signals: u32,
+}
+
+impl Physical {
+    /// `is_after_call` says that `pc` is a return address, which may be past its function's end.
+    pub fn new(view: &dyn ThreadView, pc: u64, registers: Registers, is_after_call: bool) -> Self {
+        let lookup_pc = pc.saturating_sub(is_after_call.into());
+        let module = view.modules().iter().find(|module| module.contains(lookup_pc));
+        let described = module.and_then(|loaded| loaded.module.rules_at(loaded.to_file(lookup_pc)));
+        let on_gpu = view.architecture() == Architecture::Amdgpu;
+        let mut rules = match described {
+            Some(rules) => rules,
+            None if on_gpu => Rules::default(),
+            None => guess::rules(view, &registers, module, pc),
+        };
+        if on_gpu {
+            gcc::correct_rules(&mut rules);
+        }
+        let mut frame = Self {
+            pc,
+            lookup_pc: if rules.is_signal { pc } else { lookup_pc },
+            kind: if rules.is_signal { FrameKind::SignalTrampoline } else { FrameKind::Normal },
+            module: module.cloned(),
+            functions: Vec::new(),
+            entry: pc,
+            registers,
+            cfa: Err(Error::OptimizedOut),
+            is_kernel: false,
+            known_caller: None,
+            rules,
+            level: 0,
+            signals: 0,
+        };
+        frame.identify(on_gpu);
+        frame.cfa = frame.find_cfa(view);
+        frame
+    }
+
+    fn identify(&mut self, on_gpu: bool) {
+        let Some(loaded) = &self.module else { return };
+        let (module, address) = (&loaded.module, loaded.to_file(self.lookup_pc));
+        if self.kind != FrameKind::SignalTrampoline {
+            self.functions = module.functions_at(address);
+        }
+        let entry = (self.functions.last().map(Function::entry))
+            .or_else(|| Some(module.symbol_at(address)?.address))
+            .or(self.rules.start);
+        self.entry = entry.map_or(self.pc, |entry| loaded.to_loaded(entry));
+        let has_descriptor = |name: String| !module.symbols_named(&(name + ".kd")).is_empty();
+        self.is_kernel =
+            on_gpu && module.symbol_at(address).is_some_and(|s| has_descriptor(s.name));
+    }
+
+    fn evaluate<T>(&self, view: &dyn ThreadView, run: impl FnOnce(Evaluation) -> T) -> T {
+        let budget = Budget::default();
+        let evaluation = Evaluation::new(Context::new(view, None), &budget);
+        run(evaluation.unwinding(&self.registers, self.module.as_ref()))
+    }
+
+    fn find_cfa(&self, view: &dyn ThreadView) -> Result<(AddressSpace, u64)> {
+        match &self.rules.cfa {
+            CfaRule::Unknown => Err(Error::OptimizedOut),
+            CfaRule::Register { number, offset, space } => {
+                let size = register_size(view.architecture(), *number).into();
+                let base = self.registers.home(*number, true).read_number(view, size)? as u64;
+                Ok((*space, base.wrapping_add_signed(*offset)))
+            }
+            CfaRule::Expression(code) => {
+                self.evaluate(view, |e| e.rule(code, None))?.address().ok_or(Error::OptimizedOut)
+            }
+        }
+    }
+
+    pub fn caller_registers(&self, view: &dyn ThreadView) -> Result<Registers> {
+        let (space, cfa) = self.cfa.clone()?;
+        let value = |number: u64| Location::value(number.to_le_bytes().into());
+        let mut caller = self.registers.inherited(!self.rules.is_guess && !self.rules.is_signal);
+        if view.architecture() == Architecture::X86_64 {
+            caller.set(RSP, value(cfa));
+        }
+        let run = |code| self.evaluate(view, |e| e.rule(code, Some(Location::memory(space, cfa))));
+        for (number, rule) in &self.rules.registers {
+            let location = match rule {
+                Rule::Undefined => None,
+                Rule::Same => Some(self.registers.home(*number, true)),
+                Rule::Register(other) => Some(self.registers.home(*other, true)),
+                Rule::Offset(offset) => {
+                    Some(Location::memory(space, cfa.wrapping_add_signed(*offset)))
+                }
+                Rule::ValueOffset(offset) => Some(value(cfa.wrapping_add_signed(*offset))),
+                Rule::CfaBits(first) => Some(value(cfa >> first)),
+                Rule::Expression(code) => run(code).ok(),
+                Rule::ValueExpression(code) => {
+                    run(code).ok().and_then(|l| l.address()).map(|a| value(a.1))
+                }
+                Rule::CallerPair(_) => continue,
+            };
+            caller.set(*number, location.unwrap_or_else(Location::unavailable));
+        }
+        let return_address = match self.rules.get(self.rules.return_column) {
+            Some(&Rule::CallerPair(low)) => {
+                let halves = [low, low + 1].map(|half| caller.home(half, true).slice(0, 32));
+                Location { pieces: halves.concat() }
+            }
+            Some(_) => caller.home(self.rules.return_column, true),
+            None => Location::unavailable(),
+        };
+        caller.set(PC, return_address);
+        Ok(caller)
+    }
+
+    /// The frame that this one returns to.
+    pub fn caller(&self, view: &dyn ThreadView) -> Result<Option<Self>> {
+        let stop = |reason: &str| Error::Unwind(reason.into());
+        let is_marked_last =
+            matches!(self.rules.get(self.rules.return_column), Some(Rule::Undefined));
+        let is_null_return =
+            self.pc == 0 && self.lookup_pc == 0 && self.level > 0 && self.signals == 0;
+        if self.is_kernel || is_marked_last || is_null_return {
+            return Ok(None);
+        }
+        if self.level >= MOST_FRAMES || self.signals >= MOST_SIGNALS {
+            return Err(stop("the stack does not end (corrupt stack?)"));
+        }
+        let unknown = |error| match error {
+            Error::OptimizedOut => stop("not enough information to unwind further"),
+            other => other,
+        };
+        let registers = self.caller_registers(view).map_err(unknown)?;
+        let pc = registers.home(PC, true).read_number(view, 8).map_err(unknown)? as u64;
+        let mut caller = Self::new(view, pc, registers, !self.rules.is_signal);
+        caller.level = self.level + 1;
+        caller.signals = self.signals + u32::from(self.rules.is_signal);
+        if let (Ok((_, inner)), Ok((_, outer))) = (&self.cfa, &caller.cfa)
+            && !self.rules.is_signal
+            && !caller.rules.is_signal
+        {
+            if inner == outer && self.entry == caller.entry {
+                return Err(stop("previous frame identical to this frame (corrupt stack?)"));
+            }
+            if super::is_deeper(*outer, *inner, view.architecture()) {
+                return Err(stop("previous frame inner to this frame (corrupt stack?)"));
+            }
+        }
+        Ok(Some(caller))
+    }
+
+    /// A frame for the function that jumped to this one from just before `pc`.
+    pub fn tail_caller(&self, view: &dyn ThreadView, pc: u64, caller: Arc<Self>) -> Self {
+        // At the jump the return address was still on the stack, and no argument register survives.
+        let mut registers = caller.registers.clone();
+        registers.set(PC, Location::value(pc.to_le_bytes().into()));
+        if let (Architecture::X86_64, Ok((_, cfa))) = (view.architecture(), &self.cfa) {
+            registers.set(RSP, Location::value(cfa.wrapping_sub(8).to_le_bytes().into()));
+        }
+        let frame = Self::new(view, pc, registers, true);
+        Self {
+            kind: FrameKind::TailCall,
+            cfa: self.cfa.clone(),
+            known_caller: Some(caller),
+            ..frame
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Where a frame's registers are now.
+
+use crate::{Architecture, Location, Place};
+
+pub(crate) const PC: u16 = 16;
+pub(crate) const RBP: u16 = 6;
+pub(crate) const RSP: u16 = 7;
+const EXEC: u16 = 17;
+const VCC: u16 = 768;
+const FIRST_VGPR: u16 = 2560;
+
+/// The DWARF number of one of s0 to s63.
+pub(crate) const fn sgpr(index: u16) -> u16 {
+    32 + index
+}
+
+pub(crate) fn is_vector(number: u16) -> bool {
+    number >= FIRST_VGPR
+}
+
+/// In bytes; of one lane for a GPU's vector register.
+pub(crate) fn register_size(architecture: Architecture, number: u16) -> u8 {
+    match (architecture, number) {
+        (Architecture::X86_64, _) | (Architecture::Amdgpu, PC | EXEC | VCC) => 8,
+        (Architecture::Amdgpu, _) => 4,
+    }
+}
+
+/// Whether a function must leave the register as it found it.
+fn is_preserved(architecture: Architecture, number: u16) -> bool {
+    match architecture {
+        // rbx, rbp, rsp, r12 to r15, then the segment registers and their bases.
+        Architecture::X86_64 => matches!(number, 3 | RBP | RSP | 12..=15 | 50..=55 | 58 | 59),
+        // GCC's frame and stack pointers, s14 to s17, then s32 to s63 and v16 to v63.
+        Architecture::Amdgpu => matches!(number, 46..=49 | 64..=95 | 2576..=2623),
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Saved {
+    number: u16,
+    location: Location,
+    /// Whether the frame's own callee said so, and not one further in.
+    is_fresh: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Registers {
+    architecture: Architecture,
+    saved: Vec<Saved>,
+    is_innermost: bool,
+    /// Whether a register that no callee saved still has this frame's value.
+    rest_is_live: bool,
+}
+
+impl Registers {
+    pub fn live(architecture: Architecture) -> Self {
+        Self { architecture, saved: Vec::new(), is_innermost: true, rest_is_live: true }
+    }
+
+    pub fn is_innermost(&self) -> bool {
+        self.is_innermost
+    }
+
+    /// The caller's registers before any rule is applied. Without `is_described`, all are lost.
+    pub fn inherited(&self, is_described: bool) -> Self {
+        let saved = self.saved.iter().filter(|_| is_described);
+        Self {
+            architecture: self.architecture,
+            saved: saved.map(|saved| Saved { is_fresh: false, ..saved.clone() }).collect(),
+            is_innermost: false,
+            rest_is_live: self.rest_is_live && is_described,
+        }
+    }
+
+    pub fn set(&mut self, number: u16, location: Location) {
+        self.saved.retain(|saved| saved.number != number);
+        self.saved.push(Saved { number, location, is_fresh: true });
+    }
+
+    /// `is_vouched_for` says that the compiler knows that the callees left the register alone.
+    pub fn home(&self, number: u16, is_vouched_for: bool) -> Location {
+        let survives =
+            self.is_innermost || is_vouched_for || is_preserved(self.architecture, number);
+        match self.saved.iter().find(|saved| saved.number == number) {
+            Some(saved) if saved.is_fresh || survives => saved.location.clone(),
+            None if survives && self.rest_is_live => Place::Register(number).into(),
+            _ => Location::unavailable(),
+        }
+    }
+}
