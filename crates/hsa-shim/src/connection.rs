@@ -8,7 +8,7 @@ use std::os::unix::net::{SocketAddr, UnixStream};
 use std::ptr;
 use std::sync::Mutex;
 
-use hsa_wire::layout::{SHARED, WINDOW_SIZE};
+use hsa_wire::layout::{LARGE_PAGE, SHARED, WINDOW_SIZE};
 use hsa_wire::{Answer, Request, SOCKET_VARIABLE};
 
 use crate::abi::say;
@@ -33,7 +33,14 @@ impl Connection {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: a new mapping at an address that the kernel picks replaces nothing.
         let window = unsafe {
-            libc::mmap(ptr::null_mut(), WINDOW_SIZE as usize, libc::PROT_NONE, flags, -1, 0)
+            libc::mmap(
+                ptr::null_mut(),
+                (WINDOW_SIZE + LARGE_PAGE) as usize,
+                libc::PROT_NONE,
+                flags,
+                -1,
+                0,
+            )
         };
         if window == libc::MAP_FAILED {
             let cause = io::Error::last_os_error();
@@ -41,7 +48,8 @@ impl Connection {
             let text = format!("cannot reserve {size} GiB of addresses (see `ulimit -v`): {cause}");
             return Err(io::Error::other(text));
         }
-        let connection = Self { socket, turn: Mutex::new(()), shared_file, window: window as u64 };
+        let window = (window as u64).next_multiple_of(LARGE_PAGE);
+        let connection = Self { socket, turn: Mutex::new(()), shared_file, window };
         connection.map_shared_part(libc::MAP_SHARED)?;
         Ok(connection)
     }

@@ -9,6 +9,8 @@ use crate::Status;
 
 /// The unit of allocation and protection.
 pub const PAGE: u64 = 4096;
+/// An allocation this large is aligned to it, as HIP's device `malloc` expects. So is the window.
+pub const LARGE_PAGE: u64 = 2 << 20;
 /// The part of the window that host code can use too. It starts with a [`Notice`].
 pub const SHARED: Range<u64> = 0..16 << 30;
 /// The part of the window that is device memory. In the program it is only reserved.

@@ -54,8 +54,20 @@ fn device_libraries() {
         (of_amd("/ockl.bc"), Arch::Gfx908),
         (format!("{}/libomptarget-amdgpu-gfx942.bc", llvm.trim()), Arch::Gfx942),
     ] {
-        let object = format!("{}/{}.o", env!("CARGO_TARGET_TMPDIR"), arch.name());
-        lines("llc-19", &["-O1", "-filetype=obj", "-mcpu", arch.name(), &library, "-o", &object]);
+        let path =
+            |extension| format!("{}/{}.{extension}", env!("CARGO_TARGET_TMPDIR"), arch.name());
+        let object = path("o");
+        let bitcode = if library.ends_with("ocml.bc") {
+            // No GPU has an instruction for these, and LLVM gives up on them.
+            lines(
+                "llvm-extract-19",
+                &["--delete", "--rfunc=native_.*f64", &library, "-o", &path("bc")],
+            );
+            path("bc")
+        } else {
+            library
+        };
+        lines("llc-19", &["-O1", "-filetype=obj", "-mcpu", arch.name(), &bitcode, "-o", &object]);
         agrees_on(&std::fs::read(object).unwrap(), arch, 500);
     }
 }

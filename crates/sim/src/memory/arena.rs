@@ -19,8 +19,9 @@ impl Arena {
         Self { start: range.start, free, cursor: range.start, quarantine }
     }
 
-    pub fn take(&mut self, size: u64) -> Option<u64> {
-        let (hole, taken) = self.find(self.cursor, size).or_else(|| self.find(self.start, size))?;
+    pub fn take(&mut self, size: u64, alignment: u64) -> Option<u64> {
+        let find = |from| self.find(from, size, alignment);
+        let (hole, taken) = find(self.cursor).or_else(|| find(self.start))?;
         let (end, hole_end) = (taken + size, self.free.remove(&hole)?);
         self.free
             .extend([(hole, taken), (end, hole_end)].into_iter().filter(|(from, to)| from < to));
@@ -29,10 +30,11 @@ impl Arena {
     }
 
     /// The start of the first hole with room at or after `from`, and the start of that room.
-    fn find(&self, from: u64, size: u64) -> Option<(u64, u64)> {
+    fn find(&self, from: u64, size: u64, alignment: u64) -> Option<(u64, u64)> {
         let around = self.free.range(..from).next_back();
         let holes = around.into_iter().chain(self.free.range(from..));
-        let mut rooms = holes.map(|(&hole, &end)| (hole, hole.max(from), end));
+        let mut rooms =
+            holes.map(|(&hole, &end)| (hole, hole.max(from).next_multiple_of(alignment), end));
         rooms
             .find(|&(_, start, end)| end.saturating_sub(start) >= size)
             .map(|(hole, at, _)| (hole, at))
@@ -55,13 +57,14 @@ mod tests {
     fn freed_ranges_wait_their_turn_and_then_merge() {
         let mut arena = Arena::new(100..200, 30);
         let taken = [(); 4].map(|()| {
-            let start = arena.take(10).unwrap();
+            let start = arena.take(10, 1).unwrap();
             arena.give_back(start..start + 10);
             start
         });
         assert_eq!(taken, [100, 110, 120, 100]);
-        assert_eq!(arena.take(101), None);
-        assert_eq!(arena.take(100), Some(100));
-        assert_eq!(arena.take(1), None);
+        assert_eq!(arena.take(101, 1), None);
+        assert_eq!(arena.take(100, 1), Some(100));
+        assert_eq!(arena.take(1, 1), None);
+        assert_eq!(Arena::new(100..200, 0).take(10, 64), Some(128));
     }
 }

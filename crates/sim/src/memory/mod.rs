@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
 
-use hsa_wire::layout::{DEVICE, Notice, PAGE, SHARED, WINDOW_SIZE};
+use hsa_wire::layout::{DEVICE, LARGE_PAGE, Notice, PAGE, SHARED, WINDOW_SIZE};
 use hsa_wire::{Pool, Status, limits};
 use wave::Mapping;
 
@@ -103,13 +103,16 @@ impl Memory {
             return Err((Status::INVALID_ARGUMENT, "cannot allocate 0 bytes".into()));
         }
         let rounded = size.min(WINDOW_SIZE).next_multiple_of(PAGE);
+        let alignment = if rounded >= LARGE_PAGE { LARGE_PAGE } else { PAGE };
         let Table { allocations, shared, device, used } = &mut *self.table_mut();
         let start = match pool {
-            Pool::Shared => shared.take(rounded + GUARD),
+            Pool::Shared => shared.take(rounded + GUARD, alignment),
             Pool::Device(agent) => {
                 let used = used.get_mut(agent as usize).ok_or_else(|| no_agent(agent))?;
                 let fits = *used + rounded <= limits::DEVICE_MEMORY;
-                fits.then(|| device.take(rounded + GUARD)).flatten().inspect(|_| *used += rounded)
+                fits.then(|| device.take(rounded + GUARD, alignment))
+                    .flatten()
+                    .inspect(|_| *used += rounded)
             }
         };
         let start = start.ok_or_else(|| {
