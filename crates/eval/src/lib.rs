@@ -1,0 +1,34 @@
+//! Types, values, and the expressions of C, C++ and Fortran, with gdb's formats and messages.
+//!
+//! The program is reached through a [`Context`]. Text becomes an [`Expression`], which evaluates to
+//! a [`Value`], which [`format_value`] turns into text again.
+#![forbid(unsafe_code)]
+
+mod containers;
+mod context;
+mod env;
+mod error;
+mod evaluate;
+mod expression;
+mod float;
+mod format;
+mod language;
+mod names;
+mod syntax;
+mod types;
+mod value;
+mod variables;
+
+pub use context::{CallArguments, Context, Register, RegisterKind, ReturnRegisters};
+pub use error::{Error, Result};
+pub use evaluate::return_value;
+pub use expression::{Expression, MemoryRange};
+pub use format::{
+    Format, Options, Style, address_text, examine, format_value, format_variable, printable,
+    printf, symbolic_address,
+};
+pub use language::Language;
+pub use syntax::unescape;
+pub use types::Type;
+pub use value::Value;
+pub use variables::{Variable, arguments, frame_arguments, locals};

@@ -1,0 +1,216 @@
+//! Types from their DWARF descriptions.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use symbols::{AddressSpace, Architecture, Attribute, Die, dw};
+
+use super::{
+    Enumeration, FloatFormat, Kind, MAX_DEPTH, Qualifier, Record, Signature, Type, canonical,
+    dynamic, split_qualified,
+};
+
+const CACHE_SIZE: usize = 4096;
+
+thread_local! {
+    /// Records find their members' types here rather than own them, so types never form a cycle.
+    static CACHE: RefCell<HashMap<Die, Type>> = RefCell::default();
+}
+
+impl Type {
+    /// The type of a variable, member or parameter, or what a function returns.
+    pub fn of(die: &Die) -> Self {
+        below(die, 0)
+    }
+
+    /// The type that `die` describes; for a function, its signature.
+    pub fn described_by(die: &Die) -> Self {
+        cached(die, 0)
+    }
+}
+
+pub(super) fn below(die: &Die, depth: usize) -> Type {
+    die.type_die().map_or_else(Type::void, |inner| cached(&inner, depth + 1))
+}
+
+fn cached(die: &Die, depth: usize) -> Type {
+    if let Some(ty) = CACHE.with_borrow(|cache| cache.get(die).cloned()) {
+        return ty;
+    }
+    let ty = (depth < MAX_DEPTH).then(|| build(die, depth)).flatten();
+    let ty = ty.filter(|ty| ty.is_bounded()).unwrap_or_else(|| Type::unknown("<unknown type>"));
+    CACHE.with_borrow_mut(|cache| {
+        if cache.len() >= CACHE_SIZE {
+            cache.clear();
+        }
+        cache.insert(die.clone(), ty.clone());
+    });
+    ty
+}
+
+fn build(die: &Die, depth: usize) -> Option<Type> {
+    let size = die.unsigned(dw::DW_AT_byte_size);
+    let inner = || below(die, depth);
+    let named = |size, kind| Type::new(name_of(die).as_deref(), size, kind);
+    let indirect = |kind| Type::new(None, size.unwrap_or(8).min(8), kind);
+    let reference =
+        |rvalue| indirect(Kind::Reference { target: inner(), space: space(die), rvalue });
+    Some(match die.tag() {
+        dw::DW_TAG_base_type => base(die, size.filter(|size| (1..=32).contains(size))?)?,
+        dw::DW_TAG_unspecified_type if die.name() == Some("decltype(nullptr)") => {
+            named(8, Kind::Integer { signed: false })
+        }
+        dw::DW_TAG_unspecified_type => Type::void(),
+        dw::DW_TAG_pointer_type => indirect(Kind::Pointer { target: inner(), space: space(die) }),
+        dw::DW_TAG_reference_type => reference(false),
+        dw::DW_TAG_rvalue_reference_type => reference(true),
+        dw::DW_TAG_ptr_to_member_type => Type::member_pointer(
+            cached(&die.reference(dw::DW_AT_containing_type)?, depth + 1),
+            inner(),
+        ),
+        dw::DW_TAG_typedef | dw::DW_TAG_template_alias => named(0, Kind::Typedef(inner())),
+        dw::DW_TAG_const_type => inner().qualified(Qualifier::Const),
+        dw::DW_TAG_volatile_type => inner().qualified(Qualifier::Volatile),
+        dw::DW_TAG_restrict_type => inner().qualified(Qualifier::Restrict),
+        dw::DW_TAG_atomic_type => inner().qualified(Qualifier::Atomic),
+        dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type => {
+            named(0, Kind::Record(Record::new(die)))
+        }
+        dw::DW_TAG_enumeration_type => {
+            let underlying = die.has(dw::DW_AT_type).then(inner);
+            let size = size.or(underlying.as_ref().map(Type::size)).unwrap_or(4).clamp(1, 16);
+            named(size, Kind::Enum(enumeration(die, size, underlying)))
+        }
+        dw::DW_TAG_array_type | dw::DW_TAG_string_type => dynamic::declared(die, depth)?,
+        dw::DW_TAG_subroutine_type | dw::DW_TAG_subprogram => Type::function(signature(die, depth)),
+        _ => return None,
+    })
+}
+
+fn name_of(die: &Die) -> Option<String> {
+    let name = match die.language() {
+        symbols::Language::Cpp => canonical(&die.name().and(die.qualified_name())?),
+        _ => die.name()?.into(),
+    };
+    Some(crate::printable(&name))
+}
+
+fn base(die: &Die, size: u64) -> Option<Type> {
+    let name = crate::printable(&canonical(die.name().unwrap_or("?")));
+    let float = |size| {
+        Some(match size {
+            2 if name.contains("bf16") => FloatFormat::Brain,
+            2 => FloatFormat::Half,
+            4 => FloatFormat::Single,
+            8 => FloatFormat::Double,
+            16 if name.contains("128") || name.contains("=16") => FloatFormat::Quad,
+            16 => FloatFormat::Extended,
+            _ => return None,
+        })
+    };
+    let kind = match dw::DwAte(die.unsigned(dw::DW_AT_encoding)?.try_into().ok()?) {
+        dw::DW_ATE_complex_float => {
+            let part = name.strip_prefix("complex ").map(String::from);
+            let part = part.unwrap_or_else(|| match size {
+                _ if name.contains("kind") => name.replace("complex", "real"),
+                8 => "float".into(),
+                16 => "double".into(),
+                _ => "long double".into(),
+            });
+            Kind::Complex(Type::new(Some(&part), size / 2, Kind::Float(float(size / 2)?)))
+        }
+        _ if size > 16 => return None,
+        dw::DW_ATE_float => Kind::Float(float(size)?),
+        dw::DW_ATE_boolean => Kind::Bool,
+        dw::DW_ATE_signed => Kind::Integer { signed: true },
+        dw::DW_ATE_unsigned | dw::DW_ATE_address => Kind::Integer { signed: false },
+        dw::DW_ATE_signed_char => Kind::Char { signed: true },
+        dw::DW_ATE_unsigned_char | dw::DW_ATE_UTF => Kind::Char { signed: false },
+        _ => return None,
+    };
+    Some(Type::new(Some(&name), size, kind))
+}
+
+/// GCC and clang number the GPU's address classes differently.
+fn space(pointer: &Die) -> AddressSpace {
+    let Some(class) = pointer.unsigned(dw::DW_AT_address_class) else {
+        return AddressSpace::GLOBAL;
+    };
+    let is_gcc = pointer.producer().is_some_and(|producer| producer.starts_with("GNU"));
+    match (pointer.module().architecture(), is_gcc, class) {
+        (Architecture::Amdgpu, true, 3) | (Architecture::Amdgpu, false, 2) => AddressSpace::LOCAL,
+        (Architecture::Amdgpu, true, 4) | (Architecture::Amdgpu, false, 1) => {
+            AddressSpace::PRIVATE_LANE
+        }
+        _ => AddressSpace::GLOBAL,
+    }
+}
+
+fn enumeration(die: &Die, size: u64, underlying: Option<Type>) -> Enumeration {
+    let is_class = die.flag(dw::DW_AT_enum_class);
+    let scope = match die.language() {
+        symbols::Language::Cpp if is_class => name_of(die),
+        symbols::Language::Cpp if die.name().is_some() => {
+            name_of(die).and_then(|name| split_qualified(&name).0.map(String::from))
+        }
+        symbols::Language::Cpp => die.parent().filter(is_named_scope).as_ref().and_then(name_of),
+        _ => None,
+    };
+    let prefix = scope.map(|scope| scope + "::").unwrap_or_default();
+    let enumerator = |child: &Die| {
+        let number = match child.attribute(dw::DW_AT_const_value)? {
+            Attribute::Signed(number) => i128::from(number),
+            Attribute::Unsigned(number) => i128::from(number),
+            _ => return None,
+        };
+        Some((format!("{prefix}{}", crate::printable(child.name()?)), number))
+    };
+    let mut enumerators: Vec<_> = die.children().iter().filter_map(enumerator).collect();
+    let has_negative = || enumerators.iter().any(|(_, number)| *number < 0);
+    let signed = underlying.as_ref().map_or_else(has_negative, Type::is_signed);
+    for (_, number) in &mut enumerators {
+        *number = crate::value::integer_from(&number.to_le_bytes()[..size as usize], signed);
+    }
+    Enumeration { enumerators, signed, is_class, underlying }
+}
+
+fn is_named_scope(die: &Die) -> bool {
+    matches!(die.tag(), dw::DW_TAG_namespace | dw::DW_TAG_structure_type | dw::DW_TAG_class_type)
+}
+
+/// The first declaration of a function, which lists every parameter in order.
+pub(crate) fn declaration(function: &Die) -> Die {
+    let chain = std::iter::successors(Some(function.clone()), Die::origin);
+    chain.take(8).last().unwrap_or_else(|| function.clone())
+}
+
+/// The parameters of a function or function type.
+pub(crate) fn parameters(function: &Die) -> Vec<Die> {
+    let unpacked =
+        declaration(function).children().into_iter().flat_map(|child| match child.tag() {
+            dw::DW_TAG_GNU_formal_parameter_pack => child.children(),
+            _ => vec![child],
+        });
+    unpacked.filter(|child| child.tag() == dw::DW_TAG_formal_parameter).collect()
+}
+
+fn signature(die: &Die, depth: usize) -> Signature {
+    let dies = parameters(die);
+    let is_cpp = matches!(die.language(), symbols::Language::Cpp);
+    let is_method = is_cpp && dies.first().is_some_and(|first| first.flag(dw::DW_AT_artificial));
+    let mut parameters: Vec<_> = dies.iter().map(|parameter| below(parameter, depth)).collect();
+    if let Some(this) = parameters.first_mut().filter(|_| is_method) {
+        *this = this.unqualified().qualified(Qualifier::Const);
+    }
+    let children = declaration(die).children();
+    let prototyped =
+        die.flag(dw::DW_AT_prototyped) || !matches!(die.language(), symbols::Language::C);
+    let variadic = children.iter().any(|child| child.tag() == dw::DW_TAG_unspecified_parameters);
+    Signature {
+        returns: below(die, depth),
+        parameters,
+        variadic: variadic && prototyped,
+        prototyped,
+        is_method,
+    }
+}
