@@ -25,6 +25,10 @@ impl<'a> Env<'a> {
         Self::new(context, Language::C)
     }
 
+    pub(crate) fn in_frame(&self, frame: Frame) -> Self {
+        Self { dry: self.dry.clone(), frame: Some(frame).into(), ..Self::new(self.context, self.language) }
+    }
+
     pub(crate) fn recording(self) -> Self {
         Self { reads: Some(RefCell::default()), ..self }
     }

@@ -2,11 +2,13 @@
 
 mod parts;
 mod store;
+mod variable;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use symbols::{AddressSpace, Contents, Die, Location, Place};
+pub(crate) use variable::definition_of;
 
 use crate::containers::Container;
 use crate::env::Env;
@@ -167,49 +169,12 @@ impl Value {
         Self::at(ty, AddressSpace::GLOBAL, 0)
     }
 
-    /// The object at `location`, with the bounds that it has now.
-    pub(crate) fn object(ty: &Type, location: Location, env: &Env) -> Result<Self> {
-        let (ty, location) = match ty.resolve(location, &env.dwarf()) {
-            Err(_) if env.dry.get() => return Ok(Self::placeholder(ty.clone())),
-            resolved => resolved?,
-        };
-        let value = Self::located(ty, location);
-        // gfortran describes `character(len=:), allocatable` as a pointer.
-        let string = value.ty.target().filter(|target| target.is_string() && value.ty.is_pointer());
-        match string.and_then(Type::as_array).map(|string| (string, value.bits(env))) {
-            Some((string, Ok(0))) => {
-                let string =
-                    Array { extent: Extent::NotAllocated, dynamic: None, ..string.clone() };
-                Ok(value.with_type(string.into()))
-            }
-            Some((_, Ok(_))) => value.pointee(env),
-            _ => Ok(value),
-        }
-    }
-
-    pub(crate) fn of_variable(die: &Die, ty: &Type, env: &Env) -> Result<Self> {
-        match die.location(&env.dwarf()) {
-            Err(_) if env.dry.get() => Ok(Self::placeholder(ty.clone())),
-            location => Self::object(ty, location?, env),
-        }
-    }
-
-    fn of_static(member: &Die, env: &Env) -> Result<Self> {
-        let definition = definition_of(member);
-        Self::of_variable(&definition, &Type::of(&definition), env)
-            .or(Err(symbols::Error::OptimizedOut.into()))
-    }
-
     /// Fails if it is too large to have been read, and even its start cannot be.
     pub(crate) fn check_readable(&self, env: &Env) -> Result<()> {
         match self.address().filter(|_| self.contents.is_none() && self.ty.size() > 0) {
             Some((space, address)) => env.read(space, address, &mut [0]),
             None => Ok(()),
         }
-    }
-
-    pub(crate) fn at_entry(parameter: &Die, env: &Env) -> Result<Self> {
-        Ok(Self::located(Type::of(parameter), parameter.entry_location(&env.dwarf())?))
     }
 
     /// The same bytes and place as another type.
@@ -431,16 +396,6 @@ pub(crate) fn check_size(size: u64) -> Result<()> {
         );
     }
     Ok(())
-}
-
-/// The definition of a class's static member, or else its declaration.
-pub(crate) fn definition_of(member: &Die) -> Die {
-    let name = member.qualified_name();
-    let others =
-        member.module().lookup(member.name().unwrap_or_default(), symbols::NameKind::Variable);
-    let is_definition =
-        |other: &Die| other.has(symbols::dw::DW_AT_location) && other.qualified_name() == name;
-    others.into_iter().find(is_definition).unwrap_or_else(|| member.clone())
 }
 
 /// Notes the memory that holds the first `bits` at `location`.
