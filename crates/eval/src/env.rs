@@ -26,7 +26,11 @@ impl<'a> Env<'a> {
     }
 
     pub(crate) fn in_frame(&self, frame: Frame) -> Self {
-        Self { dry: self.dry.clone(), frame: Some(frame).into(), ..Self::new(self.context, self.language) }
+        Self {
+            dry: self.dry.clone(),
+            frame: Some(frame).into(),
+            ..Self::new(self.context, self.language)
+        }
     }
 
     pub(crate) fn recording(self) -> Self {

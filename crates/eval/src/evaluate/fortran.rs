@@ -70,7 +70,9 @@ impl Evaluator<'_> {
         let is_dry = self.env.dry.get();
         let has_size = dimension.stride.is_some()
             || dimension.element.as_array().is_none_or(|row| row.count().is_some());
-        if !(dimension.is_placed && has_size || is_dry) { bail!("The array's shape is not known here."); }
+        if !(dimension.is_placed && has_size || is_dry) {
+            bail!("The array's shape is not known here.");
+        }
         let is_inside = |index: i64| {
             is_dry
                 || index >= dimension.lower && dimension.upper().is_none_or(|upper| index <= upper)

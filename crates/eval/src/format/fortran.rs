@@ -9,8 +9,10 @@ impl Printer<'_> {
     pub(super) fn fortran_array(&mut self, value: &Value, array: &Array) -> Result<()> {
         let mut extents = value.ty().dimensions().chain([array]).map(|dimension| dimension.extent);
         match extents.find(|extent| !matches!(extent, Extent::Known(_))) {
-Some(_) if array.flavor == Flavor::String => return Err(symbols::Error::OptimizedOut.into()),
- Some(_) => bail!("The array's size is not known here; give a range, as in a(1:10)."),
+            Some(_) if array.flavor == Flavor::String => {
+                return Err(symbols::Error::OptimizedOut.into());
+            }
+            Some(_) => bail!("The array's size is not known here; give a range, as in a(1:10)."),
             None => {}
         }
         if self.characters(value, array, false)? {

@@ -1,0 +1,95 @@
+//! From a variable's description to the object that it names now.
+
+use symbols::{Die, Frame, Location, NameKind, dw};
+
+use super::Value;
+use crate::env::Env;
+use crate::types::{Array, Extent};
+use crate::{Result, Type};
+
+/// How far up the stack the frame of an enclosing function is looked for.
+const MAX_FRAMES: usize = 1000;
+
+impl Value {
+    /// The object at `location`, with the bounds that it has now.
+    pub(super) fn object(ty: &Type, location: Location, env: &Env) -> Result<Self> {
+        let (ty, location) = match ty.resolve(location, &env.dwarf()) {
+            Err(_) if env.dry.get() => return Ok(Self::placeholder(ty.clone())),
+            resolved => resolved?,
+        };
+        let value = Self::located(ty, location);
+        // gfortran describes `character(len=:), allocatable` as a pointer.
+        if value.ty.target().is_some_and(Type::is_string) {
+            value.behind_pointer(env)
+        } else {
+            Ok(value)
+        }
+    }
+
+    pub(crate) fn of_variable(die: &Die, ty: &Type, env: &Env) -> Result<Self> {
+        let location = match die.location(&env.dwarf()) {
+            Err(_) if env.dry.get() => return Ok(Self::placeholder(ty.clone())),
+            location => location?,
+        };
+        let has_bounds = ty.target().unwrap_or(ty).is_dynamic();
+        let value = match has_bounds.then(|| outer_frame(die, env)).flatten() {
+            Some(frame) => Self::object(ty, location, &env.in_frame(frame))?,
+            None => Self::object(ty, location, env)?,
+        };
+        let array = value.ty.target().filter(|target| target.as_array().is_some());
+        // gfortran gives an OpenMP region pointers to the arrays that it shares.
+        match array.filter(|_| matches!(die.language(), symbols::Language::Fortran)) {
+            Some(array) if die.name().is_some_and(|name| name.contains('.')) => {
+                // That of an assumed-shape array is described without its strides.
+                let flat = array.innermost().array(None).pointer();
+                Ok(value.with_type(flat))
+            }
+            Some(_) => value.behind_pointer(env),
+            None => Ok(value),
+        }
+    }
+
+    /// The array that a compiler's pointer stands for.
+    fn behind_pointer(self, env: &Env) -> Result<Self> {
+        match (self.ty.target().and_then(Type::as_array), self.bits(env)) {
+            (Some(array), Ok(0)) => {
+                let array = Array { extent: Extent::NotAllocated, dynamic: None, ..array.clone() };
+                Ok(self.unloaded().with_type(array.into()))
+            }
+            (_, Ok(_)) => self.pointee(env),
+            _ => Ok(self),
+        }
+    }
+
+    pub(super) fn of_static(member: &Die, env: &Env) -> Result<Self> {
+        let definition = definition_of(member);
+        Self::of_variable(&definition, &Type::of(&definition), env)
+            .or(Err(symbols::Error::OptimizedOut.into()))
+    }
+
+    pub(crate) fn at_entry(parameter: &Die, env: &Env) -> Result<Self> {
+        Ok(Self::located(Type::of(parameter), parameter.entry_location(&env.dwarf())?))
+    }
+}
+
+/// The frame of the function that `variable` belongs to, if that is not the selected one.
+fn outer_frame(variable: &Die, env: &Env) -> Option<Frame> {
+    let mut holders = std::iter::successors(variable.parent(), Die::parent);
+    let owner = holders
+        .find(|die| matches!(die.tag(), dw::DW_TAG_subprogram | dw::DW_TAG_inlined_subroutine))?;
+    let is_owner =
+        |frame: &Frame| frame.function().is_some_and(|function| *function.die() == owner);
+    let selected = env.frame().filter(|frame| !is_owner(frame) && owner.function().is_some())?;
+    let frames =
+        std::iter::successors(Some(selected.clone()), |frame| frame.caller(env.view()).ok()?);
+    frames.take(MAX_FRAMES).find(is_owner)
+}
+
+/// The definition of a class's static member, or else its declaration.
+pub(crate) fn definition_of(member: &Die) -> Die {
+    let name = member.qualified_name();
+    let others = member.module().lookup(member.name().unwrap_or_default(), NameKind::Variable);
+    let is_definition =
+        |other: &Die| other.has(dw::DW_AT_location) && other.qualified_name() == name;
+    others.into_iter().find(is_definition).unwrap_or_else(|| member.clone())
+}
