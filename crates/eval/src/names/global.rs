@@ -20,19 +20,8 @@ const KINDS: [NameKind; 5] = [
 
 /// The namespaces, classes or module around `die`, without those that need not be written.
 fn scope_of(die: &Die) -> String {
-    let holder = die.parent().filter(|_| die.tag() == dw::DW_TAG_enumerator);
-    let is_class = holder.as_ref().is_some_and(|holder| holder.flag(dw::DW_AT_enum_class));
-    let name = match holder {
-        Some(holder) if is_class => holder.qualified_name(),
-        Some(holder) => holder
-            .parent()
-            .filter(|parent| *parent != die.unit())
-            .and_then(|parent| parent.qualified_name()),
-        None => die
-            .qualified_name()
-            .and_then(|name| Some(name.strip_suffix(die.name()?)?.strip_suffix("::")?.to_owned())),
-    };
-    written(&name.unwrap_or_default())
+    let name = die.qualified_name().unwrap_or_default();
+    written(name.strip_suffix(die.name().unwrap_or_default()).unwrap_or_default())
 }
 
 fn written(scope: &str) -> String {
@@ -177,12 +166,7 @@ impl Names<'_> {
                 Some(Binding::Functions(dies))
             }
             dw::DW_TAG_variable | dw::DW_TAG_constant | dw::DW_TAG_member => {
-                let ty = Type::of(&die);
-                Some(self.copy_in_program(&die, &ty).unwrap_or(Binding::Variable {
-                    die,
-                    ty,
-                    scope: None,
-                }))
+                Some(Binding::Variable { ty: Type::of(&die), die, scope: None })
             }
             dw::DW_TAG_enumerator => enumerator(&Type::described_by(&die.parent()?), name),
             dw::DW_TAG_namespace | dw::DW_TAG_module => {
@@ -190,24 +174,6 @@ impl Names<'_> {
             }
             _ => dies.iter().find_map(|die| self.type_binding(die)),
         }
-    }
-
-    /// A library's variable that the program uses is moved into the program when it is linked.
-    fn copy_in_program(&self, variable: &Die, ty: &Type) -> Option<Binding> {
-        let program = &self.env.view().modules().first()?.module;
-        let library = variable.module();
-        if Arc::ptr_eq(program, library)
-            || !variable.is_external()
-            || program.architecture() != library.architecture()
-            || ty.is_dynamic()
-        {
-            return None;
-        }
-        let mut symbols =
-            program.symbols_named(variable.linkage_name().or(variable.name())?).into_iter();
-        let symbol =
-            symbols.find(|symbol| symbol.is_global && matches!(symbol.kind, SymbolKind::Data))?;
-        Some(Binding::Symbol { module: program.clone(), symbol, ty: ty.clone() })
     }
 
     /// `using a::b`, `namespace b = a` or `use a, only: b => c`, if it declares `name`.

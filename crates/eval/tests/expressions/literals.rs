@@ -49,10 +49,12 @@ fn arithmetic_agrees_with_gdb() {
             format!("({}) / {}", random.expression(floats, "+ - * <"), random.pick(floats))
         }),
     );
-    let commands: Vec<_> = texts.iter().map(|text| format!("print {text}")).collect();
-    let answers = testkit::gdb(&file.program, &commands).success();
-    assert_eq!(answers.lines().count(), texts.len());
+    // gdb refuses arithmetic on C++'s `bool`.
+    let prints = texts.iter().map(|text| format!("print {text}"));
+    let commands: Vec<_> = ["set language c".into()].into_iter().chain(prints).collect();
+    let testkit::Output { stdout: answers, stderr, .. } = testkit::gdb(&file.program, &commands);
+    assert_eq!(answers.lines().count(), texts.len(), "{stderr}");
     for (text, answer) in texts.iter().zip(answers.lines()) {
-        assert_eq!(file.print(text, Language::Cpp), answer.split_once(" = ").unwrap().1, "{text}");
+        assert_eq!(file.print(text, Language::C), answer.split_once(" = ").unwrap().1, "{text}");
     }
 }
