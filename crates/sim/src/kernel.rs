@@ -155,7 +155,12 @@ impl Launch {
             let (register, shift) =
                 if self.arch >= Arch::Gfx90a { (0, 10 * axis) } else { (axis, 0) };
             for (lane, item) in wave.vgprs_mut()[register].iter_mut().zip(items.clone()) {
-                *lane |= (item / stride % size) << shift;
+                // Most workgroups are one row, which needs no division.
+                *lane |= match (height * depth, axis) {
+                    (1, 0) => item,
+                    (1, _) => 0,
+                    _ => (item / stride % size) << shift,
+                };
             }
         }
         wave
@@ -179,7 +184,8 @@ impl Launch {
             &[self.private_size.next_multiple_of(4)],
         ];
         let user = (0..).zip(user).filter(|(bit, _)| user_registers >> bit & 1 != 0);
-        let mut values: Vec<u32> = user.flat_map(|(_, words)| words).copied().collect();
+        let mut values = Vec::with_capacity(32);
+        user.for_each(|(_, words)| values.extend_from_slice(words));
         values.extend(&self.preloaded);
         values.resize(bits(system_registers, 1..6) as usize, 0);
 

@@ -62,7 +62,7 @@ fn special(id: RegisterId) -> Option<&'static Special> {
 /// `None` if the wave has no such register.
 pub fn read(wave: &Wave, id: RegisterId) -> Option<Vec<u8>> {
     let words = match id.0 {
-        FIRST_AGPR.. => wave.agprs().get((id.0 - FIRST_AGPR) as usize)?,
+        FIRST_AGPR.. => wave.agprs().nth((id.0 - FIRST_AGPR) as usize)?,
         FIRST_VGPR.. => wave.vgprs().get((id.0 - FIRST_VGPR) as usize)?,
         FIRST_SGPR.. => std::slice::from_ref(wave.sgprs().get((id.0 - FIRST_SGPR) as usize)?),
         _ => {

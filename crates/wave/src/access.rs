@@ -10,7 +10,7 @@ use crate::block::{Action, Flow, Op};
 use crate::lanes::{Paths, blend, commit, each};
 use crate::machine::Machine;
 use crate::memory::{Keys, Mapping, Region, swizzle};
-use crate::registers::{Registers, Slot};
+use crate::registers::{Registers, Row, Slot};
 use crate::semantics::float;
 use crate::{LANES, Simd};
 
@@ -136,8 +136,14 @@ impl<'a> Request<'a> {
             return self.load_part(machine, 0);
         }
         let mut bytes = [0; N];
-        for (skip, byte) in bytes.iter_mut().enumerate() {
-            [*byte] = self.load_part(machine, skip)?;
+        if self.address.is_multiple_of(4) {
+            for (index, word) in bytes.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+                *word = self.load_part(machine, 4 * index)?;
+            }
+        } else {
+            for (skip, byte) in bytes.iter_mut().enumerate() {
+                [*byte] = self.load_part(machine, skip)?;
+            }
         }
         Some(bytes)
     }
@@ -145,6 +151,10 @@ impl<'a> Request<'a> {
     fn try_store<const N: usize>(self, machine: &mut Machine, bytes: [u8; N]) -> Option<()> {
         if !self.is_scattered(N) {
             return self.store_part(machine, 0, bytes);
+        }
+        if self.address.is_multiple_of(4) {
+            let mut words = bytes.as_chunks::<4>().0.iter().enumerate();
+            return words.try_for_each(|(index, &word)| self.store_part(machine, 4 * index, word));
         }
         (0..N).try_for_each(|skip| self.store_part(machine, skip, [bytes[skip]]))
     }
@@ -287,17 +297,26 @@ fn first_target<'m>(
     }
 }
 
+/// Where the accesses of all lanes go.
+enum Wide<'m> {
+    /// To this mapping, from this address on.
+    Spread(Mapping<'m>, u64),
+    /// To the same aligned place of their private memory, so each word is a row from this address.
+    Rows(Region<'m>, u64),
+}
+
+const ROW_BYTES: usize = 4 * LANES;
 /// The most bytes of indirect memory that are fetched in one piece for all lanes.
 const FETCHED_AT_ONCE: usize = 2048;
 
-/// The mapping of the lowest address, and that address, if all lanes share its high word.
+/// Where the lanes' accesses go, if their addresses share the high word.
 /// Inactive lanes get the address of an active one.
 #[inline(always)]
 fn wide_target<'m>(
     machine: &mut Machine<'m>,
     op: &Op,
     registers: Registers,
-) -> Option<(Mapping<'m>, u64, Keys)> {
+) -> Option<(Wide<'m>, Keys)> {
     let (exec, source) = (registers.exec(), op.sources[0]);
     let first = registers.in_lane(source, exec.trailing_zeros() as usize);
     let [first_low, first_high] = [first as u32, (first >> 32) as u32];
@@ -313,11 +332,35 @@ fn wide_target<'m>(
     let lowest =
         (u64::from(first_high) << 32 | u64::from(keys.lowest())).wrapping_add(op.immediate);
     let request = Request::new(machine, op, registers, 0, lowest)?;
-    if request.space == AddressSpace::PRIVATE_LANE {
-        return None;
+    match request.resolve(machine, 0) {
+        (mapping, address) if request.space != AddressSpace::PRIVATE_LANE => {
+            Some((Wide::Spread(mapping, address), keys))
+        }
+        (Mapping::Direct(region), address) if keys.span(0) == 0 && lowest.is_multiple_of(4) => {
+            Some((Wide::Rows(region, address), keys))
+        }
+        _ => None,
     }
-    let (mapping, address) = request.resolve(machine, 0);
-    Some((mapping, address, keys))
+}
+
+/// Shows `visit` each row of an access of `N` bytes to private memory, and if asked to `write`,
+/// stores what it leaves there. It does nothing unless all the rows are in `region`.
+#[inline(always)]
+fn rows<const N: usize>(
+    region: Region,
+    address: u64,
+    write: bool,
+    mut visit: impl FnMut(usize, &mut Row),
+) -> bool {
+    let at = |index: usize| address.wrapping_add((index * ROW_BYTES) as u64);
+    region.holds(address, (N * LANES) as u64, write)
+        && (0..N / 4).all(|index| {
+            let Some(bytes) = region.load::<ROW_BYTES>(at(index)) else { return false };
+            let mut row = std::array::from_fn(|lane| word(&bytes, lane));
+            visit(index, &mut row);
+            let bytes = row.map(u32::to_le_bytes).as_flattened().try_into();
+            !write || bytes.is_ok_and(|bytes| region.store::<ROW_BYTES>(at(index), bytes).is_some())
+        })
 }
 
 #[derive(Clone, Copy)]
@@ -351,8 +394,15 @@ impl<const N: usize> Paths for Load<N> {
     fn all_lanes(self, machine: &mut Machine, op: &Op, registers: Registers) -> bool {
         let mut fetched;
         let (region, address, keys) = match wide_target(machine, op, registers) {
-            Some((Mapping::Direct(region), address, keys)) => (region, address, keys),
-            Some((Mapping::Indirect, address, keys)) if keys.span(N) <= FETCHED_AT_ONCE as u64 => {
+            Some((Wide::Rows(region, address), _)) if N >= 4 => {
+                return rows::<N>(region, address, false, |index, row| {
+                    commit(registers, op.result, index, row)
+                });
+            }
+            Some((Wide::Spread(Mapping::Direct(region), address), keys)) => (region, address, keys),
+            Some((Wide::Spread(Mapping::Indirect, address), keys))
+                if keys.span(N) <= FETCHED_AT_ONCE as u64 =>
+            {
                 fetched = vec![0; keys.span(N) as usize];
                 if !machine.memory.read(address, &mut fetched) {
                     return false;
@@ -408,8 +458,14 @@ impl<const N: usize> Paths for Store<N> {
 
     #[inline(always)]
     fn all_lanes(self, machine: &mut Machine, op: &Op, registers: Registers) -> bool {
-        let Some((mapping, address, keys)) = wide_target(machine, op, registers) else {
-            return false;
+        let (mapping, address, keys) = match wide_target(machine, op, registers) {
+            Some((Wide::Rows(region, address), _)) if N >= 4 => {
+                return rows::<N>(region, address, true, |index, row| {
+                    *row = blend(registers.exec(), &registers.row(op.sources[1].0, index), row);
+                });
+            }
+            Some((Wide::Spread(mapping, address), keys)) => (mapping, address, keys),
+            _ => return false,
         };
         let mut values = [[0; N]; LANES];
         for (lane, value) in values.iter_mut().enumerate() {

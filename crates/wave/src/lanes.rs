@@ -36,7 +36,7 @@ impl Simd {
 
     /// Runs a `kernel` that programs use a lot. It costs several copies of its code.
     pub(crate) fn fast<S, K: Kernel<S>>(self, kernel: K) -> Action {
-        self.choose(Arithmetic::<S, K>(kernel, std::marker::PhantomData))
+        self.choose(arithmetic(kernel))
     }
 
     /// Runs `paths` in the best ways that this level allows.
@@ -100,8 +100,7 @@ pub(crate) fn plain<S, K: Kernel<S>>(kernel: K) -> Action {
     let _ = kernel;
     Action::indirect(|machine, op, registers| {
         // SAFETY: `plain` was given a value of the type.
-        Arithmetic::<S, K>(unsafe { conjure() }, std::marker::PhantomData)
-            .each_lane(machine, op, registers)
+        arithmetic::<S, K>(unsafe { conjure() }).each_lane(machine, op, registers)
     })
 }
 
@@ -146,6 +145,12 @@ pub(crate) fn commit(registers: Registers, slot: Slot, word: usize, row: &Row) {
         u64::MAX => registers.set_row(slot, word, row),
         exec => registers.set_row(slot, word, &blend(exec, row, &registers.row(slot, word))),
     }
+}
+
+/// The ways to run `kernel` in each active lane.
+#[inline(always)]
+pub(crate) fn arithmetic<S, K: Kernel<S>>(kernel: K) -> impl Paths {
+    Arithmetic::<S, K>(kernel, std::marker::PhantomData)
 }
 
 struct Arithmetic<S, K>(K, std::marker::PhantomData<fn(S)>);

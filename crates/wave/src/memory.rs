@@ -97,7 +97,12 @@ impl<'a> Region<'a> {
     }
 
     pub(crate) fn contains(&self, address: u64) -> bool {
-        self.pointer(address, 1, false).is_some()
+        self.holds(address, 1, false)
+    }
+
+    #[inline(always)]
+    pub(crate) fn holds(&self, address: u64, size: u64, write: bool) -> bool {
+        self.pointer(address, size, write).is_some()
     }
 
     #[inline(always)]
@@ -269,6 +274,7 @@ impl Apertures {
 }
 
 /// Where a lane's private `address` is in the wave's scratch memory, which interleaves words.
+#[inline(always)]
 pub(crate) fn swizzle(address: u32, lane: usize) -> u64 {
     u64::from(address & !3) * LANES as u64 + 4 * lane as u64 + u64::from(address & 3)
 }

@@ -57,9 +57,6 @@ impl Wave {
     /// The same with up to 256 accumulator registers.
     pub fn with_agprs(mut self, count: usize) -> Self {
         self.agpr_count = count.min(register::VGPR_COUNT.into());
-        if let Some(last) = self.agpr_count.checked_sub(1) {
-            self.file.grow(Slot::agpr(last as u8));
-        }
         self
     }
 
@@ -83,16 +80,16 @@ impl Wave {
         &mut self.file.words_mut()[Slot::vgpr(0).index()..].as_chunks_mut().0[..self.vgpr_count]
     }
 
-    /// The accumulator registers, from `a0`.
-    pub fn agprs(&self) -> &[[u32; LANES]] {
-        let words = self.file.words().get(Slot::agpr(0).index()..).unwrap_or_default();
-        &words.as_chunks().0[..self.agpr_count]
+    /// The accumulator registers, from `a0`. They take no room until they are used.
+    pub fn agprs(&self) -> impl ExactSizeIterator<Item = &[u32; LANES]> {
+        let rows = self.file.words().get(Slot::agpr(0).index()..).unwrap_or_default().as_chunks().0;
+        (0..self.agpr_count).map(|number| rows.get(number).unwrap_or(&[0; LANES]))
     }
 
     /// The accumulator registers, to change them.
     pub fn agprs_mut(&mut self) -> &mut [[u32; LANES]] {
-        let words = self.file.words_mut().get_mut(Slot::agpr(0).index()..).unwrap_or_default();
-        &mut words.as_chunks_mut().0[..self.agpr_count]
+        self.file.grow(Slot::agpr(self.agpr_count.saturating_sub(1) as u8));
+        &mut self.file.words_mut()[Slot::agpr(0).index()..].as_chunks_mut().0[..self.agpr_count]
     }
 
     /// The mask of active lanes.

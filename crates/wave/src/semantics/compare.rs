@@ -20,8 +20,8 @@ pub(super) fn kernel(simd: Simd, row: &Row) -> (Action, bool) {
     if number < 0x20 {
         let class = match ty {
             Type::F16 => plain(is_in_class::<f16>),
-            Type::F32 => plain(is_in_class::<f32>),
-            _ => plain(is_in_class::<f64>),
+            Type::F32 => simd.fast(is_in_class::<f32>),
+            _ => simd.fast(is_in_class::<f64>),
         };
         return (class, false);
     }

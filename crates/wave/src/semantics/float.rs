@@ -103,6 +103,7 @@ impl Float for f32 {
         value as Self
     }
 
+    #[inline(always)]
     fn fma(self, b: Self, c: Self) -> Self {
         self.mul_add(b, c)
     }
@@ -116,6 +117,7 @@ impl Float for f64 {
         value
     }
 
+    #[inline(always)]
     fn fma(self, b: Self, c: Self) -> Self {
         self.mul_add(b, c)
     }
@@ -271,12 +273,16 @@ pub(super) fn split<F: Float>(a: F) -> (F, i32) {
 
 /// `a` times 2 to the `power`, rounded once.
 pub(super) fn scale<F: Float>(a: F, power: i32) -> F {
+    if power == 0 {
+        return a;
+    }
     let (mantissa, exponent) = split::<f64>(a.into());
     let exponent = exponent.saturating_add(power).clamp(-1100, 1100);
     F::round(mantissa * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2))
 }
 
 /// Whether `mask` has the bit for the class of `a`.
+#[inline(always)]
 pub(super) fn is_in_class<F: Float>(a: F, mask: u32) -> bool {
     let from_zero = match a.magnitude() {
         _ if a.nan() => return mask >> u32::from(!a.signals()) & 1 != 0,
@@ -309,7 +315,18 @@ fn division_scale<F: Float>() -> i32 {
 
 /// Scales `a`, which is one of the operands of a division, so that the steps of the division meet
 /// no denormal. The flag tells that the quotient must be scaled back.
+#[inline(always)]
 pub(super) fn divide_scale<F: Float>(a: F, denominator: F, numerator: F) -> (F, bool) {
+    let is_ordinary = |operand: F| (operand.exponent() - F::BIAS).abs() < F::BIAS / 4;
+    if is_ordinary(denominator) & is_ordinary(numerator) {
+        (a, false)
+    } else {
+        scale_extremes(a, denominator, numerator)
+    }
+}
+
+#[cold]
+fn scale_extremes<F: Float>(a: F, denominator: F, numerator: F) -> (F, bool) {
     let [up, down] = [1, -1].map(|sign| scale(a, sign * division_scale::<F>()));
     let only = |operand: F, scaled: F| (if a == operand { scaled } else { a }, true);
     let is_tiny = |dividend: f64| F::round(dividend / denominator.into()).exponent() == 0;
@@ -345,6 +362,7 @@ pub(super) fn scaled_fma<F: Float>(a: F, b: F, quotient: F) -> F {
 }
 
 /// The `quotient`, unless the operands of the division make a special case.
+#[inline(always)]
 pub(super) fn divide_fixup<F: Float>(quotient: F, denominator: F, numerator: F) -> F {
     let infinity = F::INFINITY_BITS;
     let lowest_exponent = -F::BIAS - F::FRACTION_BITS as i32;

@@ -1,5 +1,7 @@
 //! The kernels of the vector unit's arithmetic, one for each row of its tables.
 
+use std::marker::PhantomData;
+
 use half::f16;
 use isa::Opcode;
 use isa::opcodes::{Vop1, Vop2, Vop3};
@@ -11,7 +13,7 @@ use super::minifloat::{Bf8, Fp8};
 use super::packed::{dot_f16, integer_dot};
 use crate::Simd;
 use crate::block::{Action, Flow, Op};
-use crate::lanes::{each, plain};
+use crate::lanes::{Paths, arithmetic, each, plain};
 use crate::machine::Machine;
 use crate::registers::{Registers, Slot};
 
@@ -284,8 +286,8 @@ pub(super) fn vop3(simd: Simd, opcode: Vop3) -> Option<Action> {
         v_max3_f32 => plain(float::max3::<f32>),
         v_med3_f32 => plain(float::median::<f32>),
         v_ldexp_f32 => plain(float::scale::<f32>),
-        v_div_scale_f32 => plain(float::divide_scale::<f32>),
-        v_div_fixup_f32 => plain(float::divide_fixup::<f32>),
+        v_div_scale_f32 => simd.fast(float::divide_scale::<f32>),
+        v_div_fixup_f32 => simd.fast(float::divide_fixup::<f32>),
 
         v_add_f64 => simd.fast(|a: f64, b: f64| a + b),
         v_mul_f64 => simd.fast(|a: f64, b: f64| a * b),
@@ -293,8 +295,8 @@ pub(super) fn vop3(simd: Simd, opcode: Vop3) -> Option<Action> {
         v_min_f64 => simd.fast(float::min::<f64>),
         v_max_f64 => simd.fast(float::max::<f64>),
         v_ldexp_f64 => plain(float::scale::<f64>),
-        v_div_scale_f64 => plain(float::divide_scale::<f64>),
-        v_div_fixup_f64 => plain(float::divide_fixup::<f64>),
+        v_div_scale_f64 => simd.fast(float::divide_scale::<f64>),
+        v_div_fixup_f64 => simd.fast(float::divide_fixup::<f64>),
         v_trig_preop_f64 => plain(float::two_over_pi),
 
         v_mad_f16 | v_mad_legacy_f16 => plain(float::mad_f16),
@@ -328,8 +330,8 @@ pub(super) fn vop3(simd: Simd, opcode: Vop3) -> Option<Action> {
             pack(saturate_i16(a.into()) as u16, saturate_i16(b.into()) as u16)
         }),
 
-        v_div_fmas_f32 => Action::indirect(divide_fmas::<f32>),
-        v_div_fmas_f64 => Action::indirect(divide_fmas::<f64>),
+        v_div_fmas_f32 => simd.choose(DivideFmas::<f32>(PhantomData)),
+        v_div_fmas_f64 => simd.choose(DivideFmas::<f64>(PhantomData)),
         v_mbcnt_lo_u32_b32 => Action::indirect(super::crosslane::count_lower_lanes::<0>),
         v_mbcnt_hi_u32_b32 => Action::indirect(super::crosslane::count_lower_lanes::<32>),
 
@@ -346,16 +348,32 @@ pub(super) fn vop3(simd: Simd, opcode: Vop3) -> Option<Action> {
 }
 
 /// VCC is a fourth source, which tells whether the result is scaled back.
-fn divide_fmas<F: Float>(_: &mut Machine, op: &Op, registers: Registers) -> Flow {
-    for lane in each(registers.exec()) {
-        let [a, b, c] = op.sources.map(|source| F::from_bits(registers.in_lane(source, lane)));
-        let scaled = registers.pair(Slot::VCC) >> lane & 1 != 0;
-        let bits = if scaled { float::scaled_fma(a, b, c) } else { a.fma(b, c) }.bits();
-        for word in 0..F::BITS as usize / 32 {
-            registers.set_lane(op.result, word, lane, (bits >> (32 * word)) as u32);
+#[derive(Clone, Copy)]
+struct DivideFmas<F>(PhantomData<F>);
+
+impl<F: Float> Paths for DivideFmas<F> {
+    fn each_lane(self, _: &mut Machine, op: &Op, registers: Registers) -> Flow {
+        for lane in each(registers.exec()) {
+            let [a, b, c] = op.sources.map(|source| F::from_bits(registers.in_lane(source, lane)));
+            let scaled = registers.pair(Slot::VCC) >> lane & 1 != 0;
+            let bits = if scaled { float::scaled_fma(a, b, c) } else { a.fma(b, c) }.bits();
+            for word in 0..F::BITS as usize / 32 {
+                registers.set_lane(op.result, word, lane, (bits >> (32 * word)) as u32);
+            }
         }
+        Flow::Next
     }
-    Flow::Next
+
+    #[inline(always)]
+    fn first_lane(self, machine: &Machine, op: &Op, registers: Registers) -> bool {
+        registers.pair(Slot::VCC) & 1 == 0 && arithmetic(F::fma).first_lane(machine, op, registers)
+    }
+
+    #[inline(always)]
+    fn all_lanes(self, machine: &mut Machine, op: &Op, registers: Registers) -> bool {
+        let none_is_scaled = registers.pair(Slot::VCC) & registers.exec() == 0;
+        none_is_scaled && arithmetic(F::fma).all_lanes(machine, op, registers)
+    }
 }
 
 /// The kernel of an integer instruction with `clamp`, which saturates.

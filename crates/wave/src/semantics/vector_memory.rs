@@ -6,10 +6,12 @@ use isa::{Form, Instruction, Operand, Part, Segment, Select, Type, Unused};
 use super::control::flush_cache;
 use super::lds;
 use super::modifiers::half;
+use crate::LANES;
 use crate::access::{self, OUTSIDE_BUFFER, Space};
 use crate::block::{Action, Flow, Op};
 use crate::lanes::each;
 use crate::machine::Machine;
+use crate::memory::swizzle;
 use crate::registers::{Registers, Slot, Source, Temporary};
 use crate::translate::{Builder, slot};
 
@@ -155,6 +157,18 @@ impl Descriptor {
 fn locate<const INDEXED: bool>(_: &mut Machine, op: &Op, registers: Registers) -> Flow {
     let buffer = Descriptor::read(registers, op.sources[1].0);
     let base = buffer.base + u64::from(registers.get(op.sources[2].0, 0));
+    if !INDEXED && buffer.adds_lane && buffer.interleaved == Some(LANES as u64) {
+        // This is how compilers reach the stack, so it is done for all lanes in vectorised loops.
+        let offsets = registers.broadcast(op.sources[0].1);
+        let (mut low, mut high) = ([0; LANES], [0; LANES]);
+        for lane in 0..LANES {
+            let address = base + swizzle(offsets[lane].wrapping_add(op.immediate as u32), lane);
+            (low[lane], high[lane]) = (address as u32, (address >> 32) as u32);
+        }
+        registers.set_row(op.result, 0, &low);
+        registers.set_row(op.result, 1, &high);
+        return Flow::Next;
+    }
     for lane in each(registers.exec()) {
         let index_and_offset = registers.in_lane(op.sources[0], lane);
         let index =

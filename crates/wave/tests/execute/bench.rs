@@ -139,7 +139,7 @@ fn run(code: &Code, mut state: State) -> State {
     let outcome = wave::run(&mut wave, code, &mut around, 1000);
     State {
         s: wave.sgprs().to_vec(),
-        v: [wave.vgprs(), wave.agprs()].concat(),
+        v: wave.vgprs().iter().chain(wave.agprs()).copied().collect(),
         exec: wave.exec(),
         vcc: wave.vcc(),
         scc: wave.scc(),
