@@ -209,6 +209,15 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Whether a register that the expression names has its value even during a call.
+    ///
+    /// GCC ends a location before a call that overwrites it, if it tracks variables at all.
+    /// clang ends it after.
+    fn survives_calls(&self) -> bool {
+        let Ok(unit) = self.evaluation.unit() else { return true };
+        Producer::of(unit) == Producer::Gcc && unit.has_location_lists()
+    }
+
     fn registers(&self) -> Result<&'a Registers> {
         match self.evaluation.unwinding {
             Some((registers, _)) => Ok(registers),
@@ -225,9 +234,7 @@ impl<'a> Machine<'a> {
                 continue;
             };
             let registers = self.registers()?;
-            // GCC ends a location before a call that overwrites it. clang ends it after.
-            let is_vouched_for =
-                !registers.is_innermost() && self.producer() != Some(Producer::Other);
+            let is_vouched_for = !registers.is_innermost() && self.survives_calls();
             let mut home = registers.home(number, is_vouched_for);
             let lane =
                 is_vector(number) && !self.is_heterogeneous && self.is_gpu_code_of(Producer::Other);

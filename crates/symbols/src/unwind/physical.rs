@@ -49,8 +49,8 @@ impl Physical {
             None if on_gpu => Rules::default(),
             None => guess::rules(view, &registers, module, pc),
         };
-        if on_gpu {
-            gcc::correct_rules(&mut rules);
+        if let Some(loaded) = module.filter(|_| on_gpu) {
+            gcc::correct_rules(&mut rules, &loaded.module, loaded.to_file(pc));
         }
         let mut frame = Self {
             pc,
