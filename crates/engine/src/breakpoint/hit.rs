@@ -1,0 +1,153 @@
+//! Decides whether a thread that has reached a breakpoint stops.
+//!
+//! A hit has two phases, because a thread may have to wait for its turn in between. The first tests
+//! the condition and the ignore count; the second counts the stop and ends temporary breakpoints.
+
+use eval::{Expression, Language, Value};
+use symbols::Function;
+
+use super::{BreakpointKind, Catch};
+use crate::{Engine, Hit, HitDetail, Notice, Result, StackFrame, ThreadId};
+
+/// A breakpoint that wants to stop a thread.
+#[derive(Clone, Debug)]
+pub(crate) struct Trigger {
+    pub number: u32,
+    pub detail: HitDetail,
+    pub condition_error: Option<String>,
+}
+
+impl Engine {
+    /// The breakpoints that stop `thread` at `pc`, where there is a site.
+    pub(crate) fn triggers_at(&mut self, thread: ThreadId, pc: u64) -> Result<Vec<Trigger>> {
+        let table = self.sites_of(thread)?;
+        let mut reached = Vec::new();
+        let mut is_resolver = false;
+        for breakpoint in self.breakpoints() {
+            let mut here = breakpoint.locations.iter().filter(|location| {
+                location.inferior == thread.inferior
+                    && location.site.as_ref().is_some_and(|site| site.is_at(table, pc))
+            });
+            match here.next() {
+                Some(location) if location.code.is_indirect => is_resolver = true,
+                Some(location) => {
+                    let test = location.test.clone().and_then(Result::ok);
+                    reached.push((breakpoint.number, test, location.code.function.clone()));
+                }
+                None => {}
+            }
+        }
+        if is_resolver {
+            self.resolve_indirect_functions(thread, Some(pc));
+        }
+        let mut triggers = self.leave_watched_frames(thread, pc)?;
+        for (number, test, function) in reached {
+            let frame = |engine: &mut Self| engine.frame_of_hit(thread, function.as_ref());
+            let detail = HitDetail::Code(function.clone());
+            triggers.extend(self.trigger(number, thread, test, frame, detail)?);
+        }
+        Ok(triggers)
+    }
+
+    /// The catchpoints that stop `thread` for an event that has no place in the code.
+    pub(crate) fn triggers_of(
+        &mut self,
+        thread: ThreadId,
+        event: Catch,
+        detail: &HitDetail,
+    ) -> Result<Vec<Trigger>> {
+        let catches = self.breakpoints().filter(|breakpoint| {
+            breakpoint.is_enabled
+                && matches!(breakpoint.kind, BreakpointKind::Catch(it) if it == event)
+        });
+        let mut triggers = Vec::new();
+        for number in catches.map(|breakpoint| breakpoint.number).collect::<Vec<_>>() {
+            let frame = |engine: &mut Self| engine.innermost_frame(thread);
+            triggers.extend(self.trigger(number, thread, None, frame, detail.clone())?);
+        }
+        Ok(triggers)
+    }
+
+    /// The first phase. `frame` is asked for only if there is something to evaluate.
+    pub(super) fn trigger(
+        &mut self,
+        number: u32,
+        thread: ThreadId,
+        test: Option<Expression>,
+        frame: impl Fn(&mut Self) -> Result<StackFrame>,
+        detail: HitDetail,
+    ) -> Result<Option<Trigger>> {
+        let applies =
+            |breakpoint: &&super::Breakpoint| breakpoint.thread.is_none_or(|it| it == thread);
+        let Some(breakpoint) = self.breakpoints.all.get(&number).filter(applies) else {
+            return Ok(None);
+        };
+        if let Some(test) = test.or_else(|| breakpoint.test.clone()) {
+            let frame = frame(self)?;
+            match test.is_true(&self.context_of(&frame)) {
+                Ok(true) => {}
+                Ok(false) => return Ok(None),
+                Err(cause) => {
+                    return Ok(Some(Trigger {
+                        number,
+                        detail,
+                        condition_error: Some(cause.to_string()),
+                    }));
+                }
+            }
+        }
+        let Ok(breakpoint) = self.breakpoints.get_mut(number) else { return Ok(None) };
+        if breakpoint.ignore_count > 0 {
+            breakpoint.ignore_count -= 1;
+            breakpoint.hit_count += 1;
+            return Ok(None);
+        }
+        if let BreakpointKind::Dprintf(_, arguments) = &breakpoint.kind {
+            let arguments = arguments.clone();
+            breakpoint.hit_count += 1;
+            let frame = frame(self)?;
+            let context = self.context_of(&frame);
+            match eval::printf(&arguments, Language::of(&context), &context) {
+                Ok(text) => self.notify(Notice::Output(text)),
+                Err(cause) => self.warn(format!("dprintf {number}: {cause}")),
+            }
+            return Ok(None);
+        }
+        Ok(Some(Trigger { number, detail, condition_error: None }))
+    }
+
+    /// The second phase. A breakpoint that was deleted or disabled meanwhile drops out.
+    pub(crate) fn commit_hits(&mut self, triggers: Vec<Trigger>) -> Result<Vec<Hit>> {
+        let mut hits = Vec::new();
+        for Trigger { number, detail, condition_error } in triggers {
+            let Some(breakpoint) = self.breakpoints.all.get_mut(&number).filter(|it| it.is_enabled)
+            else {
+                continue;
+            };
+            let is_over = matches!(detail, HitDetail::OutOfScope);
+            breakpoint.hit_count += u64::from(!is_over);
+            let mut breakpoint = breakpoint.clone();
+            breakpoint.locations.iter_mut().for_each(|location| location.site = None);
+            if breakpoint.is_temporary || is_over {
+                self.delete_breakpoint(number)?;
+            } else if breakpoint.is_for_once {
+                self.enable_breakpoint(number, None, false)?;
+            }
+            self.set_convenience("_hit_bpnum", Value::integer(number.into()));
+            hits.push(Hit { breakpoint, detail, condition_error });
+        }
+        Ok(hits)
+    }
+
+    /// The frame that a breakpoint in `function` means, where inlined functions start as well.
+    pub(crate) fn frame_of_hit(
+        &mut self,
+        thread: ThreadId,
+        function: Option<&Function>,
+    ) -> Result<StackFrame> {
+        self.hide_entered_frames(thread, |frame| {
+            function.is_none() || frame.function() == function
+        })?;
+        self.innermost_frame(thread)
+    }
+}

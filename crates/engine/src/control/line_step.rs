@@ -1,0 +1,229 @@
+//! Decides, after each move of a thread, whether it has reached another line. The rules are gdb's.
+
+use std::ops::Range;
+
+use symbols::{Frame, FrameId, FrameKind, SourceLine};
+
+use super::Motion;
+use super::fence::Fence;
+use super::plan::{Then, Waypoint};
+use crate::error::bail;
+use crate::{Engine, Notice, Result, StackFrame, ThreadId};
+
+/// So many single steps on one line mean a loop, which is cheaper to run inside a fence.
+const STEPS_BEFORE_FENCE: u32 = 100;
+
+pub(super) enum Next {
+    Step,
+    RunTo(Vec<Waypoint>),
+    End,
+}
+
+pub(super) struct LineStep {
+    over_calls: bool,
+    /// Here the step certainly goes on.
+    range: Range<u64>,
+    /// The line and the frame that are to be left.
+    line: Option<SourceLine>,
+    frame: FrameId,
+    physical_frame: FrameId,
+    /// Whether the user is debugging the dynamic linker, which a step otherwise passes through.
+    started_in_linker: bool,
+    steps_on_line: u32,
+    fence: Option<Fence>,
+}
+
+fn line_range(frame: &Frame) -> Option<Range<u64>> {
+    Some(frame.module()?.to_loaded_range(&frame.line()?.range))
+}
+
+impl LineStep {
+    pub fn start(
+        engine: &mut Engine,
+        thread: ThreadId,
+        here: &StackFrame,
+        motion: &Motion,
+    ) -> Result<(Self, Next)> {
+        let frame = &here.frame;
+        let mut step = Self::out_to(here);
+        step.over_calls = !matches!(motion, Motion::Step);
+        step.line = frame.source();
+        step.started_in_linker = engine.is_in_linker(thread, frame);
+        let (Some(range), Some(module)) = (line_range(frame), frame.module()) else {
+            let Some(caller) = engine.return_frame(thread, 0) else {
+                bail!("Cannot find bounds of current function");
+            };
+            engine.notify(Notice::SteppingOutOf(frame.name().unwrap_or_else(|| "??".into())));
+            return Ok((
+                step,
+                Next::RunTo(vec![engine.waypoint_in(thread, &caller, Then::Reconsider)?]),
+            ));
+        };
+        step.range = range;
+        if let (Motion::Until, Some(function)) = (motion, frame.function()) {
+            step.range.start = module.to_loaded(function.entry()).min(step.range.start);
+        }
+        // A line's range may reach past the end of a function that is inlined at its start.
+        if let Some(hidden) = engine.threads.get(thread)?.standing.hidden_frames.checked_sub(1) {
+            let entered = engine.unwind(thread, hidden, true)?;
+            let end = entered
+                .and_then(|it| it.frame.function()?.ranges().iter().map(|range| range.end).max());
+            step.range.end =
+                end.map_or(step.range.end, |end| module.to_loaded(end).min(step.range.end));
+        }
+        Ok((step, Next::Step))
+    }
+
+    /// A step that ends on the first line of `caller` after the function that is inlined into it.
+    pub fn out_to(caller: &StackFrame) -> Self {
+        Self {
+            over_calls: true,
+            range: 0..0,
+            line: None,
+            frame: caller.frame.id(),
+            physical_frame: caller.frame.physical_id(),
+            started_in_linker: false,
+            steps_on_line: 0,
+            fence: None,
+        }
+    }
+
+    pub fn is_in(&self, frame: &Frame) -> bool {
+        frame.id() == self.frame
+    }
+
+    pub fn drop_fence(&mut self) {
+        (self.fence, self.steps_on_line) = (None, 0);
+    }
+
+    pub fn decide(&mut self, engine: &mut Engine, thread: ThreadId) -> Result<Next> {
+        let pc = engine.pc(thread)?;
+        if self.range.contains(&pc) {
+            return Ok(self.stay_on_line(engine, thread, pc));
+        }
+        engine.hide_entered_frames(thread, |_| false)?;
+        let here = engine.innermost_frame(thread)?;
+        let frame = &here.frame;
+        let back_to = |caller| {
+            Ok(Next::RunTo(vec![engine.waypoint_in(thread, &caller, Then::Reconsider)?]))
+        };
+
+        if frame.kind() == FrameKind::SignalTrampoline {
+            return Ok(Next::Step);
+        }
+        if !self.started_in_linker && engine.is_in_linker(thread, frame) {
+            // The stub and the lazy resolver lead to the function; what they call does not.
+            let is_detour =
+                |caller: &StackFrame| self.over_calls || engine.is_in_linker(thread, &caller.frame);
+            return engine
+                .return_frame(thread, 0)
+                .filter(is_detour)
+                .map_or(Ok(Next::Step), back_to);
+        }
+        let entry = frame.line();
+        if let Some(caller) = engine.caller_since(thread, &here, self.physical_frame) {
+            return match !self.over_calls && entry.is_some() {
+                true => Self::enter(engine, thread, frame, &caller),
+                false => back_to(caller),
+            };
+        }
+        let (Some(entry), Some(range)) = (entry, line_range(frame)) else {
+            // A tail call has left the frame where it was, and returns to our caller.
+            let is_tail_call = frame.physical_id().cfa == self.physical_frame.cfa;
+            let caller = is_tail_call.then(|| engine.return_frame(thread, 0)).flatten();
+            return caller.map_or(Ok(Next::End), back_to);
+        };
+
+        let standing = &mut engine.threads.get_mut(thread)?.standing;
+        if self.is_in(frame) && standing.hidden_frames > 0 {
+            // An inlined call starts here.
+            return Ok(match (frame.source() == self.line, self.over_calls) {
+                (true, true) => Next::Step,
+                (true, false) => {
+                    standing.hidden_frames -= 1;
+                    Next::End
+                }
+                (false, _) => Next::End,
+            });
+        }
+        if frame.kind() == FrameKind::Inlined
+            && !self.is_in(frame)
+            && self.is_inlined_below(engine, thread)
+        {
+            return Ok(if self.over_calls { Next::Step } else { Next::End });
+        }
+
+        let is_new_line = pc == range.start && Some(&entry.source) != self.line.as_ref();
+        if is_new_line && entry.is_stmt {
+            return Ok(Next::End);
+        }
+        self.range = range;
+        // In the middle of a line, as after a return, that line is the one to leave.
+        if !(is_new_line && self.is_in(frame)) {
+            if Some(&entry.source) != self.line.as_ref() || !self.is_in(frame) {
+                self.drop_fence();
+            }
+            (self.line, self.frame) = (Some(entry.source), frame.id());
+            self.physical_frame = frame.physical_id();
+        }
+        Ok(self.stay_on_line(engine, thread, pc))
+    }
+
+    /// Whether the thread is in functions that are inlined into the step's frame.
+    fn is_inlined_below(&self, engine: &Engine, thread: ThreadId) -> bool {
+        let mut frames = engine.physical_frames(thread);
+        frames
+            .find(|it| self.is_in(&it.frame) || it.frame.kind() != FrameKind::Inlined)
+            .is_some_and(|it| self.is_in(&it.frame))
+    }
+
+    /// Runs a function that has just been called to the end of its prologue.
+    fn enter(
+        engine: &Engine,
+        thread: ThreadId,
+        frame: &Frame,
+        caller: &StackFrame,
+    ) -> Result<Next> {
+        let Some(module) = frame.module() else { return Ok(Next::End) };
+        let pc = module.to_file(frame.pc());
+        let Some(function) = module.module.function_at(pc).filter(|it| it.entry() == pc) else {
+            return Ok(Next::End);
+        };
+        let mut body = function.after_prologue();
+        let row = module.module.line_at(body);
+        if let Some(row) =
+            row.filter(|row| row.range.start != body && function.contains(row.range.end))
+        {
+            body = row.range.end;
+        }
+        if body == pc {
+            return Ok(Next::End);
+        }
+        let site = engine.sites_of(thread)?.plant(module.to_loaded(body))?;
+        let early_return = engine.waypoint_in(thread, caller, Then::Reconsider)?;
+        Ok(Next::RunTo(vec![Waypoint { site, frame: None, then: Then::EndStep }, early_return]))
+    }
+
+    fn stay_on_line(&mut self, engine: &Engine, thread: ThreadId, pc: u64) -> Next {
+        self.steps_on_line = self.steps_on_line.saturating_add(1);
+        if self.steps_on_line == STEPS_BEFORE_FENCE && !thread.is_wave() {
+            let line = self.line.as_ref();
+            self.fence = line
+                .and_then(|line| Fence::around(engine, thread, line, &self.range, self.over_calls));
+        }
+        let inside =
+            self.fence.as_ref().and_then(|fence| fence.waypoints_from(pc, self.physical_frame));
+        inside.map_or(Next::Step, Next::RunTo)
+    }
+}
+
+impl Engine {
+    /// Whether a frame is in a stub that leads to a library, or in the dynamic linker.
+    fn is_in_linker(&self, thread: ThreadId, frame: &Frame) -> bool {
+        frame.module().is_some_and(|loaded| {
+            let section = loaded.module.section_at(loaded.to_file(frame.pc()));
+            section.is_some_and(|name| name.starts_with(".plt"))
+                || self.inferiors[&thread.inferior].loader() == Some(loaded)
+        })
+    }
+}

@@ -1,0 +1,348 @@
+//! A step as data: a goal, and either single steps or the waypoints to run to.
+
+use symbols::{FrameId, FrameKind, ThreadView};
+
+use super::Motion;
+use super::line_step::{LineStep, Next};
+use crate::error::{bail, error};
+use crate::sites::Site;
+use crate::{Engine, Place, Reason, Result, StackFrame, ThreadId};
+
+/// The functions that leave a frame without returning, and how each tells where it is going.
+const LANDING_HOOKS: [(&str, Landing); 5] = [
+    ("_Unwind_SetIP", Landing::Handler),
+    ("longjmp", Landing::JumpBuffer),
+    ("_longjmp", Landing::JumpBuffer),
+    ("siglongjmp", Landing::JumpBuffer),
+    ("__longjmp_chk", Landing::JumpBuffer),
+];
+
+#[derive(Clone, Copy, Debug)]
+enum Landing {
+    /// The second argument is the address of an exception's handler.
+    Handler,
+    /// The first argument is glibc's `jmp_buf`.
+    JumpBuffer,
+}
+
+/// What to do at a waypoint.
+#[derive(Clone, Debug)]
+pub(super) enum Then {
+    /// Ask the goal.
+    Reconsider,
+    /// Make the single step that a signal came before.
+    Retry,
+    /// End the step.
+    EndStep,
+    /// End the run.
+    End(Reason),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Waypoint {
+    pub site: Site,
+    /// It counts only in this frame or an outer one, so that recursion does not fool it.
+    pub frame: Option<FrameId>,
+    pub then: Then,
+}
+
+enum Goal {
+    Line(Box<LineStep>),
+    Instruction {
+        over_calls: bool,
+        frame: FrameId,
+    },
+    /// The waypoints say it all.
+    Waypoints,
+}
+
+pub(super) struct Plan {
+    goal: Goal,
+    /// The machine's frame that it started in.
+    origin: FrameId,
+    single_step: bool,
+    waypoints: Vec<Waypoint>,
+    landing_hooks: Option<Vec<(Site, Landing)>>,
+}
+
+pub(super) enum Start {
+    /// Nothing has to run.
+    Done(Reason),
+    Run(Option<Plan>),
+}
+
+impl Engine {
+    pub(super) fn start_plan(&mut self, thread: ThreadId, motion: Motion) -> Result<Start> {
+        if let Motion::Continue = motion {
+            return Ok(Start::Run(None));
+        }
+        let standing = &mut self.threads.get_mut(thread)?.standing;
+        if let (Motion::Step, 1..) = (&motion, standing.hidden_frames) {
+            standing.hidden_frames -= 1;
+            self.selection.level = 0;
+            return Ok(Start::Done(Reason::Stepped { is_new_frame: true }));
+        }
+        let innermost = self.innermost_frame(thread)?;
+        let selected = || {
+            let frame = self.selected_frame()?;
+            let own = self.find_frame(thread, frame.frame.id());
+            own.ok_or_else(|| {
+                error!("The selected frame belongs to another thread. Select that thread first.")
+            })
+        };
+        let mut plan = Plan {
+            goal: Goal::Waypoints,
+            origin: innermost.frame.physical_id(),
+            single_step: true,
+            waypoints: Vec::new(),
+            landing_hooks: None,
+        };
+        let (step, next) = match &motion {
+            Motion::Continue => return Ok(Start::Run(None)),
+            Motion::StepInstruction | Motion::NextInstruction => {
+                let over_calls = matches!(motion, Motion::NextInstruction);
+                plan.goal = Goal::Instruction { over_calls, frame: innermost.frame.id() };
+                (None, Next::Step)
+            }
+            Motion::Step | Motion::Next | Motion::Until => {
+                let (step, next) = LineStep::start(self, thread, &innermost, &motion)?;
+                (Some(step), next)
+            }
+            Motion::Finish => {
+                let frame = selected()?;
+                plan.origin = frame.frame.physical_id();
+                self.plan_finish(thread, &frame)?
+            }
+            Motion::Advance(place) | Motion::UntilPlace(place) => {
+                let frame = selected()?;
+                plan.origin = frame.frame.physical_id();
+                let only_in = matches!(motion, Motion::UntilPlace(_)).then_some(plan.origin);
+                (None, Next::RunTo(self.plan_advance(thread, &frame, place, only_in)?))
+            }
+        };
+        if let Some(step) = step {
+            plan.goal = Goal::Line(Box::new(step));
+        }
+        Ok(plan.follow(self, thread, next)?.map_or(Start::Run(Some(plan)), Start::Done))
+    }
+
+    fn plan_finish(
+        &self,
+        thread: ThreadId,
+        frame: &StackFrame,
+    ) -> Result<(Option<LineStep>, Next)> {
+        let outermost = || error!("\"finish\" not meaningful in the outermost frame.");
+        let hidden = self.threads.get(thread)?.standing.hidden_frames;
+        let caller =
+            self.unwind(thread, frame.level + hidden + 1, self.settings.backtrace_past_main)?;
+        let caller = caller.ok_or_else(outermost)?;
+        if frame.frame.kind() == FrameKind::Inlined {
+            return Ok((Some(LineStep::out_to(&caller)), Next::Step));
+        }
+        let caller = self.return_frame(thread, frame.level).ok_or_else(outermost)?;
+        let returned = Reason::Finished(frame.frame.function().cloned());
+        Ok((None, Next::RunTo(vec![self.waypoint_in(thread, &caller, Then::End(returned))?])))
+    }
+
+    fn plan_advance(
+        &self,
+        thread: ThreadId,
+        frame: &StackFrame,
+        place: &Place,
+        only_in: Option<FrameId>,
+    ) -> Result<Vec<Waypoint>> {
+        let mut waypoints = Vec::new();
+        for location in self.locate(place)? {
+            if let Some(address) =
+                location.address.filter(|_| location.gpu().is_some() == thread.is_wave())
+            {
+                let site = self.sites_of(thread)?.plant(address)?;
+                waypoints.push(Waypoint { site, frame: only_in, then: Then::End(Reason::Arrived) });
+            }
+        }
+        if waypoints.is_empty() {
+            bail!(
+                "This thread cannot reach {place}. Use \"tbreak\" and \"continue\" to stop another there."
+            );
+        }
+        if let Some(caller) = self.return_frame(thread, frame.level) {
+            waypoints.push(self.waypoint_in(thread, &caller, Then::End(Reason::Arrived))?);
+        }
+        Ok(waypoints)
+    }
+
+    /// A waypoint where `frame` is, or will be when its callee returns.
+    pub(super) fn waypoint_in(
+        &self,
+        thread: ThreadId,
+        frame: &StackFrame,
+        then: Then,
+    ) -> Result<Waypoint> {
+        let site = self.sites_of(thread)?.plant(frame.frame.pc())?;
+        Ok(Waypoint { site, frame: Some(frame.frame.physical_id()), then })
+    }
+
+    /// The frame that a thread returns to, if it has called a function since it was in `origin`.
+    pub(super) fn caller_since(
+        &self,
+        thread: ThreadId,
+        here: &StackFrame,
+        origin: FrameId,
+    ) -> Option<StackFrame> {
+        let id = here.frame.physical_id();
+        let caller = (id != origin).then(|| self.return_frame(thread, 0)).flatten()?;
+        let is_deeper = id.is_inner_than(&origin, self.view(thread).architecture());
+        let is_handler = caller.frame.kind() == FrameKind::SignalTrampoline;
+        (!is_handler && (is_deeper || caller.frame.physical_id() == origin)).then_some(caller)
+    }
+
+    fn landing_address(&self, thread: ThreadId, landing: Landing) -> Result<u64> {
+        const SAVED_PC: u64 = 7 * 8;
+        const POINTER_GUARD: u64 = 0x30;
+        let registers = self.general_registers(thread)?;
+        let word = |base: u64, offset| {
+            self.inferiors[&thread.inferior].read_word(base.wrapping_add(offset))
+        };
+        Ok(match landing {
+            Landing::Handler => registers["rsi"],
+            // glibc scrambles the addresses that it saves.
+            Landing::JumpBuffer => {
+                word(registers["rdi"], SAVED_PC)?.rotate_right(17)
+                    ^ word(registers.thread_pointer(), POINTER_GUARD)?
+            }
+        })
+    }
+}
+
+impl Plan {
+    pub fn single_steps(&self) -> bool {
+        self.single_step
+    }
+
+    /// The thread is at a site, or `has_stepped`. Returns the reason if that ends the run.
+    pub fn arrive(
+        &mut self,
+        engine: &mut Engine,
+        thread: ThreadId,
+        has_stepped: bool,
+    ) -> Result<Option<Reason>> {
+        let then = match self.single_step {
+            true => has_stepped.then_some(Then::Reconsider),
+            false => self.reach_waypoint(engine, thread)?,
+        };
+        let next = match then {
+            None => return Ok(None),
+            Some(Then::End(reason)) => return Ok(Some(reason)),
+            Some(Then::EndStep) => {
+                engine.hide_entered_frames(thread, |_| false)?;
+                Next::End
+            }
+            Some(Then::Retry) => {
+                // The waypoint's site stays, as a step over a site is one that no signal can delay.
+                self.single_step = true;
+                return Ok(None);
+            }
+            Some(Then::Reconsider) => match &mut self.goal {
+                Goal::Line(step) => step.decide(engine, thread)?,
+                Goal::Instruction { over_calls: true, .. } => {
+                    let here = engine.innermost_frame(thread)?;
+                    match engine.caller_since(thread, &here, self.origin) {
+                        Some(caller) => Next::RunTo(vec![engine.waypoint_in(
+                            thread,
+                            &caller,
+                            Then::Reconsider,
+                        )?]),
+                        None => Next::End,
+                    }
+                }
+                Goal::Instruction { .. } | Goal::Waypoints => Next::End,
+            },
+        };
+        self.follow(engine, thread, next)
+    }
+
+    fn reach_waypoint(&mut self, engine: &Engine, thread: ThreadId) -> Result<Option<Then>> {
+        let pc = engine.pc(thread)?;
+        if let Some(&(_, landing)) =
+            self.landing_hooks.iter().flatten().find(|(site, _)| site.address() == pc)
+        {
+            let site = engine
+                .landing_address(thread, landing)
+                .and_then(|at| engine.sites_of(thread)?.plant(at));
+            let then = match self.goal {
+                Goal::Waypoints => Then::End(Reason::Arrived),
+                _ => Then::EndStep,
+            };
+            // A wild jump has no landing to stop at; its crash will stop the run.
+            self.waypoints.extend(site.map(|site| Waypoint {
+                site,
+                frame: Some(self.origin),
+                then,
+            }));
+        }
+        let architecture = engine.view(thread).architecture();
+        for waypoint in self.waypoints.iter().filter(|waypoint| waypoint.site.address() == pc) {
+            let here = engine.innermost_frame(thread)?.frame.physical_id();
+            if waypoint.frame.is_none_or(|frame| !here.is_inner_than(&frame, architecture)) {
+                return Ok(Some(waypoint.then.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    fn follow(&mut self, engine: &Engine, thread: ThreadId, next: Next) -> Result<Option<Reason>> {
+        match next {
+            Next::Step => (self.single_step, self.waypoints) = (true, Vec::new()),
+            Next::RunTo(waypoints) => {
+                (self.single_step, self.waypoints) = (false, waypoints);
+                self.hook_landings(engine, thread);
+            }
+            Next::End => {
+                let here = engine.innermost_frame(thread)?.frame;
+                let is_same = match &self.goal {
+                    Goal::Line(step) => step.is_in(&here),
+                    Goal::Instruction { frame, .. } => here.id() == *frame,
+                    Goal::Waypoints => false,
+                };
+                let is_new_frame = !is_same || here.physical_id().function != self.origin.function;
+                return Ok(Some(Reason::Stepped { is_new_frame }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn hook_landings(&mut self, engine: &Engine, thread: ThreadId) {
+        if self.landing_hooks.is_none() && !thread.is_wave() {
+            let inferior = &engine.inferiors[&thread.inferior];
+            let hook = |(name, landing)| {
+                Some((
+                    inferior.sites(false).ok()?.plant(inferior.symbol_address(name)?).ok()?,
+                    landing,
+                ))
+            };
+            self.landing_hooks = Some(LANDING_HOOKS.into_iter().filter_map(hook).collect());
+        }
+    }
+
+    /// A signal that the user does not stop for came before a single step. Its handler runs unseen.
+    pub fn let_handler_run(&mut self, engine: &Engine, thread: ThreadId) -> Result<()> {
+        if self.single_step {
+            let here = engine.waypoint_in(thread, &engine.innermost_frame(thread)?, Then::Retry)?;
+            self.follow(engine, thread, Next::RunTo(vec![here]))?;
+        }
+        Ok(())
+    }
+
+    /// Goes on in the child of a fork.
+    pub fn move_to(&mut self, engine: &Engine, child: ThreadId) -> Result<()> {
+        for waypoint in &mut self.waypoints {
+            waypoint.site = engine.sites_of(child)?.plant(waypoint.site.address())?;
+        }
+        if let Goal::Line(step) = &mut self.goal {
+            step.drop_fence();
+        }
+        self.landing_hooks = None;
+        self.hook_landings(engine, child);
+        Ok(())
+    }
+}

@@ -1,0 +1,226 @@
+//! Stops and resumes waves, and takes in the events of devices.
+
+use gpu::{EventKind, Resume, StopReasons, WaveId};
+use host::Signal;
+
+use super::Cause;
+use crate::thread::{State, Thread};
+use crate::{Engine, Notice, ReceivedSignal, Result, ThreadId, ThreadKind};
+
+/// The signal that stands for a wave's stop, in the order of priority that ROCgdb gives them.
+fn signal_for(reasons: StopReasons) -> Option<Signal> {
+    let signals = [
+        (reasons.address_error, Signal::BUS),
+        (reasons.memory_violation, Signal::SEGV),
+        (reasons.illegal_instruction, Signal::ILL),
+        (reasons.trap, Signal::TRAP),
+        (reasons.assert_trap, Signal::ABRT),
+    ];
+    signals.into_iter().find(|(holds, _)| *holds).map(|(_, signal)| signal)
+}
+
+impl Engine {
+    pub(super) fn drain_device(&mut self, inferior: u32) -> Result<bool> {
+        let mut has_news = false;
+        loop {
+            let Ok(gpu) = self.gpu(inferior) else { return Ok(has_news) };
+            let Some(event) = gpu.device().next_event()? else { return Ok(has_news) };
+            has_news = true;
+            let handled = match event.kind {
+                EventKind::RuntimeLoaded => self.gpu_runtime_loaded(inferior),
+                EventKind::RuntimeUnloaded => self.gpu_runtime_unloaded(inferior),
+                EventKind::CodeObjectsChanged => self.update_code_objects(inferior),
+                EventKind::WaveStopped { .. } => Ok(()),
+                EventKind::WaveTerminated(wave) => {
+                    self.wave_exited(ThreadId::wave(inferior, wave));
+                    Ok(())
+                }
+            };
+            self.gpu(inferior)?.device().acknowledge(event.id)?;
+            // A stopped wave can be looked at only after the acknowledgement.
+            let handled = match event.kind {
+                EventKind::WaveStopped { wave, reasons } => {
+                    self.wave_stopped(inferior, wave, reasons)
+                }
+                _ => handled,
+            };
+            match handled {
+                Err(error) if !error.is_thread_gone() => return Err(error),
+                _ => {}
+            }
+        }
+    }
+
+    fn wave_stopped(&mut self, inferior: u32, wave: WaveId, reasons: StopReasons) -> Result<()> {
+        let id = ThreadId::wave(inferior, wave);
+        self.epoch += 1;
+        if !self.threads.is_alive(id) {
+            let facts = self.gpu(inferior)?.device().wave(wave)?;
+            self.add_wave(inferior, facts);
+        }
+        let thread = self.threads.get_mut(id)?;
+        thread.state = State::Stopped;
+        let (was_stepping, was_displaced) =
+            (thread.is_stepping, std::mem::take(&mut thread.is_displaced));
+        if reasons.single_step {
+            thread.standing.seen_pc = None;
+        }
+        let gpu = self.gpu(inferior)?;
+        if was_displaced {
+            gpu.device().complete_displaced_step(wave)?;
+        }
+        let site = match reasons.breakpoint {
+            true => gpu.sites()?.that_trapped(self.pc(id)?),
+            false => None,
+        };
+        let own_trap = (reasons.breakpoint && site.is_none()).then_some(Signal::TRAP);
+        let cause = match signal_for(reasons).or(own_trap) {
+            Some(signal) => Cause::Signal(ReceivedSignal {
+                fault: gpu.device().simulated().and_then(|simulator| simulator.fault(wave)),
+                is_imprecise: matches!(signal, Signal::SEGV | Signal::BUS)
+                    && !gpu.has_precise_memory(),
+                ..signal.into()
+            }),
+            None if site.is_some() => Cause::Site,
+            None if reasons.single_step && was_stepping => Cause::Stepped(Vec::new()),
+            None => Cause::Idle,
+        };
+        if let Some(address) = site {
+            self.write_register(id.into(), crate::view::DWARF_PC, &address.to_le_bytes())?;
+        }
+        if reasons != StopReasons::default() {
+            self.queue(id, cause);
+        }
+        Ok(())
+    }
+
+    fn add_wave(&mut self, inferior: u32, facts: gpu::Wave) {
+        let thread = Thread { wave: Some(facts), ..Thread::new(State::Running) };
+        self.threads.all.entry(ThreadId::wave(inferior, facts.id)).or_insert(thread);
+    }
+
+    fn wave_exited(&mut self, id: ThreadId) {
+        let is_stepping = self.threads.get(id).is_ok_and(|thread| thread.is_stepping);
+        if let Some(info) = self.thread_info(id).filter(|_| is_stepping) {
+            self.notify(Notice::ThreadExited(info));
+        }
+        self.bury_thread(id);
+    }
+
+    /// A wave that runs freely exits without an event.
+    pub(super) fn bury_wave_if_gone(&mut self, id: ThreadId) {
+        let (ThreadKind::Wave(wave), Ok(gpu)) = (id.kind, self.gpu(id.inferior)) else { return };
+        if matches!(gpu.device().wave(wave), Err(gpu::Error::WaveExited))
+            && let Ok(thread) = self.threads.get_mut(id)
+        {
+            thread.is_stepping = true;
+            self.wave_exited(id);
+        }
+    }
+
+    /// Asks every running wave to stop, those that the engine has not met included.
+    pub(super) fn stop_waves(&mut self, inferior: u32) -> Result<()> {
+        let Some(gpu) = self.gpu(inferior).ok().filter(|gpu| gpu.sites().is_ok()) else {
+            return Ok(());
+        };
+        let is_running = |id: ThreadId, thread: &Thread| {
+            id.inferior == inferior && id.is_wave() && thread.state == State::Running
+        };
+        if gpu.admits_waves {
+            self.admit_waves(inferior, false)?;
+            let waves = self.gpu(inferior)?.device().waves()?;
+            waves.into_iter().for_each(|facts| self.add_wave(inferior, facts));
+        }
+        let running = self.threads.matching(is_running);
+        self.in_bulk(inferior, running.len(), |engine| {
+            for id in running {
+                let ThreadKind::Wave(wave) = id.kind else { continue };
+                let outcome = engine.gpu(inferior)?.device().stop_wave(wave);
+                match outcome {
+                    // If it has stopped by itself, that event is on its way.
+                    Ok(()) | Err(gpu::Error::WaveAlreadyStopped) => {
+                        engine.threads.get_mut(id)?.state = State::Stopping;
+                    }
+                    Err(gpu::Error::WaveExited) => engine.bury_thread(id),
+                    Err(other) => return Err(other.into()),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Lets the device hold its waves back while `work` makes `count` requests.
+    pub(super) fn in_bulk(
+        &mut self,
+        inferior: u32,
+        count: usize,
+        work: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let require_progress = |engine: &Self, required| match engine.gpu(inferior) {
+            Ok(gpu) if count > 1 => gpu.device().require_forward_progress(required),
+            _ => Ok(()),
+        };
+        require_progress(self, false)?;
+        let result = work(self);
+        require_progress(self, true)?;
+        result
+    }
+
+    pub(super) fn admit_waves(&mut self, inferior: u32, admit: bool) -> Result<()> {
+        if let Some(gpu) = self.gpu_mut(inferior).ok().filter(|gpu| gpu.admits_waves != admit) {
+            gpu.device().allow_wave_creation(admit)?;
+            gpu.admits_waves = admit;
+        }
+        Ok(())
+    }
+
+    pub(super) fn resume_wave(
+        &mut self,
+        id: ThreadId,
+        wave: WaveId,
+        single_step: bool,
+    ) -> Result<()> {
+        let seen_pc = self.threads.get(id)?.standing.seen_pc;
+        let gpu = self.gpu(id.inferior)?;
+        let site = seen_pc
+            .filter(|&pc| gpu.sites().is_ok_and(|it| it.has(pc)) && self.pc(id).ok() == Some(pc));
+        if let Some(pc) = site {
+            let mut original = gpu.architecture()?.breakpoint_instruction().to_vec();
+            gpu.sites()?.hide(pc, &mut original);
+            let started = gpu.device().start_displaced_step(wave, &original);
+            if let Err(gpu::Error::NoStepBuffer) = started {
+                // A wave that has one will report, and this one is tried again then.
+                self.has_idle_threads = true;
+                return Ok(());
+            }
+            started?;
+        }
+        let mode =
+            if single_step || site.is_some() { Resume::SingleStep } else { Resume::Continue };
+        gpu.device().resume_wave(wave, mode)?;
+        let thread = self.threads.get_mut(id)?;
+        (thread.state, thread.is_stepping, thread.is_displaced) =
+            (State::Running, single_step, site.is_some());
+        thread.standing = crate::thread::Standing { seen_pc: site, ..Default::default() };
+        if thread.numbers.is_none() && mode == Resume::Continue {
+            self.threads.all.remove(&id);
+        }
+        Ok(())
+    }
+
+    /// Drops the queued faults of other waves that only repeat the one that is being reported.
+    pub(super) fn merge_wave_faults(&mut self, reported: ThreadId, received: &ReceivedSignal) {
+        let place = |received: &ReceivedSignal| match received.fault {
+            Some(gpu::Fault::Memory { pc, .. } | gpu::Fault::Instruction { pc, .. }) => Some(pc),
+            None => None,
+        };
+        self.take_causes(|id, cause| {
+            let is_alike = |other: &ReceivedSignal| {
+                other.signal == received.signal && place(other) == place(received)
+            };
+            id.inferior == reported.inferior
+                && id.is_wave()
+                && matches!(cause, Cause::Signal(it) if is_alike(it))
+        });
+    }
+}

@@ -1,0 +1,220 @@
+//! The GPU side of a process: its device, its code objects and its settings.
+
+use std::cell::{RefCell, RefMut};
+use std::os::unix::fs::FileExt;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use gpu::{CodeObject, CodeObjectId, CodeSource, Device, MemoryView};
+use symbols::{LoadedModule, Module};
+
+use crate::error::{bail, error};
+use crate::sites::{Code, Sites};
+use crate::{Engine, Result};
+
+/// No code object is larger.
+const MAX_IMAGE_SIZE: u64 = 4 << 30;
+
+struct SharedDevice(RefCell<Box<dyn Device>>);
+
+impl Code for SharedDevice {
+    fn read(&self, address: u64, buffer: &mut [u8]) -> Result<()> {
+        Ok(self.0.borrow().read_memory(MemoryView::Global, address, buffer)?)
+    }
+
+    fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        Ok(self.0.borrow_mut().write_memory(MemoryView::Global, address, bytes)?)
+    }
+}
+
+/// What exists only while the program's GPU runtime is up.
+struct Runtime {
+    architecture: Arc<dyn gpu::Architecture>,
+    sites: Rc<Sites>,
+    has_precise_memory: bool,
+}
+
+pub(crate) struct Gpu {
+    device: Rc<SharedDevice>,
+    runtime: Option<Runtime>,
+    /// The handle of each of `modules`.
+    objects: Vec<CodeObjectId>,
+    pub modules: Rc<[LoadedModule]>,
+    /// Whether new waves may start, and so whether waves may be running that are not known.
+    pub admits_waves: bool,
+}
+
+impl Gpu {
+    pub fn device(&self) -> RefMut<'_, Box<dyn Device>> {
+        self.device.0.borrow_mut()
+    }
+
+    pub fn architecture(&self) -> Result<&dyn gpu::Architecture> {
+        Ok(&*self.runtime()?.architecture)
+    }
+
+    pub fn sites(&self) -> Result<&Rc<Sites>> {
+        Ok(&self.runtime()?.sites)
+    }
+
+    pub fn has_precise_memory(&self) -> bool {
+        self.runtime().is_ok_and(|runtime| runtime.has_precise_memory)
+    }
+
+    pub fn read(&self, view: MemoryView, address: u64, buffer: &mut [u8]) -> Result<()> {
+        match view {
+            MemoryView::Global => self.sites()?.read(address, buffer),
+            MemoryView::Lane { .. } => Ok(self.device().read_memory(view, address, buffer)?),
+        }
+    }
+
+    pub fn write(&self, view: MemoryView, address: u64, bytes: &[u8]) -> Result<()> {
+        match view {
+            MemoryView::Global => self.sites()?.write(address, bytes),
+            MemoryView::Lane { .. } => Ok(self.device().write_memory(view, address, bytes)?),
+        }
+    }
+
+    fn runtime(&self) -> Result<&Runtime> {
+        self.runtime.as_ref().ok_or_else(|| error!("The program's GPU runtime is not running."))
+    }
+}
+
+impl Engine {
+    /// Whether the selected inferior asks for precise memory, and whether its GPUs have it on.
+    pub fn precise_memory(&self) -> (bool, bool) {
+        let inferior = self.selected_inferior();
+        (inferior.settings.precise_memory, inferior.gpu().is_ok_and(Gpu::has_precise_memory))
+    }
+
+    /// Asks that the selected inferior's waves stop right after an access that faults.
+    pub fn request_precise_memory(&mut self, wanted: bool) -> Result<()> {
+        self.inferior_settings().precise_memory = wanted;
+        self.apply_precise_memory(self.selection.inferior)
+    }
+
+    /// The architecture of the GPUs that a program has used last.
+    pub fn gpu_architecture(&self) -> Option<&str> {
+        self.gpu_architecture.as_deref()
+    }
+
+    pub(crate) fn gpu_mut(&mut self, inferior: u32) -> Result<&mut Gpu> {
+        self.live_mut(inferior)?.gpu.as_mut().ok_or_else(|| error!("The program has no GPU."))
+    }
+
+    pub(crate) fn attach_gpu(&mut self, number: u32) {
+        let Ok(pid) = self.live(number).map(|live| live.process.pid()) else { return };
+        match (self.backend.as_mut().map(|backend| backend.attach(pid)), self.live_mut(number)) {
+            (Some(Ok(device)), Ok(live)) => {
+                live.gpu = Some(Gpu {
+                    device: Rc::new(SharedDevice(RefCell::new(device))),
+                    runtime: None,
+                    objects: Vec::new(),
+                    modules: Rc::default(),
+                    admits_waves: true,
+                });
+            }
+            (Some(Err(cause)), _) => self.warn(format!("The GPU cannot be debugged: {cause}.")),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn gpu_runtime_loaded(&mut self, number: u32) -> Result<()> {
+        let gpu = self.gpu_mut(number)?;
+        let Some(agent) = gpu.device().agents()?.into_iter().next() else { return Ok(()) };
+        let architecture = gpu.device().architecture(agent.id)?;
+        let sites = Sites::new(gpu.device.clone(), architecture.breakpoint_instruction());
+        gpu.runtime = Some(Runtime { architecture, sites, has_precise_memory: false });
+        self.gpu_architecture = Some(agent.architecture);
+        self.apply_precise_memory(number)
+    }
+
+    pub(crate) fn gpu_runtime_unloaded(&mut self, number: u32) -> Result<()> {
+        let gpu = self.gpu_mut(number)?;
+        (gpu.runtime, gpu.objects, gpu.modules) = Default::default();
+        for wave in self.threads.matching(|id, _| id.inferior == number && id.is_wave()) {
+            self.bury_thread(wave);
+        }
+        self.modules_changed(number);
+        Ok(())
+    }
+
+    fn apply_precise_memory(&mut self, number: u32) -> Result<()> {
+        let wanted = self.inferiors[&number].settings.precise_memory;
+        let Ok(gpu) = self.gpu_mut(number) else { return Ok(()) };
+        let Some(runtime) = gpu.runtime.as_mut().filter(|it| it.has_precise_memory != wanted)
+        else {
+            return Ok(());
+        };
+        let outcome = gpu.device.0.borrow_mut().set_precise_memory(wanted);
+        match outcome {
+            Ok(()) => runtime.has_precise_memory = wanted,
+            Err(gpu::Error::NotSupported) => {
+                self.warn("AMDGPU precise memory access reporting could not be enabled.");
+            }
+            Err(other) => return Err(other.into()),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn update_code_objects(&mut self, number: u32) -> Result<()> {
+        let gpu = self.gpu(number)?;
+        let listed = gpu.device().code_objects()?;
+        let mut kept: Vec<(CodeObjectId, LoadedModule)> = Vec::new();
+        for (&id, loaded) in gpu.objects.iter().zip(gpu.modules.iter()) {
+            if listed.iter().any(|object| object.id == id) {
+                kept.push((id, loaded.clone()));
+            } else if let Ok(sites) = gpu.sites() {
+                sites.forget(&loaded.to_loaded_range(&loaded.module.address_range()));
+            }
+        }
+        for object in listed {
+            if kept.iter().all(|(id, _)| *id != object.id) {
+                match self.open_code_object(number, &object) {
+                    Ok(module) => {
+                        kept.push((object.id, LoadedModule { module, bias: object.load_bias }))
+                    }
+                    Err(cause) => self.warn(format!("Cannot read a GPU code object. {cause}")),
+                }
+            }
+        }
+        let gpu = self.gpu_mut(number)?;
+        let (objects, modules): (_, Vec<_>) = kept.into_iter().unzip();
+        (gpu.objects, gpu.modules) = (objects, modules.into());
+        self.modules_changed(number);
+        Ok(())
+    }
+
+    /// An image that the program carries is the module that its breakpoints were set in.
+    fn open_code_object(&self, number: u32, object: &CodeObject) -> Result<Arc<Module>> {
+        let inferior = &self.inferiors[&number];
+        let buffer = |size: u64| match size {
+            0..=MAX_IMAGE_SIZE => Ok(vec![0; size as usize]),
+            _ => bail!("It claims a size of {size} bytes."),
+        };
+        let (name, bytes) = match &object.source {
+            &CodeSource::Memory { address, size } => {
+                let mut bytes = buffer(size)?;
+                inferior.read_memory(address, &mut bytes)?;
+                let pid = inferior.pid().unwrap_or_default();
+                (format!("memory://{pid}#offset={address:#x}&size={size}"), bytes)
+            }
+            CodeSource::File { path, offset, size } => {
+                let failed = |cause| error!("{}: {}.", path.display(), host::describe(&cause));
+                let file = std::fs::File::open(path).map_err(failed)?;
+                let rest = file.metadata().map_err(failed)?.len().saturating_sub(*offset);
+                let mut bytes = buffer(size.unwrap_or(rest))?;
+                file.read_exact_at(&mut bytes, *offset).map_err(failed)?;
+                (format!("file://{}#offset={offset}&size={}", path.display(), bytes.len()), bytes)
+            }
+        };
+        let images = inferior.modules.iter().flat_map(|loaded| loaded.module.gpu_images());
+        let is_it = |image: &&Arc<Module>| {
+            bytes.starts_with(image.bytes()) || image.bytes().starts_with(&bytes)
+        };
+        match images.map(|image| &image.module).find(is_it) {
+            Some(image) => Ok(image.clone()),
+            None => Ok(Module::from_bytes(name, bytes, &self.files.search)?),
+        }
+    }
+}

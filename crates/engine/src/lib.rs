@@ -1,0 +1,147 @@
+//! Inferiors, threads and waves, breakpoints, stepping and frames.
+//!
+//! The [`Engine`] returns data and prints nothing. A CPU thread and a GPU wave are both a thread to
+//! it. All of them stop together: between two calls of [`Engine::go`], nothing runs.
+
+mod breakpoint;
+mod context;
+mod control;
+mod error;
+mod files;
+mod inferior;
+mod machine;
+mod notice;
+mod settings;
+mod sites;
+mod sources;
+mod stack;
+mod stop;
+mod thread;
+mod view;
+
+use std::collections::{BTreeMap, VecDeque};
+
+pub use breakpoint::{
+    Breakpoint, BreakpointKind, Catch, Location, Place, Request, Watch, WatchAccess,
+};
+pub use context::FrameContext;
+pub use control::Motion;
+pub use error::{Error, Result};
+pub use host::{Exit, OwnSignal, OwnSignals, Pid, Signal, describe};
+pub use inferior::{CoreSummary, Inferior, InferiorSettings, Library};
+pub use machine::Instruction;
+pub use notice::Notice;
+pub use settings::{SchedulerLocking, Settings, SignalPolicy};
+pub use sources::{SourceText, Sources};
+pub use stack::StackFrame;
+pub use stop::{Hit, HitDetail, Reason, ReceivedSignal, Stop};
+pub use thread::{ThreadId, ThreadInfo, ThreadKind};
+
+/// The debugger without its front end. Dropping it kills what it launched and detaches the rest.
+pub struct Engine {
+    /// What holds for all inferiors.
+    pub settings: Settings,
+    /// The source files, and where to look for them.
+    pub sources: Sources,
+    files: files::Files,
+    tracer: host::Tracer,
+    backend: Option<Box<dyn gpu::Backend>>,
+    /// The architecture of the GPUs that a program has used last.
+    gpu_architecture: Option<String>,
+    terminal: Option<host::Terminal>,
+    own_signals: OwnSignals,
+    /// Signals to the debugger that were read while it waited for something else.
+    interruptions: VecDeque<OwnSignal>,
+    observer: Box<dyn FnMut(Notice)>,
+
+    inferiors: BTreeMap<u32, Inferior>,
+    last_inferior_number: u32,
+    threads: thread::Threads,
+    selection: stack::Selection,
+    breakpoints: breakpoint::Breakpoints,
+    values: context::Values,
+
+    /// Why threads are stopped, where that has not been dealt with yet.
+    causes: VecDeque<(ThreadId, control::Cause)>,
+    /// Whether threads that should run may be standing still.
+    has_idle_threads: bool,
+    /// The stop that cut a function call short.
+    stop_in_call: Option<Stop>,
+    /// Changes whenever memory or registers may have, which outdates every unwound stack.
+    epoch: u64,
+}
+
+impl Engine {
+    /// An engine with one empty inferior. `observer` hears what happens on the way to a stop.
+    pub fn new(
+        own_signals: OwnSignals,
+        backend: Option<Box<dyn gpu::Backend>>,
+        observer: Box<dyn FnMut(Notice)>,
+    ) -> Self {
+        let first = Inferior::new(1, InferiorSettings::default());
+        Self {
+            settings: Settings::default(),
+            sources: Sources::default(),
+            files: files::Files::default(),
+            tracer: host::Tracer::default(),
+            backend,
+            gpu_architecture: None,
+            terminal: host::Terminal::open(),
+            own_signals,
+            interruptions: VecDeque::new(),
+            observer,
+            inferiors: BTreeMap::from([(1, first)]),
+            last_inferior_number: 1,
+            threads: thread::Threads::default(),
+            selection: stack::Selection { inferior: 1, thread: None, level: 0 },
+            breakpoints: breakpoint::Breakpoints::default(),
+            values: context::Values::default(),
+            causes: VecDeque::new(),
+            has_idle_threads: false,
+            stop_in_call: None,
+            epoch: 0,
+        }
+    }
+
+    /// The source of GPUs, unless they are turned off.
+    pub fn backend(&self) -> Option<&dyn gpu::Backend> {
+        self.backend.as_deref()
+    }
+
+    /// The next signal that the debugger itself has got, for a front end that works for long.
+    pub fn next_own_signal(&mut self) -> Option<OwnSignal> {
+        self.read_own_signals();
+        self.interruptions.pop_front()
+    }
+
+    /// At a prompt, only the signals that ask to stop or to end mean something.
+    fn read_own_signals(&mut self) -> bool {
+        let before = self.interruptions.len();
+        while let Some(own) = self.own_signals.next() {
+            if self.settings.unattended
+                || matches!(own.signal, Signal::INT | Signal::TERM | Signal::HUP)
+            {
+                self.interruptions.push_back(own);
+            }
+        }
+        self.interruptions.len() > before
+    }
+
+    /// Readable when there may be such a signal, for a front end that waits.
+    pub fn own_signals(&self) -> &OwnSignals {
+        &self.own_signals
+    }
+
+    /// Where separate debug information is looked for in files that are opened from now on.
+    pub fn debug_search(&mut self) -> &mut symbols::DebugSearch {
+        &mut self.files.search
+    }
+
+    fn notify(&mut self, notice: Notice) {
+        (self.observer)(notice);
+    }
+
+    fn warn(&mut self, text: impl Into<String>) {
+        self.notify(Notice::Warning(text.into()));
+    }
+}

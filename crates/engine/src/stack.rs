@@ -1,0 +1,211 @@
+//! A thread's frames, unwound on demand, and which thread and frame are selected.
+
+use symbols::{Frame, FrameId, FrameKind};
+
+use crate::error::{bail, error};
+use crate::thread::State;
+use crate::view::Viewpoint;
+use crate::{Engine, Error, Result, ThreadId};
+
+/// One frame of a stack.
+#[derive(Clone, Debug)]
+pub struct StackFrame {
+    /// Its distance from the innermost frame.
+    pub level: usize,
+    /// Its place, function and registers.
+    pub frame: Frame,
+    /// Whether it stands for the debugger, which called the next inner frame.
+    pub is_debugger_call: bool,
+    /// Whether the next inner frame, shown or not, is a function that was inlined into this one.
+    pub has_inlined_callee: bool,
+    pub(crate) viewpoint: Viewpoint,
+}
+
+impl StackFrame {
+    /// Whether its pc is not where its line starts, so that the line alone would not place it.
+    pub fn is_mid_line(&self) -> bool {
+        let start = || Some(self.frame.module()?.to_loaded(self.frame.line()?.range.start));
+        !self.has_inlined_callee && start() != Some(self.frame.pc())
+    }
+}
+
+/// As much of a stack as has been asked for, hidden frames included.
+#[derive(Default)]
+pub(crate) struct Unwound {
+    epoch: u64,
+    frames: Vec<StackFrame>,
+    /// The index of the innermost frame of `main`.
+    main: Option<usize>,
+    /// Set at the outermost frame, or with the reason that no caller can be found.
+    end: Option<symbols::Result<()>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Selection {
+    pub inferior: u32,
+    pub thread: Option<ThreadId>,
+    pub level: usize,
+}
+
+impl Engine {
+    /// The frame at `level`, `None` past the outermost, or the reason that unwinding stopped short.
+    pub fn frame(&self, thread: ThreadId, level: usize) -> Result<Option<StackFrame>> {
+        let hidden = self.threads.get(thread)?.standing.hidden_frames;
+        let past_main = self.settings.backtrace_past_main;
+        let frame = self.unwind(thread, level.saturating_add(hidden), past_main)?;
+        Ok(frame.map(|frame| StackFrame { level, ..frame }))
+    }
+
+    /// The selected frame.
+    pub fn selected_frame(&self) -> Result<StackFrame> {
+        let thread = self.selection.thread.filter(|&id| self.threads.is_alive(id));
+        self.frame(thread.ok_or(Error::NoStack)?, self.selection.level)?.ok_or(Error::NoStack)
+    }
+
+    /// Selects a frame of the selected thread.
+    pub fn select_frame(&mut self, level: usize) -> Result<StackFrame> {
+        let thread = self.selection.thread.ok_or(Error::NoStack)?;
+        let frame = self.frame(thread, level).ok().flatten();
+        let frame = frame.ok_or_else(|| error!("No frame at level {level}."))?;
+        self.selection.level = level;
+        Ok(frame)
+    }
+
+    /// The selected thread, which may have exited.
+    pub fn selected_thread(&self) -> Option<ThreadId> {
+        self.selection.thread
+    }
+
+    /// Selects a thread, its inferior and its innermost frame.
+    pub fn select_thread(&mut self, id: ThreadId) {
+        self.select(Selection { inferior: id.inferior, thread: Some(id), level: 0 });
+    }
+
+    pub(crate) fn select(&mut self, selection: Selection) {
+        let before = std::mem::replace(&mut self.selection, selection).thread;
+        if let Some(left) = before.filter(|&id| Some(id) != selection.thread)
+            && !self.threads.is_alive(left)
+        {
+            self.threads.all.remove(&left);
+        }
+    }
+
+    /// The selected thread, if it can be resumed.
+    pub(crate) fn thread_to_resume(&self) -> Result<ThreadId> {
+        self.live(self.selection.inferior)?;
+        match self.selection.thread.filter(|&id| self.threads.is_alive(id)) {
+            Some(id) => Ok(id),
+            None => bail!("Cannot execute this command without a live selected thread."),
+        }
+    }
+
+    /// Like [`Self::frame`], but it does not end at `main`.
+    pub(crate) fn physical_frame(
+        &self,
+        thread: ThreadId,
+        level: usize,
+    ) -> Result<Option<StackFrame>> {
+        let hidden = self.threads.get(thread)?.standing.hidden_frames;
+        let frame = self.unwind(thread, level.saturating_add(hidden), true)?;
+        Ok(frame.map(|frame| StackFrame { level, ..frame }))
+    }
+
+    pub(crate) fn innermost_frame(&self, thread: ThreadId) -> Result<StackFrame> {
+        self.physical_frame(thread, 0)?.ok_or(Error::NoStack)
+    }
+
+    /// The frames from the innermost one on, for as long as they can be found.
+    pub(crate) fn physical_frames(&self, thread: ThreadId) -> impl Iterator<Item = StackFrame> {
+        (0..).map_while(move |level| self.physical_frame(thread, level).ok().flatten())
+    }
+
+    pub(crate) fn find_frame(&self, thread: ThreadId, id: FrameId) -> Option<StackFrame> {
+        self.physical_frames(thread).find(|found| found.frame.id() == id)
+    }
+
+    /// The frame that control returns to when the machine's frame that holds `level` returns.
+    pub(crate) fn return_frame(&self, thread: ThreadId, level: usize) -> Option<StackFrame> {
+        let mut outward = self.physical_frames(thread).skip(level);
+        outward.find(|it| it.frame.kind() != FrameKind::Inlined)?;
+        outward.find(|it| it.frame.kind() != FrameKind::TailCall)
+    }
+
+    /// Hides the inlined functions that start at the thread's pc, so that a step can enter them,
+    /// down to the first for which `is_wanted` holds.
+    pub(crate) fn hide_entered_frames(
+        &mut self,
+        thread: ThreadId,
+        is_wanted: impl Fn(&Frame) -> bool,
+    ) -> Result<()> {
+        let is_hidden = |&index: &usize| {
+            let found = self.unwind(thread, index, true).ok().flatten();
+            found.is_some_and(|it| it.frame.starts_here() && !is_wanted(&it.frame))
+        };
+        let count = (0..).take_while(is_hidden).count();
+        self.threads.get_mut(thread)?.standing.hidden_frames = count;
+        Ok(())
+    }
+
+    /// The frame at `index`, counting hidden ones.
+    pub(crate) fn unwind(
+        &self,
+        id: ThreadId,
+        index: usize,
+        past_main: bool,
+    ) -> Result<Option<StackFrame>> {
+        let thread = self.threads.get(id)?;
+        if thread.state != State::Stopped {
+            bail!("The thread is running.");
+        }
+        let mut unwound = thread.unwound.borrow_mut();
+        if unwound.epoch != self.epoch {
+            *unwound = Unwound { epoch: self.epoch, ..Unwound::default() };
+        }
+        let is_cut_off =
+            |unwound: &Unwound| !past_main && unwound.main.is_some_and(|at| at < index);
+        while unwound.frames.len() <= index && unwound.end.is_none() && !is_cut_off(&unwound) {
+            match self.next_frame(id, unwound.frames.last()) {
+                Ok(Some(found)) => {
+                    if unwound.main.is_none() && found.frame.is_main() {
+                        unwound.main = Some(unwound.frames.len());
+                    }
+                    unwound.frames.push(found);
+                }
+                end => unwound.end = Some(end.map(drop)),
+            }
+        }
+        if is_cut_off(&unwound) {
+            return Ok(None);
+        }
+        match (unwound.frames.get(index), &unwound.end) {
+            (None, Some(Err(error))) => Err(error.clone().into()),
+            (frame, _) => Ok(frame.cloned()),
+        }
+    }
+
+    fn next_frame(
+        &self,
+        id: ThreadId,
+        inner: Option<&StackFrame>,
+    ) -> symbols::Result<Option<StackFrame>> {
+        let calls = &self.threads.get(id)?.calls;
+        let mut viewpoint = inner.map_or(id.into(), |inner| inner.viewpoint);
+        // The innermost of the debugger's calls that the frames so far have not passed.
+        let call = viewpoint.before_call.unwrap_or(calls.len()).checked_sub(1);
+        let frame = match inner {
+            Some(inner) if !inner.is_debugger_call => inner.frame.caller(&self.view(viewpoint))?,
+            Some(_) => {
+                viewpoint.before_call = call;
+                Some(Frame::innermost(&self.view(viewpoint))?)
+            }
+            None => Some(Frame::innermost(&self.view(viewpoint))?),
+        };
+        Ok(frame.map(|frame| StackFrame {
+            level: 0,
+            is_debugger_call: call.is_some_and(|call| calls[call].site.address() == frame.pc()),
+            has_inlined_callee: inner.is_some_and(|it| it.frame.kind() == FrameKind::Inlined),
+            frame,
+            viewpoint,
+        }))
+    }
+}
