@@ -1,0 +1,125 @@
+//! What a command is, and how a word finds one.
+
+use crate::Console;
+use crate::error::{Result, bail};
+
+pub(crate) type Handler = fn(&mut Console, &str) -> Result;
+
+/// What an empty line does after a command.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Repeat {
+    No,
+    Whole,
+    /// The command runs again without arguments, and so goes on where it stopped.
+    Bare,
+}
+
+pub(crate) struct Command {
+    /// Its words, such as `info threads`, and then its arguments in capitals or brackets.
+    pub usage: &'static str,
+    /// One sentence, and perhaps more lines.
+    pub help: &'static str,
+    /// Other spellings of its last word, and abbreviations that would be ambiguous.
+    pub aliases: &'static [&'static str],
+    pub repeat: Repeat,
+    pub run: Handler,
+}
+
+pub(crate) const fn command(usage: &'static str, run: Handler, help: &'static str) -> Command {
+    Command { usage, help, aliases: &[], repeat: Repeat::No, run }
+}
+
+impl Command {
+    pub const fn alias(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    pub const fn repeats(self, repeat: Repeat) -> Self {
+        Self { repeat, ..self }
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &'static str> + use<> {
+        words_of(self.usage)
+    }
+
+    pub fn name(&self) -> String {
+        self.words().collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// The words of a usage line that come before its arguments.
+pub(crate) fn words_of(usage: &str) -> impl Iterator<Item = &str> {
+    usage.split([' ', '[']).take_while(|word| word.starts_with(|it: char| it.is_ascii_lowercase()))
+}
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Command> {
+    crate::commands::GROUPS.iter().flat_map(|group| group.commands.iter().copied().flatten())
+}
+
+/// Splits off a command's word, which ends where an argument such as `/x` or `$pc` starts.
+pub(crate) fn first_word(text: &str) -> (&str, &str) {
+    let text = text.trim_start();
+    let is_part = |it: char| it.is_alphanumeric() || matches!(it, '-' | '_');
+    let (word, rest) = text.split_at(text.find(|it| !is_part(it)).unwrap_or(text.len()));
+    (word, rest.trim_start())
+}
+
+/// The one of `names` that `word` is, or else all that it starts.
+pub(crate) fn expand<'a>(word: &str, names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut found: Vec<&str> =
+        names.filter(|name| !word.is_empty() && name.starts_with(word)).collect();
+    found.sort_unstable();
+    found.dedup();
+    if found.first() == Some(&word) {
+        found.truncate(1);
+    }
+    found
+}
+
+/// The words that can follow `path`.
+pub(crate) fn words_after<'a>(
+    path: &'a [&str],
+) -> impl Iterator<Item = (&'static str, &'static Command)> + 'a {
+    let under = all().filter(|command| command.words().take(path.len()).eq(path.iter().copied()));
+    under.filter_map(|command| Some((command.words().nth(path.len())?, command)))
+}
+
+/// The command that a line starts with, and its arguments.
+pub(crate) fn find(line: &str) -> Result<(&'static Command, &str)> {
+    let mut path: Vec<&'static str> = Vec::new();
+    let mut rest = line.trim();
+    loop {
+        let (word, after) = first_word(rest);
+        let is_alias = |(_, it): &(&str, &Command)| {
+            it.words().count() == path.len() + 1 && it.aliases.contains(&word)
+        };
+        let by_alias = words_after(&path).find(is_alias).map(|(name, _)| vec![name]);
+        let names =
+            by_alias.unwrap_or_else(|| expand(word, words_after(&path).map(|(name, _)| name)));
+        if let [name] = names[..] {
+            path.push(name);
+            rest = after;
+            continue;
+        }
+        let prefix: String = path.iter().map(|word| format!("{word} ")).collect();
+        let exact = all().find(|command| command.words().eq(path.iter().copied()));
+        match exact {
+            _ if names.len() > 1 => {
+                bail!("Ambiguous {prefix}command \"{word}\": {}.", names.join(", "))
+            }
+            Some(command) => return Ok((command, rest)),
+            None if rest.is_empty() => {
+                let names: Vec<_> = words_after(&path).map(|(name, _)| name).collect();
+                bail!("\"{}\" must be followed by one of: {}.", prefix.trim(), names.join(", "));
+            }
+            None => return Err(undefined(&prefix, rest)),
+        }
+    }
+}
+
+/// `prefix` is the words so far, each with a space after it.
+pub(crate) fn undefined(prefix: &str, rest: &str) -> crate::error::Error {
+    let word = rest.split_whitespace().next().unwrap_or_default();
+    let help = format!("help {prefix}");
+    crate::error::error!("Undefined {prefix}command: \"{word}\".  Try \"{}\".", help.trim())
+}

@@ -1,0 +1,167 @@
+//! Starting, resuming and stepping.
+
+use engine::{BreakpointKind, Motion, Place, Reason, Request, Stop};
+
+use crate::Console;
+use crate::command::Repeat::Whole;
+use crate::command::{Command, command};
+use crate::error::{Result, bail};
+use crate::output::say;
+use crate::parse::required;
+
+pub(super) const COMMANDS: &[Command] = &[
+    command(
+        "run [ARGUMENTS]",
+        run,
+        "Start the program.\nA shell reads the arguments, so they may redirect with < and >. They stay for the next run.",
+    )
+    .alias(&["r"]),
+    command("start [ARGUMENTS]", start, "Start the program, and stop at the beginning of its main function."),
+    command("starti [ARGUMENTS]", starti, "Start the program, and stop at its first instruction."),
+    command("continue [N]", continue_, "Go on. With N, pass the breakpoint that it stopped at N - 1 times.")
+        .alias(&["c", "fg", "cont"])
+        .repeats(Whole),
+    command("next [N]", |it, n| step(it, n, Motion::Next), "Go to the next line, over calls.").alias(&["n"]).repeats(Whole),
+    command("step [N]", |it, n| step(it, n, Motion::Step), "Go to the next line, into calls.").alias(&["s"]).repeats(Whole),
+    command("nexti [N]", |it, n| step(it, n, Motion::NextInstruction), "Run one instruction, or a whole call.")
+        .alias(&["ni"])
+        .repeats(Whole),
+    command("stepi [N]", |it, n| step(it, n, Motion::StepInstruction), "Run one instruction.").alias(&["si"]).repeats(Whole),
+    command("finish", finish, "Go on until the selected frame returns, and print its result.").alias(&["fin"]).repeats(Whole),
+    command(
+        "until [LOCATION]",
+        until,
+        "Go to a later line, which leaves a loop, or to a location in this frame.\nIt also stops when the frame returns.",
+    )
+    .alias(&["u"])
+    .repeats(Whole),
+    command("advance LOCATION", advance, "Go on to a location, or until the selected frame returns.").repeats(Whole),
+];
+
+impl Console {
+    /// Lets the program go, and reports its stop.
+    pub(crate) fn go(&mut self, motion: Motion) -> Result<Stop> {
+        let before = self.engine.selected_thread();
+        let stop = self.engine.go(motion)?;
+        self.show_stop(&stop, before)?;
+        Ok(stop)
+    }
+
+    pub(crate) fn require_process(&self) -> Result {
+        if self.engine.selected_inferior().is_live() {
+            Ok(())
+        } else {
+            Err(engine::Error::NotRunning.into())
+        }
+    }
+}
+
+fn confirm_restart(console: &mut Console) -> Result {
+    if console.engine.selected_inferior().is_live() {
+        console.confirm(
+            "The program being debugged has been started already.\nStart it from the beginning?",
+        )?;
+    }
+    Ok(())
+}
+
+fn launch(console: &mut Console, arguments: &str) -> Result {
+    if !arguments.is_empty() {
+        console.engine.inferior_settings().arguments = arguments.into();
+    }
+    let inferior = console.engine.selected_inferior();
+    if let Some(program) = inferior.program().filter(|_| console.is_typed()) {
+        say!(
+            console,
+            "Starting program: {} {}",
+            program.display(),
+            inferior.settings.arguments.display()
+        );
+    }
+    Ok(console.engine.launch()?)
+}
+
+fn run(console: &mut Console, arguments: &str) -> Result {
+    confirm_restart(console)?;
+    launch(console, arguments)?;
+    console.go(Motion::Continue).map(drop)
+}
+
+fn start(console: &mut Console, arguments: &str) -> Result {
+    confirm_restart(console)?;
+    let main =
+        console.engine.selected_inferior().executable().and_then(|module| module.main_function());
+    let place = Place::Function(main.map_or("main".into(), |function| function.name()), None);
+    console.engine.locate(&place)?;
+    console.add_breakpoint(
+        BreakpointKind::Code(place),
+        Request { is_temporary: true, ..Request::default() },
+    )?;
+    launch(console, arguments)?;
+    console.go(Motion::Continue).map(drop)
+}
+
+fn starti(console: &mut Console, arguments: &str) -> Result {
+    confirm_restart(console)?;
+    launch(console, arguments)?;
+    say!(console, "\nProgram stopped.");
+    console.show_position()
+}
+
+fn continue_(console: &mut Console, count: &str) -> Result {
+    console.require_process()?;
+    if !count.is_empty() {
+        let count = console.integer::<u64>(count)?.saturating_sub(1);
+        let mut numbers = console.stopped_at.clone();
+        numbers.retain(|&number| console.engine.breakpoint(number).is_ok());
+        if numbers.is_empty() {
+            say!(console, "Not stopped at any breakpoint; argument ignored.");
+        }
+        numbers.into_iter().try_for_each(|number| console.ignore_hits(number, count, "  "))?;
+    }
+    if console.is_typed() {
+        say!(console, "Continuing.");
+    }
+    console.go(Motion::Continue).map(drop)
+}
+
+fn step(console: &mut Console, count: &str, motion: Motion) -> Result {
+    console.require_process()?;
+    for _ in 0..console.count::<u64>(count)? {
+        if !matches!(console.go(motion.clone())?.reason, Reason::Stepped { .. }) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn finish(console: &mut Console, arguments: &str) -> Result {
+    console.require_process()?;
+    if !arguments.is_empty() {
+        bail!("The \"finish\" command does not take any arguments.");
+    }
+    let frame = console.engine.selected_frame()?;
+    let thread = console.engine.selected_thread();
+    let has_caller = thread
+        .is_some_and(|thread| matches!(console.engine.frame(thread, frame.level + 1), Ok(Some(_))));
+    if console.is_typed() && has_caller {
+        say!(console, "Run till exit from {}", console.numbered_frame_text(&frame));
+    }
+    console.go(Motion::Finish).map(drop)
+}
+
+fn until(console: &mut Console, location: &str) -> Result {
+    console.require_process()?;
+    let motion = if location.is_empty() {
+        Motion::Until
+    } else {
+        Motion::UntilPlace(console.place(location)?)
+    };
+    console.go(motion).map(drop)
+}
+
+fn advance(console: &mut Console, location: &str) -> Result {
+    console.require_process()?;
+    let place = console.place(required(location, "a location")?)?;
+    console.go(Motion::Advance(place)).map(drop)
+}

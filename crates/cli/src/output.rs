@@ -1,0 +1,66 @@
+//! Where text goes: the terminal, a log file, or the command that is collecting it.
+
+use std::cell::{Cell, RefCell};
+use std::fs::File;
+use std::io::{self, Write};
+
+/// A failed write is ignored throughout: with the output closed, there is nobody to tell.
+#[derive(Default)]
+pub(crate) struct Output {
+    pub log: RefCell<Option<File>>,
+    /// Whether text goes only to the log, while there is one.
+    pub redirects: Cell<bool>,
+    pub hides_thread_events: Cell<bool>,
+    pub hides_inferior_events: Cell<bool>,
+    captures: RefCell<Vec<String>>,
+}
+
+impl Output {
+    /// Prints text that may come from the program or its files.
+    pub fn print(&self, text: &str) {
+        self.print_verbatim(&report::harmless(text));
+    }
+
+    /// Prints text whose control characters the user has asked for.
+    pub fn print_verbatim(&self, text: &str) {
+        match self.captures.borrow_mut().last_mut() {
+            Some(captured) => captured.push_str(text),
+            None => self.write(&mut io::stdout(), text),
+        }
+    }
+
+    /// Prints an error or a warning, and ends its line.
+    pub fn complain(&self, text: &str) {
+        self.write(&mut io::stderr(), &format!("{}\n", report::harmless(text)));
+    }
+
+    /// Collects what is printed from now until the matching [`Self::end_capture`].
+    pub fn begin_capture(&self) {
+        self.captures.borrow_mut().push(String::new());
+    }
+
+    pub fn end_capture(&self) -> String {
+        self.captures.borrow_mut().pop().unwrap_or_default()
+    }
+
+    /// It flushes, because the program writes to the same place.
+    fn write(&self, stream: &mut dyn Write, text: &str) {
+        if let Some(log) = self.log.borrow_mut().as_mut() {
+            let _ = log.write_all(text.as_bytes());
+            if self.redirects.get() {
+                return;
+            }
+        }
+        let _ = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
+    }
+}
+
+/// Prints a line on a console.
+macro_rules! say {
+    ($console:expr, $($text:tt)*) => {{
+        let line = format!($($text)*) + "\n";
+        $console.output.print(&line)
+    }};
+}
+
+pub(crate) use say;

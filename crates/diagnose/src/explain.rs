@@ -1,0 +1,169 @@
+//! Says what a signal or a GPU fault is about, and where in the source it happened.
+
+use engine::{Engine, ReceivedSignal, Signal, ThreadId};
+use gpu::{Access, AddressSpace, Fault};
+use report::{Finding, Frame, Kind, Severity, Stack};
+use symbols::{FrameKind, SourceLine};
+
+use crate::snapshot::{describe, frame_at, frames_of};
+
+/// No program has memory below this, so such an address is a null pointer plus an offset.
+const NULL_REGION: u64 = 1 << 16;
+
+/// What went wrong, before it is tied to a place.
+struct Cause {
+    kind: Kind,
+    message: String,
+    address: Option<u64>,
+    lane: Option<u32>,
+    advice: Option<&'static str>,
+}
+
+/// The finding for a thread that is stopped with a signal.
+pub fn explain(engine: &mut Engine, thread: ThreadId, received: &ReceivedSignal) -> Finding {
+    let Cause { kind, message, address, lane, advice } = cause(engine, thread, received);
+    let (stack, culprit, source) = match received.fault {
+        Some(Fault::Memory { pc, .. } | Fault::Instruction { pc, .. }) => {
+            place_of_access(engine, thread, pc)
+        }
+        None => place_of_crash(engine, thread),
+    };
+    let text = source
+        .as_ref()
+        .and_then(|it| Some(engine.sources.text(&it.file).ok()?.line(it.line)?.to_owned()));
+    Finding {
+        kind,
+        severity: Severity::Error,
+        count: 1,
+        message,
+        file: culprit.file,
+        line: culprit.line,
+        source: text,
+        function: culprit.function,
+        variable: None,
+        address: address.map(|address| format!("{address:#x}")),
+        thread: engine.thread_info(thread).map(|info| info.target_id).unwrap_or_default(),
+        lane,
+        advice: advice.map(String::from),
+        stack,
+    }
+}
+
+fn cause(engine: &Engine, thread: ThreadId, received: &ReceivedSignal) -> Cause {
+    let plain = |kind, message| Cause {
+        kind,
+        message,
+        address: received.address,
+        lane: None,
+        advice: None,
+    };
+    let signal = received.signal;
+    match received.fault {
+        Some(Fault::Memory { lane, space, address, size, access, .. }) => {
+            let access = match access {
+                Access::Read => "read",
+                Access::Write => "write",
+                Access::Atomic => "atomic update",
+                Access::Execute => "instruction fetch",
+            };
+            let (kind, what, advice) = classify(engine, thread, space, address);
+            let message = format!("{size}-byte {access} of {what}{address:#x}");
+            Cause { kind, message, address: Some(address), lane: Some(lane), advice }
+        }
+        Some(Fault::Instruction { ref mnemonic, .. }) => plain(
+            Kind::Signal,
+            format!("the simulated GPU cannot execute the instruction {mnemonic}"),
+        ),
+        None if thread.is_wave() && matches!(signal, Signal::ABRT | Signal::TRAP) => plain(
+            Kind::DeviceAbort,
+            "the kernel ran a trap, as abort and a failed assert do".into(),
+        ),
+        None => {
+            let at = received
+                .address
+                .map(|address| format!(", at address {address:#x}"))
+                .unwrap_or_default();
+            plain(Kind::Signal, format!("{signal}, {}{at}", signal.description()))
+        }
+    }
+}
+
+/// The kind of a refused access, the words before its address, and advice.
+fn classify(
+    engine: &Engine,
+    thread: ThreadId,
+    space: AddressSpace,
+    address: u64,
+) -> (Kind, &'static str, Option<&'static str>) {
+    let mappings = engine.inferior(thread.inferior).map(|it| it.mappings()).unwrap_or_default();
+    // The host cannot read device memory, though that is in its address space too.
+    let is_host =
+        mappings.iter().any(|it| it.range.contains(&address) && it.permissions.starts_with('r'));
+    let (what, advice) = match space {
+        AddressSpace::LOCAL => return (Kind::OutOfBounds, "shared address local#", None),
+        _ if address < NULL_REGION => (
+            "address ",
+            "That is a null pointer. GCC makes a pointer null on the GPU if what it points to is not mapped.",
+        ),
+        _ if is_host => (
+            "host address ",
+            "The GPU cannot reach the host's memory. Map what this pointer points to.",
+        ),
+        _ => (
+            "address ",
+            "Neither the GPU nor the host has memory there. Check the index and the mapped bounds.",
+        ),
+    };
+    (Kind::UnmappedAccess, what, Some(advice))
+}
+
+/// A wave stops after its access, and may have left the line or even the function by then.
+fn place_of_access(
+    engine: &Engine,
+    thread: ThreadId,
+    pc: u64,
+) -> (Stack, Frame, Option<SourceLine>) {
+    let modules =
+        engine.inferior(thread.inferior).map(|it| it.modules_for(true).clone()).unwrap_or_default();
+    let Some(loaded) = modules.iter().find(|loaded| loaded.contains(pc)) else {
+        let frame = frame_at(pc, None, None, None);
+        return (Stack(vec![frame.clone()]), frame, None);
+    };
+    let address = loaded.to_file(pc);
+    let source = loaded.module.line_at(address).map(|entry| entry.source);
+    let functions = loaded.module.functions_at(address);
+    let mut frames = Vec::new();
+    let mut line = source.clone();
+    for function in &functions {
+        frames.push(frame_at(pc, Some(function.name()), line.as_ref(), Some(loaded)));
+        line = function.call_site();
+    }
+    let symbol = loaded.module.symbol_at(address);
+    if frames.is_empty() {
+        frames.push(frame_at(
+            pc,
+            symbol.as_ref().map(|it| it.demangled()),
+            source.as_ref(),
+            Some(loaded),
+        ));
+    }
+    let now = frames_of(engine, thread);
+    let mut outward = now.iter().skip_while(|it| it.frame.kind() == FrameKind::Inlined);
+    let start = |symbol: Option<symbols::Symbol>| symbol.map(|symbol| symbol.address);
+    if outward.next().is_some_and(|it| start(it.frame.symbol()) == start(symbol)) {
+        frames.extend(outward.map(describe));
+    }
+    let culprit = frames[0].clone();
+    (Stack(frames), culprit, source)
+}
+
+/// The culprit is the innermost frame whose source is at hand, which libc's `abort` is not.
+fn place_of_crash(engine: &mut Engine, thread: ThreadId) -> (Stack, Frame, Option<SourceLine>) {
+    let frames = frames_of(engine, thread);
+    let has_source = |it: &&engine::StackFrame| {
+        it.frame.source().is_some_and(|it| engine.sources.text(&it.file).is_ok())
+    };
+    let culprit = frames.iter().find(has_source).or(frames.first());
+    let stack = Stack(frames.iter().map(describe).collect());
+    (stack, culprit.map(describe).unwrap_or_default(), culprit.and_then(|it| it.frame.source()))
+}

@@ -1,0 +1,9 @@
+//! Turns crashes and GPU faults into findings, and runs a program to its end to get them.
+
+mod explain;
+mod run;
+mod snapshot;
+
+pub use explain::explain;
+pub use run::{Outcome, run};
+pub use snapshot::stack_of;

@@ -1,0 +1,86 @@
+//! Runs a program to its end, with nobody at a prompt.
+
+use engine::{Engine, Exit, Motion, Reason, Result, Signal, Stop};
+use report::{Finding, Stack};
+
+use crate::{explain, stack_of};
+
+/// The exit status for a GPU fault or any other error finding.
+const FOUND_ERRORS: i32 = 66;
+/// The inferior that was launched. The others are its descendants.
+const ROOT: u32 = 1;
+
+/// How a run went.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// The status to exit with.
+    pub exit_status: i32,
+    /// What went wrong.
+    pub findings: Vec<Finding>,
+}
+
+/// Runs the program of an unattended engine. `show_stacks` gets each thread's after a SIGUSR1.
+pub fn run(engine: &mut Engine, mut show_stacks: impl FnMut(&str, Stack)) -> Result<Outcome> {
+    // Where the GPU can stop right at a fault, the stack is the access's.
+    engine.request_precise_memory(true)?;
+    engine.launch()?;
+    let mut findings: Vec<Finding> = Vec::new();
+    let mut fatal_signal = None;
+    let own_status = loop {
+        let Stop { thread, reason } = engine.go(Motion::Continue)?;
+        match reason {
+            Reason::Exited(_, Exit::Code(code)) => break code,
+            Reason::Exited(_, Exit::Signal(signal)) => {
+                fatal_signal = Some(signal);
+                break 0;
+            }
+            Reason::Signal(received) if thread.is_wave() => {
+                add(&mut findings, explain(engine, thread, &received));
+                engine.kill(thread.inferior)?;
+                if thread.inferior == ROOT {
+                    break 0;
+                }
+            }
+            // Scripts end their helpers with signals as a matter of course, but not with these.
+            Reason::Signal(received) if thread.inferior == ROOT || is_crash(received.signal) => {
+                add(&mut findings, explain(engine, thread, &received));
+                fatal_signal = Some(received.signal);
+            }
+            Reason::Interrupted(own) if own.signal == Signal::USR1 => {
+                for info in engine.threads().into_iter().filter_map(|id| engine.thread_info(id)) {
+                    show_stacks(
+                        &format!("Thread {} ({})", info.label, info.target_id),
+                        stack_of(engine, info.id),
+                    );
+                }
+            }
+            // What comes from the terminal has reached the program too.
+            Reason::Interrupted(own) if !own.from_terminal => {
+                engine.send_signal(ROOT, own.signal)?
+            }
+            _ => {}
+        }
+        engine.select_inferior(ROOT)?;
+    };
+    engine.release_all();
+    let exit_status = match fatal_signal {
+        Some(signal) => 128 + signal.0,
+        None if !findings.is_empty() => FOUND_ERRORS,
+        None => own_status,
+    };
+    Ok(Outcome { exit_status, findings })
+}
+
+fn is_crash(signal: Signal) -> bool {
+    signal.is_synchronous() || signal == Signal::ABRT
+}
+
+/// There is one finding for each kind and line.
+fn add(findings: &mut Vec<Finding>, new: Finding) {
+    let is_same =
+        |old: &&mut Finding| (old.kind, &old.file, old.line) == (new.kind, &new.file, new.line);
+    match findings.iter_mut().find(is_same) {
+        Some(old) => old.count += 1,
+        None => findings.push(new),
+    }
+}

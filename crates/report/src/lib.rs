@@ -1,0 +1,22 @@
+//! Findings and stacks as data, text and JSON. It knows nothing of live processes.
+//!
+//! Scripts read the JSON, so a field may be added but never changed.
+
+mod finding;
+mod run;
+mod stack;
+
+pub use finding::{Finding, Kind, Severity};
+pub use run::{Gpu, Report};
+pub use stack::{Frame, Stack};
+
+/// `text` with the control characters that could drive a terminal written as octal escapes.
+pub fn harmless(text: &str) -> std::borrow::Cow<'_, str> {
+    let is_harmful = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
+    if !text.contains(is_harmful) {
+        return text.into();
+    }
+    let escape =
+        |it: char| if is_harmful(it) { format!("\\{:03o}", u32::from(it)) } else { it.into() };
+    text.chars().map(escape).collect::<String>().into()
+}

@@ -1,0 +1,69 @@
+//! The outcome of one run of a program.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Finding;
+
+/// What the program did on the GPU.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gpu {
+    /// `sim`, or `off`.
+    pub backend: String,
+    /// The architecture, if the program started its GPU runtime.
+    pub arch: Option<String>,
+    /// How many of the program's own kernels started.
+    pub kernels_run: u64,
+    /// Whether the program or one of its libraries holds code for a GPU.
+    pub has_code: bool,
+}
+
+/// The outcome of one run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    /// The version of this layout.
+    pub format: u32,
+    /// The program as the user named it.
+    pub program: String,
+    /// Its rank in an MPI job.
+    pub rank: Option<u32>,
+    /// The status that Wavebreak exits with.
+    pub exit_status: i32,
+    /// What it did on the GPU.
+    pub gpu: Gpu,
+    /// What went wrong.
+    pub findings: Vec<Finding>,
+}
+
+impl Report {
+    /// The value of `format`.
+    pub const FORMAT: u32 = 1;
+
+    /// The contents of a report file.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a report is plain data") + "\n"
+    }
+
+    /// What ran and how it went, in one line.
+    pub fn summary(&self) -> String {
+        let Gpu { backend, arch, kernels_run, has_code } = &self.gpu;
+        let ran = match (kernels_run, has_code) {
+            (0, false) => "no kernels ran, as the program holds no GPU code".into(),
+            (0, true) if backend == "off" => {
+                "the program holds GPU code, but none of it ran: the GPU is off".into()
+            }
+            (0, true) => "the program holds GPU code, but none of it ran".into(),
+            _ => {
+                let arch = arch.as_deref().unwrap_or("GPU");
+                format!("{} ran on the simulated {arch}", counted(*kernels_run, "kernel"))
+            }
+        };
+        match self.findings.len() {
+            0 => format!("{ran}; no errors"),
+            errors => format!("{ran}; {}", counted(errors as u64, "error")),
+        }
+    }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,142 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::gpu_choice::GpuChoice;
+
+/// A debugger for OpenMP programs on the CPU and on AMD GPUs.
+#[derive(Parser)]
+#[command(
+    name = "wavebreak",
+    version,
+    args_conflicts_with_subcommands = true,
+    disable_help_subcommand = true,
+    after_help = "Every long option also works with one dash, as in gdb: -batch, -ex."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    debugger: Debugger,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a program to its end, on the simulator if there is no GPU, and explain a crash
+    Run(Run),
+}
+
+#[derive(Args)]
+pub struct Debugger {
+    /// The program to debug
+    pub program: Option<PathBuf>,
+    /// A core file of that program, or the id of its running process
+    #[arg(value_name = "CORE")]
+    pub core_or_pid: Option<PathBuf>,
+    /// Everything after this is the program and its arguments
+    #[arg(long, value_name = "PROGRAM [ARGS]", num_args = 1.., allow_hyphen_values = true, conflicts_with = "program")]
+    pub args: Vec<OsString>,
+    /// Exit after the commands, with status 1 if the last one failed
+    #[arg(long)]
+    pub batch: bool,
+    /// Run a command
+    #[arg(long, alias = "eval-command", value_name = "COMMAND", allow_hyphen_values = true)]
+    ex: Vec<String>,
+    /// Run a command before the program is loaded
+    #[arg(long, alias = "init-eval-command", value_name = "COMMAND", allow_hyphen_values = true)]
+    pub iex: Vec<String>,
+    /// Run the commands in a file
+    #[arg(short = 'x', long, value_name = "FILE")]
+    command: Vec<PathBuf>,
+    /// Attach to a running process
+    #[arg(short, long, conflicts_with = "core")]
+    pub pid: Option<i32>,
+    /// Examine a core file
+    #[arg(short, long, value_name = "FILE")]
+    pub core: Option<PathBuf>,
+    /// Look for source files in this directory
+    #[arg(short, long, value_name = "DIR")]
+    pub directory: Vec<PathBuf>,
+    /// Do not print the greeting
+    #[arg(short, long, alias = "silent")]
+    pub quiet: bool,
+    /// Do not read the user's init file
+    #[arg(short = 'n', long, alias = "nh")]
+    pub nx: bool,
+    #[command(flatten)]
+    pub gpu: GpuChoice,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Write a JSON report to a file, or one for each MPI rank into a directory
+    #[arg(long, value_name = "FILE|DIR/")]
+    pub report: Option<PathBuf>,
+    #[command(flatten)]
+    pub gpu: GpuChoice,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM [ARGS]", required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+/// One `-ex` or `-x`.
+pub enum Step {
+    Command(String),
+    File(PathBuf),
+}
+
+pub enum Mode {
+    Debug(Box<Debugger>, Vec<Step>),
+    Run(Run),
+}
+
+pub fn parse(mut words: Vec<OsString>) -> Result<Mode, clap::Error> {
+    let mut definition = Arguments::command();
+    definition.build();
+    if words.get(1).is_none_or(|word| definition.find_subcommand(word).is_none()) {
+        double_dashes(&definition, &mut words);
+    }
+    let matches = definition.try_get_matches_from(words)?;
+    let Arguments { command, debugger } = Arguments::from_arg_matches(&matches)?;
+    Ok(match command {
+        Some(Command::Run(run)) => Mode::Run(run),
+        None => {
+            let steps = steps_in_order(&debugger, &matches);
+            Mode::Debug(Box::new(debugger), steps)
+        }
+    })
+}
+
+/// Turns gdb's `-batch` into `--batch`, but leaves the values of options alone.
+fn double_dashes(definition: &clap::Command, words: &mut [OsString]) {
+    let mut words = words.iter_mut().skip(1);
+    while let Some(word) = words.next() {
+        let Some(option) = word.to_str().and_then(|text| text.strip_prefix('-')) else { continue };
+        let option = option.strip_prefix('-').unwrap_or(option).to_owned();
+        let name = option.split('=').next().unwrap_or_default();
+        let is_long = |it: &&clap::Arg| {
+            it.get_long() == Some(name)
+                || it.get_all_aliases().is_some_and(|all| all.contains(&name))
+        };
+        let Some(known) = definition.get_arguments().find(is_long) else { continue };
+        *word = format!("--{option}").into();
+        if name == "args" {
+            return;
+        }
+        if known.get_action().takes_values() && name == option {
+            words.next();
+        }
+    }
+}
+
+fn steps_in_order(debugger: &Debugger, matches: &ArgMatches) -> Vec<Step> {
+    let positions = |id| matches.indices_of(id).into_iter().flatten();
+    let commands = positions("ex").zip(debugger.ex.iter().cloned().map(Step::Command));
+    let files = positions("command").zip(debugger.command.iter().cloned().map(Step::File));
+    let mut steps: Vec<_> = commands.chain(files).collect();
+    steps.sort_by_key(|(position, _)| *position);
+    steps.into_iter().map(|(_, step)| step).collect()
+}

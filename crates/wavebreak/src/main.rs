@@ -1,0 +1,37 @@
+//! The `wavebreak` binary: arguments, wiring, and the choice of GPU.
+
+mod arguments;
+mod debugger;
+mod gpu_choice;
+mod run;
+
+use std::process::ExitCode;
+
+use arguments::Mode;
+
+/// The exit status when Wavebreak itself could not do the job.
+const FAILED: u8 = 125;
+
+fn main() -> ExitCode {
+    let result = match arguments::parse(std::env::args_os().collect()) {
+        Ok(Mode::Debug(arguments, steps)) => debugger::debug(*arguments, steps),
+        Ok(Mode::Run(arguments)) => run::run(arguments),
+        Err(usage) => {
+            // With the output closed there is nobody to tell.
+            let _ = usage.print();
+            Ok(if usage.use_stderr() { FAILED } else { 0 })
+        }
+    };
+    ExitCode::from(result.unwrap_or_else(|cause| {
+        complain(&format!("wavebreak: {cause}\n"));
+        FAILED
+    }))
+}
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Writes to standard error, which the program may have closed the reader of.
+fn complain(text: &str) {
+    use std::io::Write;
+    let _ = std::io::stderr().write_all(report::harmless(text).as_bytes());
+}

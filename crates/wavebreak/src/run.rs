@@ -1,0 +1,73 @@
+//! `wavebreak run`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use engine::{Engine, OwnSignals, Settings, describe};
+use report::{Gpu, Report};
+
+use crate::{Result, arguments, complain};
+
+/// Where Open MPI, MPICH and its kin, and Slurm put a process's rank.
+const RANK_VARIABLES: [&str; 4] = ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"];
+
+pub fn run(arguments: arguments::Run) -> Result<u8> {
+    let signals = OwnSignals::block()?;
+    let backend = arguments.gpu.backend(std::thread::available_parallelism()?.get())?;
+    let mut engine = Engine::new(signals, backend, Box::new(drop));
+    engine.settings = Settings::unattended();
+    let (program, words) = arguments.command.split_first().ok_or("name the program to run")?;
+    engine.set_program(1, Some(Path::new(program)))?;
+    engine.inferior_settings().set_argument_words(words);
+
+    let rank = RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
+    let report_path = arguments.report.map(|path| prepare_report(path, rank)).transpose()?;
+    let outcome =
+        diagnose::run(&mut engine, |thread, stack| complain(&format!("{thread}:\n{stack}")))?;
+    let report = Report {
+        format: Report::FORMAT,
+        program: program.to_string_lossy().into(),
+        rank,
+        exit_status: outcome.exit_status,
+        gpu: Gpu {
+            backend: engine.backend().map_or("off", |backend| backend.name()).into(),
+            arch: engine.gpu_architecture().map(String::from),
+            kernels_run: engine.backend().and_then(|backend| backend.kernels_run()).unwrap_or(0),
+            has_code: engine.has_seen_gpu_code(),
+        },
+        findings: outcome.findings,
+    };
+    for finding in &report.findings {
+        complain(&format!("{finding}{}", finding.stack));
+    }
+    complain(&format!("wavebreak: {}\n", report.summary()));
+    if let Some(path) = report_path {
+        fs::write(&path, report.to_json()).map_err(|cause| unwritable(&path, &cause))?;
+    }
+    Ok(report.exit_status as u8)
+}
+
+/// Finds out before a long run, not after it, that the report cannot be written.
+fn prepare_report(mut path: PathBuf, rank: Option<u32>) -> Result<PathBuf> {
+    if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        fs::create_dir_all(&path).map_err(|cause| unwritable(&path, &cause))?;
+        path.push(match rank {
+            Some(rank) => format!("rank-{rank}.json"),
+            None => format!("process-{}.json", std::process::id()),
+        });
+    }
+    let is_new = !path.exists();
+    fs::File::options()
+        .append(true)
+        .create(true)
+        .open(&path)
+        .map_err(|cause| unwritable(&path, &cause))?;
+    if is_new {
+        fs::remove_file(&path)?;
+    }
+    Ok(path)
+}
+
+fn unwritable(path: &Path, cause: &std::io::Error) -> String {
+    format!("cannot write the report to {}: {}", path.display(), describe(cause))
+}
