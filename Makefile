@@ -1,0 +1,35 @@
+# What `make demo` needs, and what `make test` needs besides.
+DEMO_PACKAGES = gcc libc6-dev gcc-12-offload-amdgcn
+PACKAGES = $(DEMO_PACKAGES) g++ gfortran gdb tmux dwz libc6-dbg python3.11-dbg \
+	llvm-19 clang-19 lld-19 clang-tools-19 libomp-19-dev hipcc
+LINT_PACKAGES = cppcheck flake8 gfortran shellcheck
+
+WAVEBREAK = $(or $(CARGO_TARGET_DIR),target)/debug/wavebreak
+OFFLOAD = -no-pie -fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx906
+
+.PHONY: demo demo-packages test lint
+
+demo: build/saxpy build/mesh
+	cargo build --locked --package wavebreak
+	@printf '\n== From a host parallel region into the kernel, and on to the result\n\n'
+	$(WAVEBREAK) -batch -nx -x examples/saxpy.wavebreak build/saxpy
+	@printf '\n== A missing map clause\n\n'
+	$(WAVEBREAK) run build/mesh; test $$? = 66
+
+demo-packages:
+	@scripts/install-packages $(DEMO_PACKAGES)
+
+build/%: examples/%.c | demo-packages
+	@mkdir -p build
+	gcc -g -O0 $(OFFLOAD) $< -o $@
+
+test:
+	@scripts/install-packages $(PACKAGES)
+	cargo test --locked --workspace
+
+lint:
+	@scripts/install-packages $(LINT_PACKAGES)
+	cargo fmt --all --check
+	cargo check --locked --workspace
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	scripts/lint-other-languages

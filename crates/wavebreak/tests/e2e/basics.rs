@@ -1,0 +1,248 @@
+//! The everyday commands, on a sequential program. Where they print what gdb does, gdb is the oracle.
+
+use testkit::{Build, Program};
+
+use crate::harness::{Transcript, debug, gdb};
+
+pub fn basics() -> Program {
+    Build::new("basics.c").compile()
+}
+
+/// A transcript without what differs from run to run, and without gdb's notes on its own workings.
+pub fn comparable(transcript: &Transcript) -> Vec<String> {
+    let is_gdbs_own =
+        |line: &&str| line.contains("libthread_db") || line.ends_with("input not from terminal]");
+    let is_varying = |word: &str| {
+        word.contains("0x7ff")
+            || word.trim_end_matches([')', ',']).parse::<u32>().is_ok_and(|n| n > 300)
+                && word.contains(')')
+    };
+    let steady = |line: &str| {
+        line.split_whitespace()
+            .map(|word| if is_varying(word) { "…" } else { word })
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    transcript.text.lines().filter(|line| !is_gdbs_own(line)).map(steady).collect()
+}
+
+#[track_caller]
+pub fn same_as_gdb(program: &Program, commands: &str) -> Transcript {
+    let (ours, theirs) = (debug(program, commands), gdb(program, commands));
+    let (our_lines, their_lines) = (comparable(&ours), comparable(&theirs));
+    if let Some(at) = (0..our_lines.len().max(their_lines.len()))
+        .find(|&at| our_lines.get(at) != their_lines.get(at))
+    {
+        let around = |lines: &[String]| {
+            lines.iter().skip(at.saturating_sub(6)).take(12).cloned().collect::<Vec<_>>().join("\n")
+        };
+        panic!(
+            "{} differs at line {at}\n--- ours\n{}\n--- gdb's\n{}",
+            program.path().display(),
+            around(&our_lines),
+            around(&their_lines)
+        );
+    }
+    assert_eq!(ours.status, theirs.status);
+    ours
+}
+
+#[test]
+fn breakpoints_stop_count_and_go() {
+    same_as_gdb(
+        &basics(),
+        "break area if corner->x == 3
+         tbreak @round
+         break *total
+         info breakpoints
+         run
+         continue
+         continue
+         print *corner
+         ignore 1 1
+         continue
+         print calls
+         info breakpoints
+         condition 1
+         disable 1
+         enable once 1
+         delete 3
+         delete 7
+         dprintf @summed,\"sum is %d\\n\", sum
+         info breakpoints
+         continue",
+    )
+    .has("$2 = 5 \n sum is 42 \n [Inferior 1 (process …) exited normally]");
+}
+
+#[test]
+fn frames_are_selected_and_shown() {
+    same_as_gdb(
+        &basics(),
+        "bt
+         break @counted
+         run
+         bt
+         bt -1
+         bt full 2
+         down
+         up
+         info locals
+         info args
+         print sum + rounds
+         up 9
+         up
+         frame 0
+         frame function total
+         frame 7
+         info threads
+         thread 4
+         kill
+         bt",
+    )
+    .has("#2  0x… in main (argc=1, argv=0x…) at … \n $1 = 6");
+}
+
+#[test]
+fn source_is_listed() {
+    same_as_gdb(
+        &basics(),
+        "list area
+         list
+         list -
+         list 3,5
+         list basics.c:50
+         list
+         list
+         info line @count
+         info line total
+         break @round
+         run
+         list
+         list ,20
+         info line *$pc",
+    )
+    .has("…calls++;…");
+}
+
+#[test]
+fn memory_registers_and_instructions_are_shown() {
+    same_as_gdb(
+        &basics(),
+        "x/4dw corners
+         break @count
+         run
+         x/2xg &corners
+         x/3xb
+         print $_
+         x/s argv
+         up 2
+         x/s argv[0]
+         down 2
+         x/3i $pc
+         disassemble area
+         disassemble /r $pc,+8
+         info registers rip eflags
+         info symbol area
+         info address calls
+         print $rax = 77
+         print $eax
+         x/2xw 0",
+    )
+    .has("$3 = 77");
+}
+
+#[test]
+fn watchpoints_report_changes_and_end_with_their_frame() {
+    same_as_gdb(
+        &basics(),
+        "watch calls if calls > 1
+         run
+         delete
+         up
+         watch sum
+         continue
+         rwatch corners[1].y
+         awatch -l calls
+         info watchpoints
+         continue
+         continue
+         continue
+         delete 3 4
+         continue 9
+         continue
+         continue",
+    )
+    .has("Old value = 1 \n New value = 2 \n Watchpoint 2 deleted because the program has left the block in");
+}
+
+#[test]
+fn too_much_to_watch_is_refused() {
+    debug(&basics(), "break area \n run \n watch *corners@5 \n watch 1 + 1 \n watch corners \n info watchpoints")
+        .has("The CPU can watch only 4 … \n Cannot watch constant value `1 + 1'. \n Hardware watchpoint 2: corners");
+}
+
+#[test]
+fn displays_follow_their_scope() {
+    debug(&basics(), "break @count \n run \n display result \n display/x calls \n next \n finish \n undisplay 2 \n continue")
+        .has("1: result = 2 \n 2: /x calls = 0x0 \n 1: result = 2 \n 2: /x calls = 0x1 \n Value returned is $1 = 2 \n 1: result = 12");
+}
+
+#[test]
+fn a_called_function_can_stop_crash_and_be_left() {
+    debug(
+        &basics(),
+        "break @start
+         run
+         print total(2)
+         tbreak area
+         print total(1)
+         bt
+         continue
+         set unwindonsignal on
+         print crash(0)
+         break @round if area(&corners[1]) == 12 && round == 4
+         continue
+         print round",
+    )
+    .has(
+        "$1 = 14
+         Temporary breakpoint 2, area …
+         The program being debugged stopped while in a function called from the debugger.
+         #2  <function called from wavebreak>
+         #3  main …
+         The program being debugged received signal SIGSEGV, Segmentation fault
+         Breakpoint 3, total (rounds=6) …
+         $2 = 4",
+    );
+}
+
+#[test]
+fn the_program_gets_arguments_environment_and_redirections() {
+    let folder = tempfile::tempdir().unwrap();
+    let (input, output) = (folder.path().join("in"), folder.path().join("out"));
+    std::fs::write(&input, "from a file\n").unwrap();
+    let commands = format!(
+        "set environment GREETING = good day \n run echo 'a b' c < {} > {} \n unset environment GREETING \n set args echo d \n run",
+        input.display(),
+        output.display()
+    );
+    debug(&basics(), &commands).has("[d][unset][no input]");
+    assert!(
+        std::fs::read_to_string(output).unwrap().starts_with("[a b][c][good day][from a file]\n")
+    );
+}
+
+#[test]
+fn exits_and_crashes_are_reported() {
+    same_as_gdb(&basics(), "run fail \n print $_exitcode \n run crash \n bt \n continue \n print $_exitsignal \n continue")
+        .has("[Inferior 1 (process …) exited with code 011] \n Program terminated with signal SIGSEGV, Segmentation fault.");
+}
+
+#[test]
+fn a_corrupt_stack_gives_a_bounded_backtrace() {
+    let transcript =
+        debug(&basics(), "break @smashed \n run smash \n set backtrace past-main on \n bt");
+    transcript.has("#0  smash () … \n Backtrace stopped: …");
+    assert!(transcript.lines("#…").len() < 10, "{}", transcript.text);
+}

@@ -1,0 +1,13 @@
+//! The `wavebreak` binary as users drive it, on really compiled programs.
+
+mod attaching;
+mod basics;
+mod cores;
+mod harness;
+mod offload;
+mod processes;
+mod run_mode;
+mod scripts;
+mod stepping;
+mod terminal;
+mod threads;

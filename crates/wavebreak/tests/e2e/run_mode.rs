@@ -1,0 +1,152 @@
+//! `wavebreak run`: its last line, its exit status and its report.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use testkit::Output;
+
+use crate::basics::basics;
+use crate::harness::{Talk, WAVEBREAK, merged, send};
+use crate::offload::{kernels, right_result};
+use crate::threads::threads;
+
+fn run(options: &[&str], program: &Path, arguments: &[&str]) -> (Output, Value) {
+    let folder = tempfile::tempdir().unwrap();
+    let report = folder.path().join("report.json");
+    let mut command = Command::new(WAVEBREAK);
+    command.arg("run").args(options).arg("--report").arg(&report).arg(program).args(arguments);
+    let output = testkit::run_with_input(&mut command, b"typed\n");
+    let report: Value =
+        serde_json::from_slice(&std::fs::read(report).unwrap_or(b"null".into())).unwrap();
+    assert!(report.is_null() || report["exit_status"] == output.status, "{report} {output:?}");
+    (output, report)
+}
+
+fn last_line(output: &Output) -> &str {
+    output.stderr.lines().last().unwrap_or_default()
+}
+
+#[test]
+fn a_good_run_says_what_ran() {
+    for optimisation in ["-O0", "-O2"] {
+        let program = kernels(optimisation);
+        let (output, report) = run(&[], program.path(), &[]);
+        assert_eq!(output.stderr, "wavebreak: 2 kernels ran on the simulated gfx906; no errors\n");
+        assert_eq!(output.success(), format!("hello from the kernel\n{}\n", right_result()));
+        let gpu = json!({"backend": "sim", "arch": "gfx906", "kernels_run": 2, "has_code": true});
+        let path = program.path();
+        assert_eq!(
+            report,
+            json!({"format": 1, "program": path, "rank": null, "exit_status": 0, "gpu": gpu, "findings": []})
+        );
+    }
+}
+
+#[test]
+fn a_gpu_fault_is_a_finding() {
+    for optimisation in ["-O0", "-O2"] {
+        let program = kernels(optimisation);
+        let (output, report) = run(&[], program.path(), &["unmapped"]);
+        assert_eq!(output.status, 66);
+        assert_eq!(last_line(&output), "wavebreak: 2 kernels ran on the simulated gfx906; 1 error");
+        let [finding] = &report["findings"].as_array().unwrap()[..] else { panic!("{report}") };
+        assert_eq!(
+            (&finding["kind"], &finding["severity"]),
+            (&json!("unmapped-access"), &json!("error"))
+        );
+        assert_eq!(finding["line"], program.line("unmapped"));
+        assert_eq!(finding["stack"][0]["function"], "through_host_pointer._omp_fn.0");
+        assert_eq!(output.stdout, format!("last is at {}\n", finding["address"].as_str().unwrap()));
+    }
+}
+
+#[test]
+fn gpu_code_that_did_not_run_is_pointed_out() {
+    let (output, _) = run(&[], kernels("-O0").path(), &["no-kernel"]);
+    assert_eq!(output.status, 7);
+    assert_eq!(
+        last_line(&output),
+        "wavebreak: the program holds GPU code, but none of it ran; no errors"
+    );
+    let (output, _) = run(&["--gpu", "off"], kernels("-O0").path(), &[]);
+    assert!(last_line(&output).contains("none of it ran: the GPU is off"), "{output:?}");
+}
+
+#[test]
+fn a_host_crash_gives_its_signal_and_line() {
+    let program = basics();
+    let (output, report) = run(&[], program.path(), &["crash"]);
+    assert_eq!(output.status, 128 + 11);
+    assert!(
+        output.stderr.starts_with("error[signal]: SIGSEGV, Segmentation fault, at address 0x0\n"),
+        "{output:?}"
+    );
+    assert_eq!(report["findings"][0]["line"], program.line("crash"));
+    assert_eq!(report["findings"][0]["stack"][1]["function"], "main");
+}
+
+#[test]
+fn the_program_keeps_its_arguments_input_and_status() {
+    let (output, _) =
+        run(&[], basics().path(), &["echo", "--report", "two words", "", "it's $HOME > *"]);
+    assert!(
+        output.stdout.starts_with("[--report][two words][][it's $HOME > *][unset][typed]\n"),
+        "{output:?}"
+    );
+    assert_eq!(run(&[], basics().path(), &["fail"]).0.status, 9);
+}
+
+#[test]
+fn follows_a_script_to_the_program_that_faults() {
+    let script = format!(
+        "{} > /dev/null; {} unmapped; echo went on",
+        basics().path().display(),
+        kernels("-O0").path().display()
+    );
+    let (output, report) = run(&[], Path::new("sh"), &["-c", &script]);
+    assert_eq!(output.status, 66, "{output:?}");
+    assert!(output.stdout.ends_with("went on\n"), "{output:?}");
+    assert_eq!(report["findings"][0]["kind"], "unmapped-access");
+}
+
+#[test]
+fn its_own_failures_give_125() {
+    let program = kernels("-O0");
+    for (options, program, cause) in [
+        (&[][..], Path::new("/no/such/program"), "/no/such/program: No such file or directory"),
+        (&[], program.source(), "not in executable format"),
+        (&["--gpu-arch", "gfx900"], program.path(), "GPU code is for gfx906"),
+        (&["--gpu", "hardware"], program.path(), "use --gpu sim"),
+        (&["--no-such-option"], program.path(), "--no-such-option"),
+    ] {
+        let (output, report) = run(options, program, &[]);
+        assert!(
+            output.status == 125 && output.stderr.contains(cause) && report.is_null(),
+            "{output:?}"
+        );
+    }
+}
+
+#[test]
+fn each_rank_writes_its_own_report() {
+    let folder = tempfile::tempdir().unwrap();
+    for rank in ["0", "12"] {
+        let mut command = Command::new(WAVEBREAK);
+        command.current_dir(&folder).env("OMPI_COMM_WORLD_RANK", rank);
+        testkit::run(command.args(["run", "--report", "reports/"]).arg(basics().path())).success();
+        let text = std::fs::read(folder.path().join(format!("reports/rank-{rank}.json"))).unwrap();
+        assert_eq!(serde_json::from_slice::<Value>(&text).unwrap()["rank"].to_string(), rank);
+    }
+}
+
+#[test]
+fn sigusr1_prints_stacks_and_other_signals_reach_the_program() {
+    let mut run = Talk::start(merged(WAVEBREAK).arg("run").arg(threads().path()).arg("spawn"));
+    run.read_until("spawning");
+    send("USR1", run.pid());
+    run.read_until("main at ");
+    send("USR2", run.pid());
+    run.read_until("spawn is done");
+    assert_eq!(run.wait(), 0);
+}
