@@ -35,7 +35,6 @@ pub(crate) enum Call {
     Pthread(Raw),
     State(Raw),
     Function(Raw),
-    EnterFrame(Raw),
     NextIcv(Raw, u64),
     IcvNumber { handle: Raw, scope: u32, id: u64 },
     IcvText { handle: Raw, scope: u32, id: u64 },

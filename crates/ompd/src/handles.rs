@@ -138,11 +138,6 @@ impl<'a> Task<'a> {
         self.inspector.number(Call::Function(self.raw))
     }
 
-    /// An address in the frame through which it has entered the runtime, or zero if it has not.
-    pub fn enter_frame(&self) -> Result<u64> {
-        self.inspector.number(Call::EnterFrame(self.raw))
-    }
-
     /// One of its ICVs, such as `implicit-task-var`.
     pub fn number(&self, name: &str) -> Result<i64> {
         number(self.inspector, name, Scope::TASK, self.raw)

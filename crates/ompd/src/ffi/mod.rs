@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr;
 
-use ompd_abi::{Address, Callbacks, FrameInfo, Opaque, Rc, Scope, ThreadIdKind};
+use ompd_abi::{Address, Callbacks, Opaque, Rc, Scope, ThreadIdKind};
 
 use crate::call::{Answer, Call, Kind, Link};
 use crate::{Target, ThreadId};
@@ -69,7 +69,6 @@ functions! {
     ompd_rel_task_handle(usize);
     ompd_get_state(usize, *mut u64, *mut u64);
     ompd_get_task_function(usize, *mut Address);
-    ompd_get_task_frame(usize, *mut FrameInfo, *mut FrameInfo);
     ompd_enumerate_icvs(usize, u64, *mut u64, *mut *mut c_char, *mut u64, *mut u64);
     ompd_get_icv_from_scope(usize, Scope, u64, *mut u64);
     ompd_get_icv_string_from_scope(usize, Scope, u64, *mut *mut c_char);
@@ -170,12 +169,6 @@ impl Library {
                     let mut entry = Address::default();
                     let code = (api.ompd_get_task_function)(task, &mut entry);
                     *first = entry.address;
-                    code
-                }
-                Call::EnterFrame(task) => {
-                    let [mut exit, mut enter] = [FrameInfo::default(); 2];
-                    let code = (api.ompd_get_task_frame)(task, &mut exit, &mut enter);
-                    *first = enter.frame_address.address;
                     code
                 }
                 Call::NextIcv(space, after) => {

@@ -1,0 +1,48 @@
+//! Tells the program's frames from those of the runtime, and from the compiler's glue.
+
+use symbols::{Frame, FrameKind};
+
+use crate::is_library;
+
+fn is_in(frame: &Frame, libraries: &[&str]) -> bool {
+    frame.module().is_some_and(|loaded| is_library(&loaded.module, libraries))
+}
+
+fn symbol_name(frame: &Frame) -> String {
+    frame.symbol().map(|symbol| symbol.name).unwrap_or_default()
+}
+
+/// Whether `name` is that of a function that a compiler made from the body of a construct.
+pub fn is_outlined(name: &str) -> bool {
+    ["._omp_fn.", ".omp_outlined", ".omp_task_entry."].iter().any(|mark| name.contains(mark))
+}
+
+/// Whether the frame is in an OpenMP runtime, shared or static, or in our preload companion.
+pub fn is_runtime_frame(frame: &Frame) -> bool {
+    is_in(frame, &["libgomp", "libgompd", "libomp", "libiomp5"]) || {
+        let name = symbol_name(frame);
+        // A program may give its own functions the last prefix, but those have debug information.
+        let is_runtimes = ["GOMP_", "gomp_", "__kmp"].iter().any(|prefix| name.starts_with(prefix))
+            || name.starts_with("omp_") && frame.function().is_none();
+        is_runtimes && !is_outlined(&name)
+    }
+}
+
+/// Whether the frame only passes a call on: the companion's, or clang's around the outlined `callee`.
+pub fn is_wrapper_frame(frame: &Frame, callee: Option<&Frame>) -> bool {
+    let name = |frame: &Frame| frame.name().unwrap_or_else(|| symbol_name(frame));
+    let is_around_body = || {
+        callee.is_some_and(|callee| name(callee).contains(".omp_outlined"))
+            && is_outlined(&symbol_name(frame))
+            && !name(frame).contains("_debug__")
+    };
+    is_in(frame, &["libgompd"]) || is_around_body()
+}
+
+/// Whether the frame is the C library's or the kernel's, and so is not code that a runtime calls back.
+pub fn is_system_frame(frame: &Frame) -> bool {
+    frame.kind() == FrameKind::SignalTrampoline
+        || is_in(frame, &["libc", "libpthread", "ld", "linux-vdso"])
+        || frame.function().is_none()
+            && matches!(symbol_name(frame).trim_start_matches('_'), "start_thread" | "clone" | "clone3")
+}
