@@ -63,19 +63,48 @@ impl Entry {
         (Self::Teams("rdi"), &["GOMP_teams_reg"]),
         (Self::Teams("rdx"), &["__kmpc_fork_teams"]),
         (Self::Target, &["GOMP_target_ext", "__tgt_target_kernel"]),
-        (Self::Wait(Wait::Barrier), &["GOMP_barrier", "GOMP_barrier_cancel", "__kmpc_barrier", "__kmpc_cancel_barrier"]),
+        (
+            Self::Wait(Wait::Barrier),
+            &["GOMP_barrier", "GOMP_barrier_cancel", "__kmpc_barrier", "__kmpc_cancel_barrier"],
+        ),
         (
             Self::Wait(Wait::ImplicitBarrier),
-            &["GOMP_loop_end", "GOMP_loop_end_cancel", "GOMP_sections_end", "GOMP_sections_end_cancel", "GOMP_single_copy_start", "GOMP_single_copy_end"],
+            &[
+                "GOMP_loop_end",
+                "GOMP_loop_end_cancel",
+                "GOMP_sections_end",
+                "GOMP_sections_end_cancel",
+                "GOMP_single_copy_start",
+                "GOMP_single_copy_end",
+            ],
         ),
-        (Self::Wait(Wait::Lock), &["omp_set_lock", "omp_set_lock_", "omp_set_nest_lock", "omp_set_nest_lock_"]),
+        (
+            Self::Wait(Wait::Lock),
+            &["omp_set_lock", "omp_set_lock_", "omp_set_nest_lock", "omp_set_nest_lock_"],
+        ),
         (
             Self::Wait(Wait::Critical),
-            &["GOMP_critical_start", "GOMP_critical_name_start", "__kmpc_critical", "__kmpc_critical_with_hint"],
+            &[
+                "GOMP_critical_start",
+                "GOMP_critical_name_start",
+                "__kmpc_critical",
+                "__kmpc_critical_with_hint",
+            ],
         ),
         (Self::Wait(Wait::Atomic), &["GOMP_atomic_start"]),
-        (Self::Wait(Wait::Ordered), &["GOMP_ordered_start", "GOMP_doacross_wait", "GOMP_doacross_ull_wait", "__kmpc_ordered"]),
-        (Self::Wait(Wait::Taskwait), &["GOMP_taskwait", "GOMP_taskwait_depend", "__kmpc_omp_taskwait"]),
+        (
+            Self::Wait(Wait::Ordered),
+            &[
+                "GOMP_ordered_start",
+                "GOMP_doacross_wait",
+                "GOMP_doacross_ull_wait",
+                "__kmpc_ordered",
+            ],
+        ),
+        (
+            Self::Wait(Wait::Taskwait),
+            &["GOMP_taskwait", "GOMP_taskwait_depend", "__kmpc_omp_taskwait"],
+        ),
         (Self::Wait(Wait::Taskgroup), &["GOMP_taskgroup_end", "__kmpc_end_taskgroup"]),
     ];
 
@@ -88,7 +117,9 @@ impl Entry {
     /// The register that holds the body that it is to run.
     pub fn body(self) -> Option<&'static str> {
         match self {
-            Self::Parallel(register) | Self::Task(register) | Self::Teams(register) => Some(register),
+            Self::Parallel(register) | Self::Task(register) | Self::Teams(register) => {
+                Some(register)
+            }
             Self::Target | Self::Wait(_) => None,
         }
     }

@@ -44,5 +44,8 @@ pub fn is_system_frame(frame: &Frame) -> bool {
     frame.kind() == FrameKind::SignalTrampoline
         || is_in(frame, &["libc", "libpthread", "ld", "linux-vdso"])
         || frame.function().is_none()
-            && matches!(symbol_name(frame).trim_start_matches('_'), "start_thread" | "clone" | "clone3")
+            && matches!(
+                symbol_name(frame).trim_start_matches('_'),
+                "start_thread" | "clone" | "clone3"
+            )
 }

@@ -36,7 +36,9 @@ impl Libgomp {
     pub fn queued_tasks(&self, target: &dyn Target, thread: u64) -> Result<Vec<Option<u64>>> {
         let reader = Reader(target);
         let view = self.0.view(&reader);
-        let tasks = view.thread(NativeId::Pthread(thread)).and_then(|thread| view.queued_tasks(view.region(thread)?));
+        let tasks = view
+            .thread(NativeId::Pthread(thread))
+            .and_then(|thread| view.queued_tasks(view.region(thread)?));
         Ok(tasks.map_err(Error::Code)?.into_iter().map(|task| view.function(task).ok()).collect())
     }
 
@@ -46,10 +48,13 @@ impl Libgomp {
     pub fn is_at_barrier(&self, target: &dyn Target, thread: u64, registers: &[u64]) -> bool {
         let reader = Reader(target);
         let view = self.0.view(&reader);
-        let futex = view.thread(NativeId::Pthread(thread)).and_then(|thread| view.barrier_futex(view.region(thread)?));
+        let futex = view
+            .thread(NativeId::Pthread(thread))
+            .and_then(|thread| view.barrier_futex(view.region(thread)?));
         futex.is_ok_and(|futex| {
             let is_current = |value: u64| {
-                futex_word(target, futex).is_some_and(|now| (now ^ value as u32) & !GENERATION_FLAGS == 0)
+                futex_word(target, futex)
+                    .is_some_and(|now| (now ^ value as u32) & !GENERATION_FLAGS == 0)
             };
             registers.iter().any(|&value| value == futex || value == futex.wrapping_sub(4))
                 && registers.iter().copied().any(is_current)

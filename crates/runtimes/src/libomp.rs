@@ -18,7 +18,8 @@ const MAX_PATH: u64 = 4096;
 
 /// Whether `module` is a libomp that OMPD can read.
 pub fn supports_ompd(module: &Module) -> bool {
-    Runtime::of(module, false) == Some(Runtime::Libomp) && !module.symbols_named(LOCATIONS).is_empty()
+    Runtime::of(module, false) == Some(Runtime::Libomp)
+        && !module.symbols_named(LOCATIONS).is_empty()
 }
 
 /// The OMPD libraries that the runtime names.
@@ -36,10 +37,13 @@ pub fn ompd_libraries(target: &dyn Target) -> Result<Vec<PathBuf>> {
         return Err(unusable("its libomp has not started yet. Run to the first OpenMP construct"));
     }
     if variable("ompd_state") == Some(0) {
-        return Err(unusable("its libomp keeps no state for OMPD. Start it with OMP_DEBUG=enabled"));
+        return Err(unusable(
+            "its libomp keeps no state for OMPD. Start it with OMP_DEBUG=enabled",
+        ));
     }
     let path = |address: u64| {
-        let bytes = (0..MAX_PATH).map_while(|offset| target.read(address.wrapping_add(offset), 1)?.pop());
+        let bytes =
+            (0..MAX_PATH).map_while(|offset| target.read(address.wrapping_add(offset), 1)?.pop());
         OsString::from_vec(bytes.take_while(|&byte| byte != 0).collect()).into()
     };
     let addresses = (0..MAX_LOCATIONS).map_while(|index| word(list.wrapping_add(8 * index)));
