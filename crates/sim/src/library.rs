@@ -36,23 +36,28 @@ impl Library {
 
     pub fn variables(
         &self,
+        preload: bool,
         inherited: &dyn Fn(&str) -> Option<OsString>,
     ) -> Vec<(OsString, OsString)> {
-        const GCC_LIBRARY: &str = "HSA_RUNTIME_LIB";
-        const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
-        match self {
-            Self::Cached(folder) => {
-                let mut path = OsString::from(folder);
-                if let Some(rest) = inherited(SEARCH_PATH).filter(|rest| !rest.is_empty()) {
-                    path.extend([":".into(), rest]);
-                }
-                vec![(GCC_LIBRARY.into(), folder.join(NAME).into()), (SEARCH_PATH.into(), path)]
-            }
+        let joined = |name: &str, parts: [Option<OsString>; 2]| {
+            let parts: Vec<_> =
+                parts.into_iter().flatten().filter(|part| !part.is_empty()).collect();
+            (name.into(), parts.join(":".as_ref()))
+        };
+        let (file, folder): (OsString, _) = match self {
+            Self::Cached(folder) => (folder.join(NAME).into(), Some(folder)),
             Self::InMemory(file) => {
-                let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
-                vec![(GCC_LIBRARY.into(), path.into())]
+                (format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into(), None)
             }
-        }
+        };
+        let searched = folder
+            .map(|it| joined("LD_LIBRARY_PATH", [Some(it.into()), inherited("LD_LIBRARY_PATH")]));
+        let preloaded =
+            preload.then(|| joined("LD_PRELOAD", [inherited("LD_PRELOAD"), Some(file.clone())]));
+        [Some(("HSA_RUNTIME_LIB".into(), file)), searched, preloaded]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 
@@ -61,7 +66,7 @@ fn store(folder: &Path) -> io::Result<()> {
     // Under `sudo` the home may be another user's: neither litter it nor load code from it.
     let nearest = folder.ancestors().find_map(|path| fs::metadata(path).ok());
     let is_ours = nearest.is_some_and(|found| found.uid() == rustix::process::geteuid().as_raw());
-    let is_special_to_loader = |byte| b":;$".contains(byte);
+    let is_special_to_loader = |byte| b":;$ ".contains(byte);
     if !is_ours || folder.as_os_str().as_bytes().iter().any(is_special_to_loader) {
         return Err(io::ErrorKind::Unsupported.into());
     }

@@ -27,11 +27,20 @@ pub struct Config {
     pub without_precise_memory: Vec<u32>,
     /// How many threads run a process's waves. With one, the schedule is deterministic.
     pub threads: usize,
+    /// Whether every program loads our HSA library at its start. That is the only way past a
+    /// runtime whose RPATH leads to another.
+    pub preload: bool,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { architecture: None, agents: 1, without_precise_memory: Vec::new(), threads: 1 }
+        Self {
+            architecture: None,
+            agents: 1,
+            without_precise_memory: Vec::new(),
+            threads: 1,
+            preload: false,
+        }
     }
 }
 
@@ -143,7 +152,7 @@ impl Backend for Simulator {
                 self.started.insert((library, Server::start(&self.shared).map_err(failed)?))
             }
         };
-        let mut variables = library.variables(inherited);
+        let mut variables = library.variables(self.shared.config.preload, inherited);
         variables.push((hsa_wire::SOCKET_VARIABLE.into(), server.name().into()));
         Ok(variables)
     }

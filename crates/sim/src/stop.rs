@@ -65,7 +65,11 @@ impl Cause {
                     Access::Atomic => "atomic update",
                     Access::Execute => "instruction fetch",
                 };
-                let space = if *space == AddressSpace::LOCAL { "local#" } else { "" };
+                let space = match *space {
+                    AddressSpace::LOCAL => "local#",
+                    AddressSpace::PRIVATE_LANE => "private_lane#",
+                    _ => "",
+                };
                 format!(
                     "Memory access fault by GPU: {size}-byte {access} of address {space}{address:#x} \
                      at pc {pc:#x}, by lane {lane} of {wave}"

@@ -164,19 +164,25 @@ __global__ void mark_last(int *last) {
   if (place() == 99999999) *last = place();
 }
 
+// HIP 6 gives 1 KiB of stack unless told otherwise, too little for `malloc` at -O0. HIP 5 lacks this.
+extern "C" [[gnu::weak]] int set_limit(int limit, size_t value) asm("hipDeviceSetLimit");
+
 int main(int argc, char **argv) {
+  if (set_limit) set_limit(0, 8192);
   std::string what = argc > 1 ? argv[1] : "";
   int *number = managed<int>(1), devices;
   if (what == "assert") talk<<<1, 8>>>(5);
   if (what == "host-pointer") scale<<<1, 1>>>(&argc, 2);
   if (what == "huge") mark_last<<<100000000 / 256, 256>>>(number);
   if (what == "") {
-    streams_and_events();
+    // This comes before other streams: HIP 5.2 stops hearing a stream's host calls once another
+    // may make some, and HIP 6 waits for the stream of the very first launch.
+    talk<<<1, 8>>>(6);
     kinds_of_memory();
+    streams_and_events();
     globals_and_shared_memory();
     arithmetic();
     in_reverse<<<4, 1>>>(number);
-    talk<<<1, 8>>>(6);
     HIP(GetDeviceCount(&devices));
     for (int device = 0; device < devices; device++) {
       HIP(DeviceSynchronize());

@@ -35,7 +35,7 @@ pub struct State {
 }
 
 impl State {
-    fn random(random: &mut Random, exec: u64) -> Self {
+    pub fn random(random: &mut Random, exec: u64) -> Self {
         let mut bytes = || (0..MEMORY_SIZE / 8).flat_map(|_| random.next().to_le_bytes()).collect();
         let (global, lds) = (bytes(), bytes());
         Self {
@@ -120,7 +120,7 @@ impl Memory for Global {
     }
 }
 
-fn run(code: &Code, mut state: State) -> State {
+pub fn run(code: &Code, mut state: State) -> State {
     let mut wave = Wave::new(state.s.len(), A0).with_agprs(A0);
     (wave.pc, wave.mode) = (CODE, state.mode);
     wave.sgprs_mut().copy_from_slice(&state.s);

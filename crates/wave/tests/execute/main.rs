@@ -12,6 +12,7 @@ mod model;
 mod numbers;
 mod scalar;
 mod vector;
+mod wild;
 
 use isa::{Arch, Encoding, Form, Row};
 

@@ -1,0 +1,109 @@
+/* Calls HSA itself, through AMD's headers, for what no runtime shows. */
+#include <hsa/amd_hsa_signal.h>
+#include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REQUIRE(condition) \
+  ((condition) ? (void)0 : (printf("line %d: %s\n", __LINE__, #condition), exit(1)))
+#define HSA(call) REQUIRE(hsa_##call == HSA_STATUS_SUCCESS)
+
+static hsa_agent_t agents[2];
+static hsa_amd_memory_pool_t device_pool;
+
+static hsa_status_t note_agent(hsa_agent_t agent, void *unused) {
+  hsa_device_type_t type;
+  HSA(agent_get_info(agent, HSA_AGENT_INFO_DEVICE, &type));
+  agents[type] = agent;
+  return HSA_STATUS_SUCCESS;
+}
+
+static hsa_status_t note_first_pool(hsa_amd_memory_pool_t pool, void *unused) {
+  device_pool = pool;
+  return HSA_STATUS_INFO_BREAK;
+}
+
+static hsa_signal_t signal_of(hsa_signal_value_t value) {
+  hsa_signal_t signal;
+  HSA(signal_create(value, 0, NULL, &signal));
+  return signal;
+}
+
+static hsa_signal_value_t await_zero(hsa_signal_t signal, uint64_t limit) {
+  return hsa_signal_wait_scacquire(signal, HSA_SIGNAL_CONDITION_EQ, 0, limit, HSA_WAIT_STATE_BLOCKED);
+}
+
+static void submit(hsa_queue_t *queue, const void *packet, uint32_t header) {
+  uint64_t index = hsa_queue_add_write_index_relaxed(queue, 1);
+  uint32_t *slot = (uint32_t *)queue->base_address + 16 * (index % queue->size);
+  memcpy(slot + 1, (const uint32_t *)packet + 1, 60);
+  __atomic_store_n(slot, header, __ATOMIC_RELEASE);
+  hsa_signal_store_screlease(queue->doorbell_signal, index);
+}
+
+/* Each barrier waits for the one before, on the other queue. */
+static void barriers(void) {
+  hsa_queue_t *queues[2];
+  for (int i = 0; i < 2; i++) HSA(queue_create(agents[1], 64, 0, NULL, NULL, 0, 0, &queues[i]));
+  hsa_signal_t flags = signal_of(1), never = signal_of(1), steps[3];
+  for (int i = 0; i < 3; i++) steps[i] = signal_of(1);
+  hsa_amd_barrier_value_packet_t value = {
+      .signal = flags, .value = 4, .mask = 6, .cond = HSA_SIGNAL_CONDITION_EQ, .completion_signal = steps[0]};
+  hsa_barrier_or_packet_t any = {.dep_signal = {never, {0}, steps[0]}, .completion_signal = steps[1]};
+  hsa_barrier_and_packet_t all = {.dep_signal = {steps[0], steps[1]}, .completion_signal = steps[2]};
+  submit(queues[1], &value, HSA_AMD_PACKET_TYPE_BARRIER_VALUE << 16);
+  submit(queues[0], &any, HSA_PACKET_TYPE_BARRIER_OR);
+  submit(queues[1], &all, HSA_PACKET_TYPE_BARRIER_AND);
+  REQUIRE(await_zero(steps[0], 1000000) == 1 && hsa_signal_load_relaxed(steps[1]) == 1);
+  /* A store that goes past the library is noticed too. */
+  __atomic_store_n(&((amd_signal_t *)flags.handle)->value, 5, __ATOMIC_RELEASE);
+  REQUIRE(await_zero(steps[2], UINT64_MAX) == 0 && hsa_queue_load_read_index_scacquire(queues[1]) == 2);
+}
+
+static bool count_down(hsa_signal_value_t value, void *signal) {
+  hsa_signal_subtract_relaxed(*(hsa_signal_t *)signal, 1);
+  return value > 1;
+}
+
+/* A handler releases the first copy, and the second may not overtake it. */
+static void copies(void) {
+  static hsa_signal_t gate;
+  static int host[4] = {1, 2, 3, 4};
+  int *device, back[4];
+  hsa_signal_t done = signal_of(2);
+  gate = signal_of(3);
+  HSA(amd_memory_pool_allocate(device_pool, sizeof host, 0, (void **)&device));
+  HSA(amd_memory_fill(device, 9, 4));
+  HSA(amd_memory_async_copy(device, agents[1], host, agents[0], 12, 1, &gate, done));
+  HSA(amd_memory_async_copy(device, agents[1], host + 3, agents[0], 4, 0, NULL, done));
+  REQUIRE(hsa_signal_load_scacquire(done) == 2);
+  HSA(amd_signal_async_handler(gate, HSA_SIGNAL_CONDITION_GTE, 1, count_down, &gate));
+
+  hsa_signal_t either[] = {signal_of(1), done};
+  hsa_signal_condition_t conditions[] = {HSA_SIGNAL_CONDITION_EQ, HSA_SIGNAL_CONDITION_LT};
+  hsa_signal_value_t operands[] = {0, 1};
+  REQUIRE(hsa_amd_signal_wait_any(2, either, conditions, operands, UINT64_MAX, 0, NULL) == 1);
+  HSA(memory_copy(back, device, sizeof back));
+  REQUIRE(back[0] == 4 && back[1] == 2 && back[2] == 3 && back[3] == 9);
+
+  hsa_amd_pointer_info_t info = {.size = sizeof info};
+  HSA(amd_pointer_info(device + 2, &info, NULL, NULL, NULL));
+  REQUIRE(info.type == HSA_EXT_POINTER_TYPE_HSA && info.agentBaseAddress == device);
+  REQUIRE(info.sizeInBytes == sizeof host && info.agentOwner.handle == agents[1].handle);
+  HSA(amd_pointer_info(host, &info, NULL, NULL, NULL));
+  REQUIRE(info.type == HSA_EXT_POINTER_TYPE_UNKNOWN);
+}
+
+int main(void) {
+  void *memory;
+  HSA(init());
+  HSA(iterate_agents(note_agent, NULL));
+  hsa_amd_agent_iterate_memory_pools(agents[1], note_first_pool, NULL);
+  barriers();
+  copies();
+  REQUIRE(hsa_amd_memory_pool_allocate(device_pool, 1ul << 40, 0, &memory) == HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+  REQUIRE(hsa_amd_ipc_memory_detach(agents) == HSA_STATUS_ERROR);
+  HSA(shut_down());
+}
