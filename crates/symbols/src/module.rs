@@ -10,6 +10,7 @@ use object::elf;
 use crate::dwarf::Dwarf;
 use crate::elf::symbols::SymbolTable;
 use crate::elf::{Bytes, Elf};
+use crate::producers::gcc_registers::Histories;
 use crate::unwind::CallFrameIndex;
 use crate::{
     Architecture, DebugSearch, Dependencies, Error, FileAddress, GpuImage, OpenError, Result,
@@ -27,6 +28,7 @@ pub struct Module {
     symbols: OnceLock<SymbolTable>,
     dwarf: OnceLock<Dwarf>,
     call_frames: CallFrameIndex,
+    pub(crate) register_histories: Histories,
     relative_pointers: OnceLock<Vec<(FileAddress, u64)>>,
     gpu_images: OnceLock<Vec<GpuImage>>,
 }
@@ -91,6 +93,7 @@ impl Module {
             symbols: OnceLock::new(),
             dwarf: OnceLock::new(),
             call_frames: CallFrameIndex::default(),
+            register_histories: Histories::default(),
             relative_pointers: OnceLock::new(),
             gpu_images: OnceLock::new(),
         }))

@@ -264,7 +264,6 @@ impl<'a> Unit<'a> {
             }
             Value::DebugStrOffsetsIndex(index) => {
                 let table = gimli::DebugStrOffsets::from(reader(self.file.part(Part::StrOffsets)));
-                let index = Some(index).filter(|index| is_sane_index(index.0))?;
                 let offset =
                     table.get_str_offset(self.encoding().format, self.bases().strings, index);
                 (self.file.part(Part::Str), offset.ok()?.0)
@@ -279,7 +278,7 @@ impl<'a> Unit<'a> {
     }
 
     pub fn indexed_address(self, index: usize) -> Option<u64> {
-        let index = DebugAddrIndex(Some(index).filter(|&index| is_sane_index(index))?);
+        let index = DebugAddrIndex(index);
         let size = self.encoding().address_size;
         self.address_table().get_address(size, self.bases().addresses, index).ok()
     }
@@ -310,7 +309,7 @@ impl<'a> Unit<'a> {
                 RangeListsOffset(offset.checked_add(bases.ranges.0)?)
             }
             Value::SecOffset(offset) => RangeListsOffset(offset),
-            Value::DebugRngListsIndex(index) if is_sane_index(index.0) => {
+            Value::DebugRngListsIndex(index) => {
                 lists.get_offset(encoding, bases.ranges, index).ok()?
             }
             _ => return None,
@@ -329,7 +328,7 @@ impl<'a> Unit<'a> {
         let lists = LocationLists::new(section.into(), section.into());
         let offset = match value {
             Value::SecOffset(offset) => LocationListsOffset(offset),
-            Value::DebugLocListsIndex(index) if is_sane_index(index.0) => {
+            Value::DebugLocListsIndex(index) => {
                 lists.get_offset(encoding, bases.locations, index)?
             }
             _ => return Ok(None),
@@ -346,9 +345,4 @@ impl<'a> Unit<'a> {
         }
         Ok(None)
     }
-}
-
-/// gimli multiplies an index by the entry size without a check.
-fn is_sane_index(index: usize) -> bool {
-    index <= u32::MAX as usize
 }

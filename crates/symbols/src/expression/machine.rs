@@ -4,7 +4,7 @@ use gimli::Reader as _;
 
 use super::Evaluation;
 use super::number::{Number, NumberType};
-use crate::producers::{Producer, gcc, llvm};
+use crate::producers::{Producer, gcc, gcc_registers, llvm};
 use crate::unwind::registers::{Registers, is_vector, register_size};
 use crate::{AddressSpace, Architecture, Error, Location, Piece, Place, Result, dw, reader};
 
@@ -48,7 +48,9 @@ impl<'a> Machine<'a> {
             return Ok(Location::unavailable());
         }
         let location = self.pop_location()?;
-        self.resolve(self.widened(location, size))
+        let is_parameter =
+            self.evaluation.owner.is_some_and(|die| die.tag() == dw::DW_TAG_formal_parameter);
+        self.resolve(self.widened(location, size), is_parameter)
     }
 
     pub fn compute(mut self, code: &[u8], stack: &[u64]) -> Result<Number> {
@@ -56,8 +58,9 @@ impl<'a> Machine<'a> {
         self.run(code)?;
         match self.stack.last() {
             Some(Item::Location(location)) if location.address().is_none() => {
-                let bits =
-                    self.resolve(location.clone())?.read_number(self.evaluation.context.view, 8)?;
+                let bits = self
+                    .resolve(location.clone(), true)?
+                    .read_number(self.evaluation.context.view, 8)?;
                 Ok(Number::generic(bits as u64))
             }
             _ => self.pop_number(),
@@ -152,7 +155,7 @@ impl<'a> Machine<'a> {
 
     /// Reads a number from a location of the stack.
     pub fn load(&self, location: Location, size: u8, kind: NumberType) -> Result<Number> {
-        let location = self.resolve(self.widened(location, Some(size.into())))?;
+        let location = self.resolve(self.widened(location, Some(size.into())), true)?;
         Ok(Number::new(location.read_number(self.evaluation.context.view, size.into())?, kind))
     }
 
@@ -218,6 +221,12 @@ impl<'a> Machine<'a> {
         Producer::of(unit) == Producer::Gcc && unit.has_location_lists()
     }
 
+    fn is_stale(&self, number: u16, is_input: bool) -> bool {
+        let frame = self.evaluation.context.frame;
+        let frame = frame.filter(|_| self.is_gpu_code_of(Producer::Gcc) && !self.survives_calls());
+        frame.is_some_and(|frame| gcc_registers::is_stale(frame, number, is_input))
+    }
+
     fn registers(&self) -> Result<&'a Registers> {
         match self.evaluation.unwinding {
             Some((registers, _)) => Ok(registers),
@@ -226,7 +235,9 @@ impl<'a> Machine<'a> {
     }
 
     /// Replaces each register by the place where the frame's value of it is now.
-    fn resolve(&self, location: Location) -> Result<Location> {
+    ///
+    /// `is_input` says that the registers hold what the function was given, and never assigns to.
+    fn resolve(&self, location: Location, is_input: bool) -> Result<Location> {
         let mut pieces = Vec::with_capacity(location.pieces.len());
         for piece in location.pieces {
             let Place::Register(number) = piece.place else {
@@ -235,7 +246,10 @@ impl<'a> Machine<'a> {
             };
             let registers = self.registers()?;
             let is_vouched_for = !registers.is_innermost() && self.survives_calls();
-            let mut home = registers.home(number, is_vouched_for);
+            let mut home = match self.is_stale(number, is_input) {
+                true => Location::unavailable(),
+                false => registers.home(number, is_vouched_for),
+            };
             let lane =
                 is_vector(number) && !self.is_heterogeneous && self.is_gpu_code_of(Producer::Other);
             if lane {

@@ -1,6 +1,7 @@
 //! What each compiler's output means where it departs from the DWARF standard.
 
 pub(crate) mod gcc;
+pub(crate) mod gcc_registers;
 pub(crate) mod llvm;
 
 use crate::dwarf::Unit;

@@ -7,7 +7,7 @@ pub(crate) const RBP: u16 = 6;
 pub(crate) const RSP: u16 = 7;
 const EXEC: u16 = 17;
 const VCC: u16 = 768;
-const FIRST_VGPR: u16 = 2560;
+pub(crate) const FIRST_VGPR: u16 = 2560;
 
 /// The DWARF number of one of s0 to s63.
 pub(crate) const fn sgpr(index: u16) -> u16 {
@@ -27,12 +27,12 @@ pub(crate) fn register_size(architecture: Architecture, number: u16) -> u8 {
 }
 
 /// Whether a function must leave the register as it found it.
-fn is_preserved(architecture: Architecture, number: u16) -> bool {
+pub(crate) fn is_preserved(architecture: Architecture, number: u16) -> bool {
     match architecture {
         // rbx, rbp, rsp, r12 to r15, then the segment registers and their bases.
         Architecture::X86_64 => matches!(number, 3 | RBP | RSP | 12..=15 | 50..=55 | 58 | 59),
-        // GCC's frame and stack pointers, s14 to s17, then s32 to s63 and v16 to v63.
-        Architecture::Amdgpu => matches!(number, 46..=49 | 64..=95 | 2576..=2623),
+        // GCC's frame and stack pointers, s14 to s17, then s32 to s95 and v16 to v255.
+        Architecture::Amdgpu => matches!(number, 46..=49 | 64..=95 | 1088..=1119 | 2576..=2815),
     }
 }
 

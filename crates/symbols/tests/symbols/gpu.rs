@@ -184,6 +184,22 @@ fn gcc_frame_address_is_the_same_at_every_instruction() {
 }
 
 #[test]
+fn gcc_arguments_are_lost_with_their_registers() {
+    let program = Build::new("kernel.c").flags("-O2").offload("gfx906").compile();
+    let module = open(program.path()).gpu_images()[0].module.clone();
+    let mut wave = Wave::new(module.clone());
+    let line = |line| BIAS + module.line_ranges("kernel.c", line)[0].range.start.0;
+    let known = |wave: &Wave| ["x", "k"].map(|name| wave.value(name).is_ok());
+    // GCC says that `x` stays where it was passed, and that `k` is where it gets copied to.
+    wave.pc = wave.symbol("shift");
+    assert_eq!(known(&wave), [true, false]);
+    wave.pc = line(program.line("shift"));
+    assert_eq!(known(&wave), [true, true]);
+    wave.pc = line(program.line("shift") + 1);
+    assert_eq!(known(&wave), [false, true]);
+}
+
+#[test]
 fn clang_image_is_found() {
     let libraries = tool("dpkg", &["-L"], "rocm-device-libs");
     let libraries = libraries.lines().find_map(|path| path.strip_suffix("/ocml.bc")).unwrap();
