@@ -22,9 +22,10 @@ pub struct StackFrame {
 }
 
 impl StackFrame {
-    /// Whether its pc is not where its line starts, so that the line alone would not place it.
+    /// Whether its pc is not where a statement starts, so that the line alone would not place it.
     pub fn is_mid_line(&self) -> bool {
-        let start = || Some(self.frame.module()?.to_loaded(self.frame.line()?.range.start));
+        let row = self.frame.line().filter(|row| row.is_stmt);
+        let start = || Some(self.frame.module()?.to_loaded(row?.range.start));
         !self.has_inlined_callee && start() != Some(self.frame.pc())
     }
 }

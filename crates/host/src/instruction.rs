@@ -1,6 +1,6 @@
 //! Decodes and prints x86-64 instructions, in the AT&T form that gdb uses.
 
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Mnemonic};
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Mnemonic, Register};
 
 /// `int3`. After a hit, the program counter is past it.
 pub const BREAKPOINT_INSTRUCTION: &[u8] = &[0xcc];
@@ -64,11 +64,12 @@ impl Instruction {
         options.set_small_hex_numbers_in_decimal(false);
         options.set_branch_leading_zeros(false);
         options.set_rip_relative_addresses(true);
-        options.set_always_show_scale(true);
+        options.set_always_show_scale(self.0.memory_index() != Register::None);
+
         options.set_show_zero_displacements(true);
         let mut text = String::new();
         formatter.format(&self.0, &mut text);
-        text
+        text.replace("callq  *", "call   *").replace("jmpq   *", "jmp    *")
     }
 
     pub(crate) fn is_system_call(&self) -> bool {

@@ -22,6 +22,15 @@ pub(crate) fn frame_setup_length(code: &[u8]) -> Option<u64> {
 impl Function {
     /// Where `break` on it goes. For an inlined instance that is its entry.
     pub fn after_prologue(&self) -> FileAddress {
+        self.skip_prologue(true)
+    }
+
+    /// Where a step into it ends. In optimised code that is before the line that `break` chooses.
+    pub fn step_target(&self) -> FileAddress {
+        self.skip_prologue(!self.die().entry().unit.has_location_lists())
+    }
+
+    fn skip_prologue(&self, uses_marker: bool) -> FileAddress {
         let (entry, module, unit) = (self.entry(), self.die().module(), self.die().entry().unit);
         let producer = Producer::of(unit);
         // GCC's location lists are right from the first instruction on.
@@ -31,7 +40,7 @@ impl Function {
         }
         let rows = unit.lines().rows_from(entry).iter();
         let mut rows = rows.take_while(|row| self.ranges()[0].contains(&row.address));
-        if let Some(marked) = rows.clone().find(|row| row.ends_prologue) {
+        if let Some(marked) = rows.clone().find(|row| uses_marker && row.ends_prologue) {
             return marked.address;
         }
         let code = module.stored_at(entry);

@@ -1,6 +1,6 @@
 //! Starting, resuming and stepping.
 
-use engine::{BreakpointKind, Motion, Place, Reason, Request, Stop};
+use engine::{BreakpointKind, Motion, Place, Reason, Request};
 
 use crate::Console;
 use crate::command::Repeat::Whole;
@@ -40,11 +40,10 @@ pub(super) const COMMANDS: &[Command] = &[
 
 impl Console {
     /// Lets the program go, and reports its stop.
-    pub(crate) fn go(&mut self, motion: Motion) -> Result<Stop> {
+    pub(crate) fn go(&mut self, motion: Motion) -> Result {
         let before = self.engine.selected_thread();
         let stop = self.engine.go(motion)?;
-        self.show_stop(&stop, before)?;
-        Ok(stop)
+        self.show_stop(&stop, before)
     }
 
     pub(crate) fn require_process(&self) -> Result {
@@ -84,7 +83,7 @@ fn launch(console: &mut Console, arguments: &str) -> Result {
 fn run(console: &mut Console, arguments: &str) -> Result {
     confirm_restart(console)?;
     launch(console, arguments)?;
-    console.go(Motion::Continue).map(drop)
+    console.go(Motion::Continue)
 }
 
 fn start(console: &mut Console, arguments: &str) -> Result {
@@ -98,7 +97,7 @@ fn start(console: &mut Console, arguments: &str) -> Result {
         Request { is_temporary: true, ..Request::default() },
     )?;
     launch(console, arguments)?;
-    console.go(Motion::Continue).map(drop)
+    console.go(Motion::Continue)
 }
 
 fn starti(console: &mut Console, arguments: &str) -> Result {
@@ -122,15 +121,23 @@ fn continue_(console: &mut Console, count: &str) -> Result {
     if console.is_typed() {
         say!(console, "Continuing.");
     }
-    console.go(Motion::Continue).map(drop)
+    console.go(Motion::Continue)
 }
 
 fn step(console: &mut Console, count: &str, motion: Motion) -> Result {
     console.require_process()?;
-    for _ in 0..console.count::<u64>(count)? {
-        if !matches!(console.go(motion.clone())?.reason, Reason::Stepped { .. }) {
-            break;
+    let before = console.engine.selected_thread();
+    let mut has_changed_frame = false;
+    for left in (0..console.count::<u64>(count)?).rev() {
+        let mut stop = console.engine.go(motion.clone())?;
+        if let Reason::Stepped { is_new_frame } = &mut stop.reason {
+            has_changed_frame |= *is_new_frame;
+            *is_new_frame = has_changed_frame;
+            if left > 0 {
+                continue;
+            }
         }
+        return console.show_stop(&stop, before);
     }
     Ok(())
 }
@@ -147,7 +154,7 @@ fn finish(console: &mut Console, arguments: &str) -> Result {
     if console.is_typed() && has_caller {
         say!(console, "Run till exit from {}", console.numbered_frame_text(&frame));
     }
-    console.go(Motion::Finish).map(drop)
+    console.go(Motion::Finish)
 }
 
 fn until(console: &mut Console, location: &str) -> Result {
@@ -157,11 +164,11 @@ fn until(console: &mut Console, location: &str) -> Result {
     } else {
         Motion::UntilPlace(console.place(location)?)
     };
-    console.go(motion).map(drop)
+    console.go(motion)
 }
 
 fn advance(console: &mut Console, location: &str) -> Result {
     console.require_process()?;
     let place = console.place(required(location, "a location")?)?;
-    console.go(Motion::Advance(place)).map(drop)
+    console.go(Motion::Advance(place))
 }

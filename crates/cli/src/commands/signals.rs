@@ -101,5 +101,5 @@ fn signal(console: &mut Console, name: &str) -> Result {
         Some(signal) => say!(console, "Continuing with signal {signal}."),
         None => say!(console, "Continuing with no signal."),
     }
-    console.go(Motion::Continue).map(drop)
+    console.go(Motion::Continue)
 }

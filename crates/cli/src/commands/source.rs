@@ -131,7 +131,7 @@ fn show(console: &mut Console, file: SourceFile, (first, last): (u32, u32)) -> R
     })?;
     let (first, count) = (first.max(1), text.line_count());
     if first > count {
-        bail!("Line number {first} out of range; \"{}\" has {count} lines.", file.name);
+        bail!("Line number {first} out of range; {} has {count} lines.", file.name);
     }
     let last = last.min(count);
     (first..=last)

@@ -135,8 +135,8 @@ fn shift(console: &mut Console, count: &str, direction: isize) -> Result {
     let level = depth(console, thread, wanted + 1)?.saturating_sub(1);
     match direction {
         _ if level != from || !count.is_empty() => frame(console, &level.to_string()),
-        1 => bail!("Initial frame selected; you can't go up."),
-        _ => bail!("Bottom (innermost) frame selected; you can't go down."),
+        1 => bail!("Initial frame selected; you cannot go up."),
+        _ => bail!("Bottom (innermost) frame selected; you cannot go down."),
     }
 }
 

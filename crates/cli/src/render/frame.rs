@@ -86,7 +86,7 @@ impl Console {
             Ok(text) => match text.line(*line) {
                 Some(source) => format!("{line}\t{source}"),
                 None => format!(
-                    "Line number {line} out of range; \"{}\" has {} lines.",
+                    "Line number {line} out of range; {} has {} lines.",
                     file.name,
                     text.line_count()
                 ),

@@ -88,7 +88,12 @@ impl LineStep {
         }
     }
 
-    pub fn is_in(&self, frame: &Frame) -> bool {
+    /// Whether a step that ends in `frame` needs only its line to say where it is.
+    pub fn has_stayed_in(&self, frame: &Frame) -> bool {
+        self.line.is_some() && self.is_in(frame)
+    }
+
+    fn is_in(&self, frame: &Frame) -> bool {
         frame.id() == self.frame
     }
 
@@ -159,13 +164,11 @@ impl LineStep {
         }
         self.range = range;
         // In the middle of a line, as after a return, that line is the one to leave.
-        if !(is_new_line && self.is_in(frame)) {
-            if Some(&entry.source) != self.line.as_ref() || !self.is_in(frame) {
-                self.drop_fence();
-            }
-            (self.line, self.frame) = (Some(entry.source), frame.id());
-            self.physical_frame = frame.physical_id();
+        let line = if is_new_line { self.line.clone() } else { Some(entry.source) };
+        if line != self.line || !self.is_in(frame) {
+            self.drop_fence();
         }
+        (self.line, self.frame, self.physical_frame) = (line, frame.id(), frame.physical_id());
         Ok(self.stay_on_line(engine, thread, pc))
     }
 
@@ -189,7 +192,7 @@ impl LineStep {
         let Some(function) = module.module.function_at(pc).filter(|it| it.entry() == pc) else {
             return Ok(Next::End);
         };
-        let mut body = function.after_prologue();
+        let mut body = function.step_target();
         let row = module.module.line_at(body);
         if let Some(row) =
             row.filter(|row| row.range.start != body && function.contains(row.range.end))

@@ -271,7 +271,7 @@ impl Plan {
                 .and_then(|at| engine.sites_of(thread)?.plant(at));
             let then = match self.goal {
                 Goal::Waypoints => Then::End(Reason::Arrived),
-                _ => Then::EndStep,
+                _ => Then::Reconsider,
             };
             // A wild jump has no landing to stop at; its crash will stop the run.
             self.waypoints.extend(site.map(|site| Waypoint {
@@ -300,7 +300,7 @@ impl Plan {
             Next::End => {
                 let here = engine.innermost_frame(thread)?.frame;
                 let is_same = match &self.goal {
-                    Goal::Line(step) => step.is_in(&here),
+                    Goal::Line(step) => step.has_stayed_in(&here),
                     Goal::Instruction { frame, .. } => here.id() == *frame,
                     Goal::Waypoints => false,
                 };

@@ -2,49 +2,11 @@
 
 use testkit::{Build, Program};
 
-use crate::harness::{Transcript, debug, gdb};
+use crate::differential::same_as_gdb;
+use crate::harness::debug;
 
 pub fn basics() -> Program {
     Build::new("basics.c").compile()
-}
-
-/// A transcript without what differs from run to run, and without gdb's notes on its own workings.
-pub fn comparable(transcript: &Transcript) -> Vec<String> {
-    let is_gdbs_own =
-        |line: &&str| line.contains("libthread_db") || line.ends_with("input not from terminal]");
-    let is_varying = |word: &str| {
-        word.contains("0x7ff")
-            || word.trim_end_matches([')', ',']).parse::<u32>().is_ok_and(|n| n > 300)
-                && word.contains(')')
-    };
-    let steady = |line: &str| {
-        line.split_whitespace()
-            .map(|word| if is_varying(word) { "…" } else { word })
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    transcript.text.lines().filter(|line| !is_gdbs_own(line)).map(steady).collect()
-}
-
-#[track_caller]
-pub fn same_as_gdb(program: &Program, commands: &str) -> Transcript {
-    let (ours, theirs) = (debug(program, commands), gdb(program, commands));
-    let (our_lines, their_lines) = (comparable(&ours), comparable(&theirs));
-    if let Some(at) = (0..our_lines.len().max(their_lines.len()))
-        .find(|&at| our_lines.get(at) != their_lines.get(at))
-    {
-        let around = |lines: &[String]| {
-            lines.iter().skip(at.saturating_sub(6)).take(12).cloned().collect::<Vec<_>>().join("\n")
-        };
-        panic!(
-            "{} differs at line {at}\n--- ours\n{}\n--- gdb's\n{}",
-            program.path().display(),
-            around(&our_lines),
-            around(&their_lines)
-        );
-    }
-    assert_eq!(ours.status, theirs.status);
-    ours
 }
 
 #[test]
@@ -133,9 +95,9 @@ fn memory_registers_and_instructions_are_shown() {
          break @count
          run
          x/2xg &corners
-         x/3xb
-         print $_
-         x/s argv
+         x/3xb corners
+         x
+         print (long)$_
          up 2
          x/s argv[0]
          down 2
@@ -169,7 +131,12 @@ fn watchpoints_report_changes_and_end_with_their_frame() {
          continue
          continue
          delete 3 4
-         continue 9
+         disable 2
+         enable 2
+         continue
+         continue
+         continue
+         continue
          continue
          continue",
     )

@@ -3,6 +3,7 @@
 mod attaching;
 mod basics;
 mod cores;
+mod differential;
 mod harness;
 mod offload;
 mod processes;

@@ -2,78 +2,75 @@
 
 use testkit::{Build, Program};
 
-use crate::basics::{basics, same_as_gdb};
+use crate::basics::basics;
+use crate::differential::same_places_as_gdb;
 use crate::harness::debug;
 
 fn walks(source: &str, compiler: &str) -> [Program; 2] {
     ["-O0", "-O2"].map(|level| Build::new(source).compiler(compiler).flags(level).compile())
 }
 
-/// Repeats a command, for which a failure once the program has ended is no difference.
-fn walk(program: &Program, command: &str, times: usize) {
-    let stop_in_the_program = "tbreak @start \n run \n tbreak @end \n";
-    let steps = format!("{command} \n bt \n").repeat(times);
-    let transcript = same_as_gdb(
-        program,
-        &format!("set debug-file-directory /nowhere \n {stop_in_the_program} {steps}"),
-    );
-    assert!(transcript.lines("#0 …").len() >= times.min(4), "{}", transcript.text);
-}
+/// Without libc's debug information, neither debugger steps into it.
+const START: &str = "set debug-file-directory /nowhere \n start \n";
 
-fn compare_walks(source: &str, compiler: &str, [steps, nexts]: [usize; 2]) {
+/// `steps` and `nexts` end before the program's longjmp or exception, where gdb may lose it.
+fn compare_walks(source: &str, compiler: &str, steps: usize, nexts: usize) {
     for program in walks(source, compiler) {
-        walk(&program, "step", steps);
-        walk(&program, "next", nexts);
-        walk(&program, "nexti", 8);
-        walk(&program, "stepi", 12);
-        same_as_gdb(
-            &program,
-            "break @bottom \n run \n bt \n delete \n finish \n next \n next \n step \n bt",
-        );
+        let repeated = |command: &str, times| format!("{command} \n bt \n").repeat(times);
+        let runs = [
+            repeated("step", steps),
+            repeated("step", 2) + &repeated("next", nexts),
+            repeated("stepi", 40),
+            repeated("step", 1) + &repeated("nexti", 10),
+            "tbreak @bottom \n continue \n bt \n finish \n next \n next \n step \n bt \n".into(),
+        ];
+        let commands: String = runs.iter().map(|run| format!("{START}{run}")).collect();
+        let transcript = same_places_as_gdb(&program, &commands);
+        assert!(transcript.lines("#0 …").len() > steps + nexts + 50, "{}", transcript.text);
     }
 }
 
 #[test]
 fn c_from_gcc() {
-    compare_walks("walk.c", "gcc", [60, 4]);
+    compare_walks("walk.c", "gcc", 70, 6);
 }
 
 #[test]
 fn c_from_clang() {
-    compare_walks("walk.c", "clang-19", [60, 4]);
+    compare_walks("walk.c", "clang-19", 70, 6);
 }
 
 #[test]
 fn cpp_from_gcc() {
-    compare_walks("walk.cpp", "g++", [10, 4]);
+    compare_walks("walk.cpp", "g++", 17, 4);
 }
 
 #[test]
 fn cpp_from_clang() {
-    compare_walks("walk.cpp", "clang++-19", [10, 4]);
+    compare_walks("walk.cpp", "clang++-19", 17, 4);
 }
 
 #[test]
 fn fortran() {
-    compare_walks("walk.f90", "gfortran", [16, 3]);
+    compare_walks("walk.f90", "gfortran", 24, 4);
 }
 
 #[test]
 fn until_advance_and_finish_respect_frames() {
+    let commands = "tbreak @inlined \n continue \n bt \n finish \n tbreak factorial \n continue \n until @bottom \n bt
+                    advance halve \n until \n until \n until \n until \n advance @halved \n finish \n next 2 \n stepi 2";
     for program in walks("walk.c", "gcc") {
-        same_as_gdb(
-            &program,
-            "tbreak @inlined \n run \n bt \n finish \n tbreak factorial \n continue \n until @bottom \n bt
-             advance halve \n until \n until \n until \n until \n advance @halved \n finish \n next 2 \n step 3",
-        );
+        same_places_as_gdb(&program, &format!("{START}{commands}")).has("Value returned is $… = …");
     }
 }
 
 #[test]
 fn next_stops_where_a_longjmp_or_an_exception_lands() {
     for (source, compiler) in [("walk.c", "gcc"), ("walk.cpp", "g++")] {
-        let [program, _] = walks(source, compiler);
-        same_as_gdb(&program, "tbreak @jump \n run \n next \n next \n next").lacks("exited");
+        for program in walks(source, compiler) {
+            debug(&program, &format!("tbreak @jump \n run \n {}", "next \n".repeat(2)))
+                .has(&format!("{}\t…", program.line("caught")));
+        }
     }
 }
 

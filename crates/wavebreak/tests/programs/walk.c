@@ -58,6 +58,6 @@ int main(void) {
     sink = work(seed - 1);
     if (setjmp(escape) == 0)
         leave(seed); // mark: jump
-    sink = 0;
+    sink = 0; // mark: caught
     return 0; // mark: end
 }
