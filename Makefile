@@ -7,7 +7,7 @@ LINT_PACKAGES = cppcheck flake8 gfortran shellcheck
 WAVEBREAK = $(or $(CARGO_TARGET_DIR),target)/debug/wavebreak
 OFFLOAD = -no-pie -fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx906
 
-.PHONY: demo demo-packages test lint
+.PHONY: demo demo-packages test test-oracles lint
 
 demo: build/saxpy build/mesh
 	cargo build --locked --package wavebreak
@@ -26,6 +26,21 @@ build/%: examples/%.c | demo-packages
 test:
 	@scripts/install-packages $(PACKAGES)
 	cargo test --locked --workspace
+
+# Tests with toolchains that Debian 12 lacks. It needs root for debootstrap, and micromamba.
+ORACLES = $(CURDIR)/build/oracles
+
+test-oracles: $(ORACLES)/hip6 $(ORACLES)/debian13
+	@scripts/install-packages $(PACKAGES)
+	WAVEBREAK_ORACLES=$(ORACLES) cargo test --locked --package sim --features oracles newer_toolchains
+
+$(ORACLES)/hip6:
+	micromamba create -y -p $@ -c conda-forge hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3
+
+$(ORACLES)/debian13:
+	@scripts/install-packages debootstrap
+	debootstrap --variant=minbase --include=gcc,g++,gfortran,libc6-dev,gcc-14-offload-amdgcn trixie $@.part
+	mv $@.part $@
 
 lint:
 	@scripts/install-packages $(LINT_PACKAGES)

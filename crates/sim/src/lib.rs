@@ -25,6 +25,7 @@ mod target;
 mod workgroup;
 
 pub use simulator::{ARCHITECTURES, Config, Monitor, Progress, Simulator};
+pub use target::links_to_hip;
 
 /// HSA's error for a request or a packet, and its cause in words for the user.
 type Refusal = (hsa_wire::Status, String);

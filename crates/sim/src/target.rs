@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::{self, File};
 use std::ops::Range;
+use std::path::Path;
 
 use isa::Arch;
 use object::elf::{EM_AMDGPU, FileHeader64};
@@ -91,20 +92,30 @@ fn images(peer: Peer) -> impl Iterator<Item = Header> {
     })
 }
 
+/// The content of a section of the ELF file at `path`.
+fn section(path: &Path, name: &str) -> Option<Vec<u8>> {
+    fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+    let file = &ReadCache::new(File::open(path).ok()?);
+    let sections = Header::parse(file).ok()?.sections(LE, file).ok()?;
+    Some(sections.section_by_name(LE, name.as_bytes())?.1.data(LE, file).ok()?.to_vec())
+}
+
+/// Whether `program` is linked to HIP's runtime, which may need [`Config::preload`](crate::Config).
+pub fn links_to_hip(program: &Path) -> bool {
+    section(program, ".dynstr")
+        .is_some_and(|names| memchr::memmem::find(&names, b"\0libamdhip64.so").is_some())
+}
+
 /// Whether one of the peer's files says `omp requires unified_shared_memory`, as clang records it.
 pub fn requires_unified_memory(peer: Peer) -> bool {
     const IS_REQUIREMENT: u32 = 0x10;
     const UNIFIED_MEMORY: u32 = 8;
-    let says_so = |path: &String| {
-        fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-        let file = &ReadCache::new(File::open(path).ok()?);
-        let sections = Header::parse(file).ok()?.sections(LE, file).ok()?;
-        let (_, section) = sections.section_by_name(LE, b"omp_offloading_entries")?;
-        let entries: &[[object::U32<LE>; 8]] = section.data_as_array(LE, file).ok()?;
-        Some(entries.iter().any(|[.., flags, data]| {
-            flags.get(LE) == IS_REQUIREMENT && data.get(LE) & UNIFIED_MEMORY != 0
-        }))
+    let says_so = |entry: &[u8; 32]| {
+        let word = |index: usize| u32::from_le_bytes(entry.as_chunks().0[index]);
+        word(6) == IS_REQUIREMENT && word(7) & UNIFIED_MEMORY != 0
     };
     let paths: BTreeSet<_> = mapped_data(peer).into_iter().map(|mapping| mapping.1).collect();
-    paths.iter().any(|path| says_so(path) == Some(true))
+    let mut tables =
+        paths.iter().filter_map(|path| section(path.as_ref(), "omp_offloading_entries"));
+    tables.any(|table| table.as_chunks().0.iter().any(says_so))
 }

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use cli::{Console, Exit};
 use engine::OwnSignals;
 
-use crate::Result;
 use crate::arguments::{Debugger, Step};
+use crate::{Result, gpu_choice};
 
 pub fn debug(arguments: Debugger, steps: Vec<Step>) -> Result<u8> {
     let signals = OwnSignals::block()?;
     // With one thread, the simulator's schedule is the same in every run.
-    let mut console = Console::new(signals, arguments.gpu.backend(1)?, arguments.batch);
+    let program = arguments.program.as_deref().or(arguments.args.first().map(Path::new));
+    let backend = arguments.gpu.simulator(program, 1)?.map(gpu_choice::backend);
+    let mut console = Console::new(signals, backend, arguments.batch);
     let Exit(status) = match start_up(&mut console, &arguments, steps) {
         Ok(()) if arguments.batch => Exit(console.has_last_command_failed().into()),
         Ok(()) => console.interact(),

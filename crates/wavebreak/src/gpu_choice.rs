@@ -1,5 +1,7 @@
 //! Which GPU the program gets.
 
+use std::path::Path;
+
 use clap::{Args, ValueEnum};
 use gpu::Backend;
 use sim::{Config, Simulator};
@@ -51,8 +53,8 @@ fn parse_lack(text: &str) -> std::result::Result<Lack, String> {
 }
 
 impl GpuChoice {
-    /// The back end, whose waves run on `threads` threads if it is the simulator.
-    pub fn backend(&self, threads: usize) -> Result<Option<Box<dyn Backend>>> {
+    /// The simulator for `program`, whose waves run on `threads` threads, unless GPUs are off.
+    pub fn simulator(&self, program: Option<&Path>, threads: usize) -> Result<Option<Simulator>> {
         match self.gpu {
             Source::Off => Ok(None),
             Source::Hardware => {
@@ -61,13 +63,18 @@ impl GpuChoice {
             Source::Auto | Source::Sim => {
                 // One GPU that lacks the feature is as good as all of them.
                 let lacking = self.sim_without.iter().map(|lack| lack.0.unwrap_or(1));
-                Ok(Some(Box::new(Simulator::new(Config {
+                Ok(Some(Simulator::new(Config {
                     architecture: self.gpu_arch.clone(),
                     agents: self.gpu_count,
                     without_precise_memory: lacking.collect(),
                     threads,
-                }))))
+                    preload: program.is_some_and(sim::links_to_hip),
+                })))
             }
         }
     }
+}
+
+pub fn backend(simulator: Simulator) -> Box<dyn Backend> {
+    Box::new(simulator)
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod debugger;
 mod gpu_choice;
+mod progress;
 mod run;
 
 use std::process::ExitCode;

@@ -6,17 +6,21 @@ use std::path::{Path, PathBuf};
 use engine::{Engine, OwnSignals, Settings, describe};
 use report::{Gpu, Report};
 
-use crate::{Result, arguments, complain};
+use crate::{Result, arguments, complain, gpu_choice, progress};
 
 /// Where Open MPI, MPICH and its kin, and Slurm put a process's rank.
 const RANK_VARIABLES: [&str; 4] = ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"];
 
 pub fn run(arguments: arguments::Run) -> Result<u8> {
     let signals = OwnSignals::block()?;
-    let backend = arguments.gpu.backend(std::thread::available_parallelism()?.get())?;
-    let mut engine = Engine::new(signals, backend, Box::new(drop));
-    engine.settings = Settings::unattended();
     let (program, words) = arguments.command.split_first().ok_or("name the program to run")?;
+    let cores = std::thread::available_parallelism()?.get();
+    let simulator = arguments.gpu.simulator(Some(Path::new(program)), cores)?;
+    if let Some(simulator) = &simulator {
+        progress::show(simulator.monitor())?;
+    }
+    let mut engine = Engine::new(signals, simulator.map(gpu_choice::backend), Box::new(drop));
+    engine.settings = Settings::unattended();
     engine.set_program(1, Some(Path::new(program)))?;
     engine.inferior_settings().set_argument_words(words);
 

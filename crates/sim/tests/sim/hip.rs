@@ -5,7 +5,7 @@ use std::process::Command;
 use sim::Config;
 use testkit::{Build, Program};
 
-use crate::harness::{ABORTED, in_own_process, run};
+use crate::harness::{ABORTED, in_own_process, run, scenarios};
 
 fn program(flags: &str) -> Program {
     Build::new("runtime.hip").compiler("hipcc").flags(flags).compile()
@@ -13,6 +13,11 @@ fn program(flags: &str) -> Program {
 
 fn optimised() -> Program {
     program("-O2 --offload-arch=gfx90a:xnack-")
+}
+
+#[test]
+fn only_a_hip_program_asks_for_preloading() {
+    assert!(sim::links_to_hip(optimised().path()) && !sim::links_to_hip(scenarios().path()));
 }
 
 #[test]
@@ -25,7 +30,7 @@ fn unoptimised() {
 #[test]
 fn optimised_on_two_agents() {
     let (output, kernels) =
-        run(Config { agents: 2, threads: 3, ..Config::default() }, &optimised(), "");
+        run(Config { agents: 2, threads: 3, preload: true, ..Config::default() }, &optimised(), "");
     assert_eq!(output.stderr, "");
     assert_eq!((&*output.success(), kernels), ("the GPU says 42 and hello\n411\n", 10));
 }

@@ -37,7 +37,8 @@ fn hip_6() {
             ))
             .flags(&format!("-L{hip}/lib -Wl,-rpath,{hip}/lib -lamdhip64 -lstdc++"))
             .compile();
-        let config = Config { agents: 2, threads: 2, preload: true, ..Config::default() };
+        let preload = sim::links_to_hip(program.path());
+        let config = Config { agents: 2, threads: 2, preload, ..Config::default() };
         let (output, kernels) = run(config.clone(), &program, "");
         assert_eq!(output.stderr, "");
         assert_eq!((&*output.success(), kernels), ("the GPU says 42 and hello\n411\n", 10));
