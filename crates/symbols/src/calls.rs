@@ -180,6 +180,10 @@ impl PathSearch<'_> {
         for site in tail_calls(self.evaluation.context.view, target)
             .filter(|_| self.steps < MOST_TAIL_CALLS)?
         {
+            // A frame needs the address after the jump.
+            if site.die.has(dw::DW_AT_call_pc) && !site.die.has(dw::DW_AT_call_return_pc) {
+                return None;
+            }
             if !self.path.contains(&site.return_pc) {
                 self.path.push(site.return_pc);
                 self.visit(&site.targets(self.evaluation))?;

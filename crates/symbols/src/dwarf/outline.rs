@@ -165,9 +165,10 @@ impl<'a> Entry<'a> {
         blocks.binary_search_by_key(&self.offset, |block| block.offset).ok().map(|i| &blocks[i])
     }
 
-    /// Of a call site.
+    /// Of a call site. For clang's tail calls, which state none, an address inside the jump.
     pub fn return_address(self) -> Option<FileAddress> {
         let address = self.address(dw::DW_AT_call_return_pc);
-        address.or_else(|| self.address(dw::DW_AT_low_pc)).map(FileAddress)
+        let address = address.or_else(|| self.address(dw::DW_AT_low_pc)).map(FileAddress);
+        address.or_else(|| Some(FileAddress(self.address(dw::DW_AT_call_pc)?) + 1))
     }
 }
