@@ -9,7 +9,7 @@ use hsa_wire::layout::Signal;
 use hsa_wire::{Status, THREAD_NAME};
 
 use crate::abi::{Result, call};
-use crate::copy::Copy;
+use crate::copy::Transfer;
 use crate::runtime::Runtime;
 use crate::{fork, signal};
 
@@ -18,7 +18,7 @@ pub struct Work {
     is_started: bool,
     handlers: Vec<Handler>,
     /// In their order. One stays here while it runs, so that no later one overtakes it.
-    copies: Vec<Arc<Copy>>,
+    copies: Vec<Arc<Transfer>>,
 }
 
 struct Handler {
@@ -44,7 +44,7 @@ impl Work {
         Some((self.handlers.remove(index), value))
     }
 
-    fn due_copy(&self) -> Option<Arc<Copy>> {
+    fn due_copy(&self) -> Option<Arc<Transfer>> {
         let mut routes = std::collections::BTreeSet::new();
         self.copies.iter().find(|copy| routes.insert(copy.route) && copy.is_ready()).cloned()
     }
@@ -68,7 +68,7 @@ fn add(runtime: &'static Runtime, change: impl FnOnce(&mut Work)) -> Result {
 }
 
 /// Does a copy now if nothing is in its way, and otherwise later.
-pub fn copy(runtime: &'static Runtime, copy: Copy) -> Result {
+pub fn copy(runtime: &'static Runtime, copy: Transfer) -> Result {
     if copy.is_ready()
         && runtime.objects().background.copies.iter().all(|other| other.route != copy.route)
     {

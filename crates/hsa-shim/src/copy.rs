@@ -32,7 +32,7 @@ impl Pitched {
 }
 
 /// An asynchronous copy of a box of bytes.
-pub struct Copy {
+pub struct Transfer {
     /// The agents at its ends. Copies along one route are done in order, as by one engine.
     pub route: [u64; 2],
     to: Pitched,
@@ -43,7 +43,7 @@ pub struct Copy {
     completion: &'static Signal,
 }
 
-impl Copy {
+impl Transfer {
     pub fn is_ready(&self) -> bool {
         self.after.iter().all(|signal| signal.value.load(SeqCst) == 0)
     }
@@ -115,7 +115,7 @@ unsafe extern "C" fn hsa_amd_memory_async_copy(
         let (to, from) = (Pitched::flat(to), Pitched::flat(from));
         background::copy(
             runtime,
-            Copy { route, to, from, width, rows_and_slices: [1, 1], after, completion },
+            Transfer { route, to, from, width, rows_and_slices: [1, 1], after, completion },
         )
     })
 }
@@ -175,7 +175,7 @@ unsafe extern "C" fn hsa_amd_memory_async_copy_rect(
             (unsafe { signals(runtime, after, count) }?, signal::find(runtime, completion)?);
         background::copy(
             runtime,
-            Copy {
+            Transfer {
                 route,
                 to,
                 from,

@@ -45,6 +45,12 @@ fn c_optimised_on_gfx906() {
 }
 
 #[test]
+fn openacc_in_c() {
+    check("histogram.c", "gfx900", "-O0 -fno-openmp -fopenacc", 1);
+    check("histogram.c", "gfx906", "-O2 -fno-openmp -fopenacc", 1);
+}
+
+#[test]
 fn openmp_in_fortran() {
     check("stencil.f90", "gfx900", "-O0", 2);
     check("stencil.f90", "gfx906", "-O2", 2);

@@ -7,6 +7,7 @@ use testkit::Program;
 
 use crate::basics::basics;
 use crate::harness::{WAVEBREAK, eventually};
+use crate::offload::kernels;
 
 /// A tmux server of its own, with the debugger in its one window.
 struct Screen<'a> {
@@ -16,19 +17,16 @@ struct Screen<'a> {
 
 impl<'a> Screen<'a> {
     fn open(home: &'a TempDir, name: &str, program: &Program) -> Self {
-        let screen = Self { home, socket: home.path().join(name) };
-        screen.tmux(&[
-            "new-session",
-            "-d",
-            "-x",
-            "200",
-            "-y",
-            "100",
-            WAVEBREAK,
-            "-q",
-            program.path().to_str().unwrap(),
-        ]);
+        let screen = Self::start(home, name, &["-q", program.path().to_str().unwrap()]);
         screen.wait_for("(wavebreak)");
+        screen
+    }
+
+    fn start(home: &'a TempDir, name: &str, arguments: &[&str]) -> Self {
+        let screen = Self { home, socket: home.path().join(name) };
+        screen.tmux(
+            &[&["new-session", "-d", "-x", "200", "-y", "100", WAVEBREAK], arguments].concat(),
+        );
         screen
     }
 
@@ -89,4 +87,12 @@ fn names_are_completed_and_history_lasts() {
     first.press(&["[1].y", "Enter"], "$1 = 4\n(wavebreak)");
     let second = Screen::open(&home, "second", &basics());
     second.press(&["Up", "Enter"], "$1 = 4\n(wavebreak)");
+}
+
+#[test]
+fn a_long_run_shows_its_progress() {
+    let (home, program) = (tempfile::tempdir().unwrap(), kernels("-O0"));
+    let screen =
+        Screen::start(&home, "socket", &["run", program.path().to_str().unwrap(), "endless"]);
+    screen.wait_for("has finished 0 of 1 workgroups");
 }
