@@ -35,10 +35,9 @@ pub fn frame_arguments(context: &dyn Context) -> Vec<Variable> {
     let mut list = Vec::new();
     for die in parameters(&env).unwrap_or_default() {
         let Some((name, value)) = variable(&die, &env) else { continue };
-        let contents = |value: &Value| value.complete_bytes(&env).ok();
-        let varies =
-            matches!(die.attribute(dw::DW_AT_location), Some(symbols::Attribute::LocationList));
-        let entry = varies.then(|| Value::at_entry(&die, &env).ok()).flatten();
+        let contents =
+            |value: &Value| value.complete_bytes(&env).ok().filter(|bytes| !bytes.is_empty());
+        let entry = Value::at_entry(&die, &env).ok();
         match entry.and_then(|entry| Some((contents(&entry)?, entry))) {
             None => list.push((name, value)),
             Some((bytes, _)) if value.as_ref().ok().and_then(contents).as_ref() == Some(&bytes) => {

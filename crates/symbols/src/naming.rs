@@ -11,6 +11,13 @@ const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
 
 /// The source spelling of a C++ ELF name.
 pub fn demangle(name: &str) -> Option<String> {
+    // The demangler has words of its own for these.
+    for (prefix, table) in [("_ZTV", "vtable"), ("_ZTT", "VTT")] {
+        if let Some(class) = name.strip_prefix(prefix) {
+            let described = demangle_with(&format!("_ZTI{class}"), DemangleOptions::new())?;
+            return Some(described.replacen("typeinfo", table, 1));
+        }
+    }
     demangle_with(name, DemangleOptions::new())
 }
 

@@ -63,8 +63,6 @@ struct Printer<'a> {
     depth: usize,
     /// The static members being shown, which may contain themselves.
     open_statics: Vec<u64>,
-    /// The same for what references refer to.
-    open_referents: Vec<u64>,
     /// The virtual bases of the current object that have been shown.
     shown_bases: Vec<crate::Type>,
     /// What is left of [`array::SCAN_BUDGET`].
@@ -80,7 +78,6 @@ impl<'a> Printer<'a> {
             out: String::new(),
             depth: 0,
             open_statics: Vec::new(),
-            open_referents: Vec::new(),
             shown_bases: Vec::new(),
             scan_budget: array::SCAN_BUDGET,
         }
@@ -152,12 +149,13 @@ impl<'a> Printer<'a> {
             return self.container(container);
         }
         let is_synthetic = value.implicit_target().is_some();
+        let is_itemised = value.has_implicit_part() || self.depth > 0 && ty.as_record().is_some();
         let text = match ty.kind() {
             _ if is_elided => "...",
             Kind::Array(array) if array.extent == Extent::NotAllocated => "<not allocated>",
             Kind::Array(array) if array.extent == Extent::NotAssociated => "<not associated>",
             Kind::Pointer { .. } if is_synthetic => "<synthetic pointer>",
-            _ if value.is_optimized_out() && !value.has_implicit_part() => "<optimized out>",
+            _ if value.is_optimized_out() && !is_itemised => "<optimized out>",
             Kind::Array(array) if self.is_fortran() => return self.fortran_array(value, array),
             Kind::Array(array) => return self.array(value, array),
             Kind::Record(_) if self.is_fortran() => return self.derived_type(value),

@@ -19,8 +19,12 @@ impl Printer<'_> {
 
     fn fields(&mut self, value: &Value) -> Result<()> {
         let members = value.ty().as_record().map(|record| record.members()).unwrap_or_default();
-        let (bases, mut fields): (Vec<&Member>, Vec<&Member>) =
+        let (mut bases, mut fields): (Vec<&Member>, Vec<&Member>) =
             members.iter().partition(|member| member.is_base());
+        let is_noise = |base: &&Member| {
+            base.ty().own_name().is_some_and(|name| name.starts_with("std::__pair_base<"))
+        };
+        bases.retain(|base| self.options.raw || !is_noise(base));
         let has_fields = !fields.is_empty();
         fields.retain(|field| field.role != Role::Static || self.options.static_members);
         self.inside(|printer| {

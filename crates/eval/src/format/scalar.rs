@@ -41,7 +41,9 @@ pub(crate) fn symbol_name(env: &Env, address: u64) -> Option<(String, u64)> {
     let name = match symbol.kind {
         // GCC numbers the static variables of functions.
         SymbolKind::Data => match symbol.name.rsplit_once('.') {
-            Some((name, number)) if number.parse::<u32>().is_ok() => name.into(),
+            Some((name, number)) if number.parse::<u32>().is_ok() && !name.starts_with('_') => {
+                name.into()
+            }
             _ => symbol.demangled(),
         },
         _ if symbol.name.contains("_MOD_") || symbol.name.ends_with('_') => loaded
@@ -131,7 +133,10 @@ impl Printer<'_> {
             (Kind::Unknown, _) => return Err(value.unknown_type(env)),
             (Kind::Reference { space, .. }, _) => return self.reference(value, *space),
             (Kind::Complex(_), _) => return self.complex(value),
-            (Kind::Function(_), _) => {
+            (Kind::Function(_), Some(format)) => {
+                formatted(&value.address_of(env)?, format, false, env)?
+            }
+            (Kind::Function(_), None) => {
                 let (space, address) = value.require_address()?;
                 format!(
                     "{{{}}} {}",
@@ -183,24 +188,19 @@ impl Printer<'_> {
         }
     }
 
+    /// A member shows only the address, since it can lead back to the object that holds it.
     fn reference(&mut self, value: &Value, space: AddressSpace) -> Result<()> {
-        let referent = value.referent(self.env)?;
         let place = match value.implicit_target() {
-            Some(_) => referent.address().map(|(space, address)| address_text(space, address)),
-            None => Some(address_text(space, value.bits(self.env)? as u64)),
+            Some(_) => value.referent(self.env)?.address(),
+            None => Some((space, value.bits(self.env)? as u64)),
         };
-        self.put(format!("@{}: ", place.as_deref().unwrap_or("<synthetic pointer>")));
-        // A reference can lead back to the object that holds it.
-        let address =
-            referent.address().filter(|_| referent.ty().is_aggregate()).map(|(_, address)| address);
-        if address.is_some_and(|address| self.open_referents.contains(&address)) {
-            self.put("{...}");
-            return Ok(());
+        self.put(place.map_or("<synthetic pointer>".into(), |(space, address)| {
+            format!("@{}", address_text(space, address))
+        }));
+        if self.depth == 0 {
+            self.put(": ");
+            self.part(value.referent(self.env));
         }
-        let open = self.open_referents.len();
-        self.open_referents.extend(address);
-        self.part(Ok(referent));
-        self.open_referents.truncate(open);
         Ok(())
     }
 

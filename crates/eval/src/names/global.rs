@@ -6,7 +6,7 @@ use symbols::{Die, Module, NameKind, ScopeKind, SymbolKind, dw};
 
 use super::{Binding, Names, Tag, enumerator, is_named, tag_of};
 use crate::evaluate::is_intrinsic;
-use crate::types::{canonical, split_qualified};
+use crate::types::{canonical, is_constructor, split_qualified};
 use crate::{Language, Type};
 
 /// Objects hide types of the same name.
@@ -120,7 +120,11 @@ impl Names<'_> {
         let is_same = |a: &str, b: &str| a == b || self.is_fortran() && a.eq_ignore_ascii_case(b);
         let find = |list: &dyn Fn(NameKind) -> Vec<Die>, declarations: bool| {
             let found = KINDS.map(|kind| {
-                list(kind).into_iter().map(|die| (scope_of(&die), die)).collect::<Vec<_>>()
+                list(kind)
+                    .into_iter()
+                    .filter(|die| !is_constructor(die))
+                    .map(|die| (scope_of(&die), die))
+                    .collect::<Vec<_>>()
             });
             scopes.iter().find_map(|scope| {
                 found.iter().find_map(|dies| {

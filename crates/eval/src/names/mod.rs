@@ -7,7 +7,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use symbols::{Die, FileAddress, Module, Scope, ScopeKind, Symbol, dw};
+use symbols::{Die, FileAddress, Module, Scope, ScopeKind, Symbol, SymbolKind, dw};
 
 use crate::env::Env;
 use crate::error::error;
@@ -92,6 +92,16 @@ impl Name {
 }
 
 impl Binding {
+    /// The description of `strlen` is that of the function that picks its code, or of assembly.
+    fn is_misdescribed(&self, name: &str) -> bool {
+        let Self::Functions(dies) = self else { return false };
+        dies.iter().any(|die| {
+            let is_indirect = |symbol: &Symbol| symbol.kind == SymbolKind::IndirectFunction;
+            die.language() == symbols::Language::Assembly
+                || die.module().symbols_named(name).iter().any(is_indirect)
+        })
+    }
+
     fn module(&self) -> Option<&Arc<Module>> {
         match self {
             Self::Variable { die, .. } | Self::OfThis { this: die, .. } => Some(die.module()),
@@ -146,8 +156,10 @@ impl<'a> Names<'a> {
         let found = match split_qualified(name) {
             (Some(qualifier), last) => self.qualified(qualifier, last),
             (None, _) => {
-                let found =
-                    self.local(name).or_else(|| self.visible(name)).or_else(|| self.symbol(name));
+                let found = self.local(name).or_else(|| self.visible(name));
+                let found = found
+                    .filter(|binding| !binding.is_misdescribed(name))
+                    .or_else(|| self.symbol(name));
                 found.ok_or_else(|| Error::NoSymbol(crate::printable(name)))
             }
         };

@@ -154,7 +154,7 @@ impl Type {
             RegisterKind::Flags => Self::new(Some("i386_eflags"), size, Kind::Flags(EFLAGS)),
             RegisterKind::SseControl => Self::new(Some("i386_mxcsr"), size, Kind::Flags(MXCSR)),
             RegisterKind::Float => {
-                Self::new(Some("i387_ext"), size, Kind::Float(FloatFormat::Extended))
+                Self::new(Some("builtin_type_i387_ext"), size, Kind::Float(FloatFormat::Extended))
             }
             RegisterKind::Vector => Self::vector_register(size),
             RegisterKind::Lanes => Self::sized(4, true).vector(size / 4),

@@ -133,7 +133,7 @@ impl Notation {
             lines.text.push('\n');
         }
         for method in &methods {
-            lines.add(Some(key.access(Some(method))), &self.method(record, method));
+            lines.add(Some(key.access(Some(method))), &self.method(method));
         }
         if !typedefs.is_empty() && has_members {
             lines.text.push('\n');
@@ -149,7 +149,7 @@ impl Notation {
         lines.text
     }
 
-    fn method(&self, record: &Record, method: &Die) -> String {
+    fn method(&self, method: &Die) -> String {
         let (ty, name) = (Type::described_by(method), method.name().unwrap_or_default());
         let Some(signature) = ty.signature() else { return crate::printable(name) };
         let hidden =
@@ -162,15 +162,14 @@ impl Notation {
             crate::printable(&super::canonical(name)),
             self.parameters(signature, hidden)
         );
-        let class = record.die().and_then(Die::name).and_then(|class| class.split('<').next());
-        if name.starts_with('~') || name.split('<').next() == class {
-            return call;
-        }
         let prefix = match () {
             _ if method.unsigned(dw::DW_AT_virtuality) > Some(0) => "virtual ",
             _ if !signature.is_method => "static ",
             _ => "",
         };
+        if name.starts_with('~') || super::is_constructor(method) {
+            return format!("{prefix}{call}");
+        }
         format!("{prefix}{} {call}", self.name(&signature.returns))
     }
 }

@@ -184,6 +184,15 @@ pub(crate) fn declaration(function: &Die) -> Die {
     chain.take(8).last().unwrap_or_else(|| function.clone())
 }
 
+pub(crate) fn is_constructor(function: &Die) -> bool {
+    let stem = |die: &Die| Some(die.name()?.split('<').next()?.to_owned());
+    let class = function
+        .declaring_parent()
+        .filter(|parent| parent.has(dw::DW_AT_byte_size) || parent.is_declaration());
+    function.tag() == dw::DW_TAG_subprogram
+        && class.is_some_and(|class| stem(&class) == stem(function))
+}
+
 /// The parameters of a function or function type.
 pub(crate) fn parameters(function: &Die) -> Vec<Die> {
     let unpacked =

@@ -13,7 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use canonical::{abbreviated, canonical, split_qualified};
-pub(crate) use dwarf::parameters;
+pub(crate) use dwarf::{is_constructor, parameters};
 pub(crate) use fortran_name::fortran_definition;
 pub(crate) use record::{Member, Position, Record, RecordKey, Role};
 use symbols::{AddressSpace, Die};

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use symbols::{Attribute, Die, NameKind, dw};
 
-use super::{Type, parameters};
+use super::{Type, is_constructor, parameters};
 
 /// The most classes that one search through bases and members visits.
 const MAX_VISITS: usize = 10_000;
@@ -203,7 +203,7 @@ impl Record {
                     .is_some_and(|rest| rest.starts_with('<') && !name.starts_with("operator"))
         };
         let mut methods = self.entries(dw::DW_TAG_subprogram);
-        methods.retain(|method| method.name().is_some_and(is_named));
+        methods.retain(|method| method.name().is_some_and(is_named) && !is_constructor(method));
         methods
     }
 
@@ -213,7 +213,7 @@ impl Record {
         if let Some(convention) = die.unsigned(dw::DW_AT_calling_convention) {
             return convention == u64::from(dw::DW_CC_pass_by_reference.0);
         }
-        let class = die.name().and_then(|name| name.split('<').next());
+
         let is_special = |method: &Die| {
             let copies = || match &parameters(method)[..] {
                 [_, other] => {
@@ -227,7 +227,7 @@ impl Record {
                 || method.unsigned(dw::DW_AT_defaulted) == Some(dw::DW_DEFAULTED_in_class.0.into());
             !is_trivial
                 && (method.name().is_some_and(|name| name.starts_with('~'))
-                    || method.name() == class && copies())
+                    || is_constructor(method) && copies())
         };
         self.has_own_vtable() || self.entries(dw::DW_TAG_subprogram).iter().any(is_special)
     }

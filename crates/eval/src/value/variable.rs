@@ -68,7 +68,12 @@ impl Value {
     }
 
     pub(crate) fn at_entry(parameter: &Die, env: &Env) -> Result<Self> {
-        Ok(Self::located(Type::of(parameter), parameter.entry_location(&env.dwarf())?))
+        let ty = Type::of(parameter);
+        // For these the register held an address, and what was there may have changed.
+        if ty.is_reference() || ty.as_array().is_some() && !ty.is_vector() {
+            return Ok(Self::located(ty, Location::unavailable()));
+        }
+        Ok(Self::located(ty, parameter.entry_location(&env.dwarf())?))
     }
 }
 

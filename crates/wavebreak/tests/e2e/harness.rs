@@ -57,7 +57,7 @@ impl Transcript {
     }
 }
 
-fn matches(pattern: &str, line: &str) -> bool {
+pub fn matches(pattern: &str, line: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('…') else { return pattern == line };
     let Some(line) = line.strip_prefix(head) else { return false };
     (0..=line.len()).any(|start| line.get(start..).is_some_and(|tail| matches(rest, tail)))

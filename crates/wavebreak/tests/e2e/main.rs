@@ -12,3 +12,4 @@ mod scripts;
 mod stepping;
 mod terminal;
 mod threads;
+mod values;
