@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::naming::{FunctionName, demangle_signature, without_template_arguments};
+use crate::naming::{FunctionName, demangle_name, demangle_signature, without_template_arguments};
 use crate::{
     FileAddress, Function, Language, LineEntry, Module, ScopeKind, SourceLine, Symbol, SymbolKind,
 };
@@ -78,16 +78,18 @@ impl Module {
     fn code_symbols(&self, name: &str) -> Vec<Symbol> {
         let wanted = FunctionName::parse(name);
         let word = without_template_arguments(wanted.last).trim_start_matches('~');
-        let word =
-            memchr::memmem::Finder::new(if word.starts_with("operator") { "" } else { word });
-        // A name with a dot is a part that the compiler split off, which is not entered by a call.
+        let word = if word.starts_with("operator") { None } else { word.split('.').next() };
+        let word = memchr::memmem::Finder::new(word.unwrap_or_default());
+        // A dot marks a part that the compiler split off, which is meant only if it is named.
+        let is_part = wanted.last.contains('.');
+        let demangle = if is_part { demangle_name } else { demangle_signature };
         let mangled = self.symbol_table().filtered(|name| {
-            name.starts_with(b"_Z") && word.find(name).is_some() && !name.contains(&b'.')
+            name.starts_with(b"_Z") && word.find(name).is_some() && name.contains(&b'.') == is_part
         });
         let mut symbols = self.symbols_named(name);
-        symbols.extend(mangled.filter(|symbol| {
-            demangle_signature(&symbol.name).is_some_and(|signature| wanted.matches(&signature))
-        }));
+        symbols.extend(
+            mangled.filter(|s| demangle(&s.name).is_some_and(|name| wanted.matches(&name))),
+        );
         symbols.retain(|symbol| match symbol.kind {
             SymbolKind::Function | SymbolKind::IndirectFunction | SymbolKind::Label => {
                 self.is_code(symbol.address)

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use gimli::Reader as _;
 
+use crate::dwarf::Entry;
 use crate::expression::{Budget, Evaluation};
 use crate::{
     Context, Die, Error, Frame, Function, LoadedModule, Result, SymbolKind, ThreadView, dw, reader,
@@ -11,6 +12,8 @@ use crate::{
 
 /// A search through tail calls gives up after this many.
 const MOST_TAIL_CALLS: usize = 256;
+/// A conditional jump with a 32-bit distance, in bytes.
+const LONGEST_JUMP: u64 = 6;
 
 /// How an expression names an argument.
 #[derive(PartialEq)]
@@ -44,11 +47,21 @@ struct CallSite {
 }
 
 impl CallSite {
+    fn new(module: &LoadedModule, entry: Entry) -> Option<Self> {
+        let mut address = entry.return_address()?;
+        if entry.own(dw::DW_AT_call_return_pc).or(entry.own(dw::DW_AT_low_pc)).is_none() {
+            let jump = address - 1;
+            address = jump + jump_length(module.module.stored_at(jump));
+        }
+        let (die, return_pc) = (Die::new(&module.module, entry), module.to_loaded(address));
+        Some(Self { die, module: module.clone(), return_pc })
+    }
+
     fn returning_to(module: &LoadedModule, return_pc: u64) -> Option<Self> {
         let address = module.to_file(return_pc);
         let unit = module.module.dwarf().unit_at(address - 1)?;
-        let die = Die::new(&module.module, unit.call_sites(address..address + 1).next()?);
-        Some(Self { die, module: module.clone(), return_pc })
+        let near = unit.call_sites(address - LONGEST_JUMP..address + 1);
+        near.filter_map(|entry| Self::new(module, entry)).find(|site| site.return_pc == return_pc)
     }
 
     /// The addresses that it may call. An indirect call needs the frame that made it.
@@ -66,9 +79,7 @@ impl CallSite {
         let defined_in = |loaded: &LoadedModule| {
             let symbols = loaded.module.symbols_named(name).into_iter();
             let addresses: Vec<_> = symbols
-                .filter(|s| {
-                    s.kind == SymbolKind::Function && (s.is_global || *loaded == self.module)
-                })
+                .filter(|s| s.kind != SymbolKind::Data && (s.is_global || *loaded == self.module))
                 .map(|symbol| loaded.to_loaded(symbol.address))
                 .collect();
             Some(addresses).filter(|addresses| !addresses.is_empty())
@@ -116,11 +127,17 @@ fn tail_calls(view: &dyn ThreadView, entry: u64) -> Option<Vec<CallSite>> {
         function.ranges().iter().flat_map(|range| unit.call_sites(range.start + 1..range.end + 1));
     let sites =
         sites.filter(|s| s.flag(dw::DW_AT_call_tail_call) || s.flag(dw::DW_AT_GNU_tail_call));
-    let sites = sites.filter_map(|site| {
-        let return_pc = module.to_loaded(site.return_address()?);
-        Some(CallSite { die: function.die().related(site), module: module.clone(), return_pc })
-    });
-    Some(sites.collect())
+    Some(sites.filter_map(|site| CallSite::new(module, site)).collect())
+}
+
+/// The length of the x86-64 jump that starts `code`, or at least a byte of it.
+fn jump_length(code: &[u8]) -> u64 {
+    match code {
+        [0x70..=0x7f | 0xeb, ..] => 2,
+        [0xe9, ..] => 5,
+        [0x0f, ..] => LONGEST_JUMP,
+        _ => 1,
+    }
 }
 
 /// Whether tail calls from the function at `entry` are known never to lead back to it.
@@ -144,6 +161,10 @@ impl Evaluation<'_> {
     pub(crate) fn passed_value(self, parameter: &Parameter) -> Result<Vec<u8>> {
         self.check_depth()?;
         let frame = self.frame()?.outermost_inlined();
+        // As in gdb, nothing is learnt from beyond `main`, so libc stays unread.
+        if frame.is_main() {
+            return Err(Error::OptimizedOut);
+        }
         let passed = || {
             let caller = frame.caller(self.context.view).ok()??;
             let site = CallSite::returning_to(caller.module()?, caller.pc())?;
@@ -180,10 +201,6 @@ impl PathSearch<'_> {
         for site in tail_calls(self.evaluation.context.view, target)
             .filter(|_| self.steps < MOST_TAIL_CALLS)?
         {
-            // A frame needs the address after the jump.
-            if site.die.has(dw::DW_AT_call_pc) && !site.die.has(dw::DW_AT_call_return_pc) {
-                return None;
-            }
             if !self.path.contains(&site.return_pc) {
                 self.path.push(site.return_pc);
                 self.visit(&site.targets(self.evaluation))?;

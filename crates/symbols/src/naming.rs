@@ -34,7 +34,8 @@ pub(crate) fn demangle_signature(name: &str) -> Option<String> {
 /// Without parameters or return type.
 pub(crate) fn demangle_name(name: &str) -> Option<String> {
     let (base, suffix) = name.split_at(name.find('.').unwrap_or(name.len()));
-    Some(demangle_with(base, DemangleOptions::new().no_return_type().no_params())? + suffix)
+    let base = demangle_with(base, DemangleOptions::new().no_return_type().no_params())?;
+    Some([base.trim_end_matches(" const"), suffix].concat())
 }
 
 pub(crate) fn qualified_name(entry: Entry) -> Option<String> {

@@ -6,8 +6,8 @@ use crate::calls::Parameter;
 use crate::dwarf::{Entry, Value};
 use crate::expression::{Budget, Evaluation};
 use crate::{
-    AddressSpace, Attribute, Context, Die, Error, FileAddress, Frame, Location, Result, Symbol,
-    SymbolKind, dw,
+    AddressSpace, Attribute, Context, Die, Error, FileAddress, Frame, Function, Location, Result,
+    Symbol, SymbolKind, dw,
 };
 
 /// How far up the stack the frame of an enclosing function is looked for.
@@ -140,7 +140,8 @@ impl Evaluation<'_> {
             let size =
                 sized_type(die.entry()).and_then(|entry| entry.unsigned(dw::DW_AT_byte_size));
             let location = self.run(die, dw::DW_AT_location, |e, code| e.location(code, size))?;
-            return Ok(self.copy_in_program(die).unwrap_or(location));
+            let other = if location.is_unavailable() { self.after_call(die) } else { None };
+            return Ok(other.or_else(|| self.copy_in_program(die)).unwrap_or(location));
         }
         let bytes = match die.attribute(dw::DW_AT_const_value) {
             Some(Attribute::Unsigned(number)) => u128::from(number).to_le_bytes().into(),
@@ -154,6 +155,18 @@ impl Evaluation<'_> {
             _ => return Err(Error::OptimizedOut),
         };
         Ok(Location::value(bytes))
+    }
+
+    /// clang keeps an argument in its register until a call returns, and only then says that it
+    /// still has the value that it was passed.
+    fn after_call(self, die: &Die) -> Option<Location> {
+        let frame = self.context.frame.filter(|frame| frame.pc() != frame.lookup_pc())?;
+        die.parent().filter(|owner| Some(owner) == frame.physical_function().map(Function::die))?;
+        let address = frame.module()?.to_file(frame.pc());
+        let code = expression_at(die.entry(), dw::DW_AT_location, || Ok(address)).ok()??;
+        let is_passed =
+            matches!(dw::DwOp(*code.first()?), dw::DW_OP_entry_value | dw::DW_OP_GNU_entry_value);
+        is_passed.then(|| self.of(die).location(code, None).ok())?
     }
 
     /// A library's variable that the program refers to lives in the program, by a copy relocation.

@@ -6,6 +6,7 @@ use super::machine::{Item, Machine, underflow};
 use super::number::{Class, Number, NumberType};
 use crate::calls::Parameter;
 use crate::dwarf::Entry;
+use crate::producers::{Producer, gcc};
 use crate::unwind::counted;
 use crate::{AddressSpace, Die, Error, FileAddress, Location, Place, Reader, Result, dw, reader};
 
@@ -98,7 +99,11 @@ impl<'a> Machine<'a> {
             dw::DW_OP_const8u | dw::DW_OP_const8s => word(code.read_u64()?),
             dw::DW_OP_constu => word(code.read_uleb128()?),
             dw::DW_OP_consts => word(code.read_sleb128()? as u64),
-            dw::DW_OP_constx | dw::DW_OP_GNU_const_index => word(self.indexed(code)?),
+            dw::DW_OP_constx | dw::DW_OP_GNU_const_index => {
+                let (constant, owner) = (self.indexed(code)?, self.evaluation.owner()?);
+                let is_gcc = Producer::of(self.evaluation.unit()?) == Producer::Gcc;
+                word(if is_gcc { gcc::tls_offset(constant, owner.module()) } else { constant })
+            }
             dw::DW_OP_addr => self.address(code.read_u64()?, code)?,
             dw::DW_OP_addrx | dw::DW_OP_GNU_addr_index => {
                 self.address(self.indexed(code)?, code)?

@@ -1,13 +1,13 @@
-//! GCC's code for AMD GPUs.
+//! GCC, mostly its code for AMD GPUs.
 //!
-//! A thread is a whole wave whose scalars are in lane 0, so a vector register needs no offset.
+//! There a thread is a whole wave whose scalars are in lane 0, so a vector register needs no offset.
 //! The stack is ordinary memory and grows upward.
 
 use std::ops::Range;
 
 use crate::unwind::registers::{PC, sgpr};
 use crate::unwind::rules::{CfaRule, Rule, Rules};
-use crate::{FileAddress, Location, Module, Place, dw};
+use crate::{FileAddress, Location, Module, Place, TlsSegment, dw};
 
 /// The pair that a call leaves its return address in.
 const LINK: u16 = sgpr(18);
@@ -26,6 +26,12 @@ const SHRINK_STACK: [u32; 2] = [0x8090_0010, 0x8090_000e];
 const RETURN: u32 = 0xbe80_1d12;
 /// In words: enough to save or restore every register.
 const LONGEST_FRAME_CODE: usize = 1024;
+
+/// In split DWARF, GCC gives a thread-local variable's address in the template for its offset.
+pub(crate) fn tls_offset(constant: u64, module: &Module) -> u64 {
+    let offset = |tls: TlsSegment| constant.checked_sub(tls.address.0).filter(|&at| at < tls.size);
+    module.tls().and_then(offset).unwrap_or(constant)
+}
 
 /// GCC names only the first register of a value that fills several.
 pub(crate) fn spread_over_registers(first: u16, size: u64) -> Location {

@@ -33,6 +33,8 @@ pub(super) struct Physical {
     /// The caller of a tail call, which was found before it.
     pub known_caller: Option<Arc<Physical>>,
     rules: Rules,
+    /// Whether it lies deeper than its callee. Its pc is still worth showing.
+    is_misplaced: bool,
     level: u32,
     signals: u32,
 }
@@ -64,6 +66,7 @@ impl Physical {
             is_kernel: false,
             known_caller: None,
             rules,
+            is_misplaced: false,
             level: 0,
             signals: 0,
         };
@@ -155,6 +158,9 @@ impl Physical {
         if self.is_kernel || is_marked_last || is_null_return {
             return Ok(None);
         }
+        if self.is_misplaced {
+            return Err(stop("previous frame inner to this frame (corrupt stack?)"));
+        }
         if self.level >= MOST_FRAMES || self.signals >= MOST_SIGNALS {
             return Err(stop("the stack does not end (corrupt stack?)"));
         }
@@ -174,9 +180,7 @@ impl Physical {
             if inner == outer && self.entry == caller.entry {
                 return Err(stop("previous frame identical to this frame (corrupt stack?)"));
             }
-            if super::is_deeper(*outer, *inner, view.architecture()) {
-                return Err(stop("previous frame inner to this frame (corrupt stack?)"));
-            }
+            caller.is_misplaced = super::is_deeper(*outer, *inner, view.architecture());
         }
         Ok(Some(caller))
     }

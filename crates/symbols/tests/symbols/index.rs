@@ -112,6 +112,13 @@ fn names_are_found_by_kind() {
 }
 
 #[test]
+fn a_cpp_region_is_found_by_the_name_that_it_is_shown_with() {
+    let program = Build::new("region.cpp").openmp().compile();
+    let places = open(program.path()).function_breakpoints("solver::sweep._omp_fn.0", None);
+    assert_eq!(places[0].function.as_ref().unwrap().name(), "solver::sweep._omp_fn.0");
+}
+
+#[test]
 fn memory_reads_as_loaded() {
     // lld leaves relocated pointers zero in the file.
     let module = open(build("calls.c", "clang-19", "-O0 -fuse-ld=lld-19").path());
