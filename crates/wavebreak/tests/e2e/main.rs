@@ -3,6 +3,7 @@
 mod attaching;
 mod basics;
 mod cores;
+mod debug_info;
 mod differential;
 mod harness;
 mod offload;
