@@ -7,7 +7,7 @@ LINT_PACKAGES = cppcheck flake8 gfortran shellcheck
 WAVEBREAK = $(or $(CARGO_TARGET_DIR),target)/debug/wavebreak
 OFFLOAD = -no-pie -fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx906
 
-.PHONY: demo demo-packages test test-oracles lint
+.PHONY: demo demo-packages test test-oracles test-openmp-oracles lint
 
 demo: build/saxpy build/mesh
 	cargo build --locked --package wavebreak
@@ -30,9 +30,15 @@ test:
 # Tests with toolchains that Debian 12 lacks. It needs root for debootstrap, and micromamba.
 ORACLES = $(CURDIR)/build/oracles
 
-test-oracles: $(ORACLES)/hip6 $(ORACLES)/debian13
+test-oracles: test-openmp-oracles $(ORACLES)/hip6 $(ORACLES)/debian13
 	@scripts/install-packages $(PACKAGES)
 	WAVEBREAK_ORACLES=$(ORACLES) cargo test --locked --package sim --features oracles newer_toolchains
+
+# Those that need only micromamba: conda-forge's libgomp 9 to 16, and LLVM's runtime with symbols.
+test-openmp-oracles:
+	@scripts/install-packages $(PACKAGES)
+	scripts/install-oracles $(ORACLES)
+	WAVEBREAK_ORACLES=$(ORACLES) cargo test --locked --workspace --test oracles
 
 $(ORACLES)/hip6:
 	micromamba create -y -p $@ -c conda-forge hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3

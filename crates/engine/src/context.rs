@@ -169,8 +169,11 @@ impl eval::Context for FrameContext<'_> {
     }
 
     fn convenience(&self, name: &str) -> eval::Result<Option<Value>> {
-        let engine = self.engine.borrow();
-        let computed = engine.computed_variable(self.viewpoint, name).map(Value::integer);
+        let mut engine = self.engine.borrow_mut();
+        let computed = engine.computed_variable(self.viewpoint, name).or_else(|| {
+            engine.omp_variable(self.viewpoint.thread_id().ok()?, self.frame.as_ref(), name)
+        });
+        let computed = computed.map(Value::integer);
         Ok(computed.or_else(|| engine.values.convenience.get(name).cloned()))
     }
 

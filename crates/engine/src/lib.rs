@@ -11,6 +11,7 @@ mod files;
 mod inferior;
 mod machine;
 mod notice;
+mod openmp;
 mod settings;
 mod sites;
 mod sources;
@@ -31,6 +32,10 @@ pub use host::{Exit, OwnSignal, OwnSignals, Pid, Signal, describe};
 pub use inferior::{CoreSummary, Inferior, InferiorSettings, Library};
 pub use machine::Instruction;
 pub use notice::Notice;
+pub use openmp::{
+    Boundary, OMPD_HOST_FLAG, OmpEvent, OmpIcv, OmpRegion, OmpState, OmpSubject, OmpTask, OmpTasks,
+    OmpThread, Seat, Wait, serve_ompd,
+};
 pub use settings::{SchedulerLocking, Settings, SignalPolicy};
 pub use sources::{SourceText, Sources};
 pub use stack::StackFrame;
@@ -60,6 +65,7 @@ pub struct Engine {
     selection: stack::Selection,
     breakpoints: breakpoint::Breakpoints,
     values: context::Values,
+    openmp: openmp::OpenMp,
 
     /// Why threads are stopped, where that has not been dealt with yet.
     causes: VecDeque<(ThreadId, control::Cause)>,
@@ -96,6 +102,7 @@ impl Engine {
             selection: stack::Selection { inferior: 1, thread: None, level: 0 },
             breakpoints: breakpoint::Breakpoints::default(),
             values: context::Values::default(),
+            openmp: openmp::OpenMp::default(),
             causes: VecDeque::new(),
             has_idle_threads: false,
             stop_in_call: None,

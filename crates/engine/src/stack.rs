@@ -19,14 +19,22 @@ pub struct StackFrame {
     /// Whether the next inner frame, shown or not, is a function that was inlined into this one.
     pub has_inlined_callee: bool,
     pub(crate) viewpoint: Viewpoint,
+    /// The line of the OpenMP directive that it is at.
+    pub(crate) directive: Option<symbols::SourceLine>,
 }
 
 impl StackFrame {
+    /// Its line, which is that of the directive where it starts an OpenMP construct.
+    pub fn source(&self) -> Option<symbols::SourceLine> {
+        self.directive.clone().or_else(|| self.frame.source())
+    }
+
     /// Whether its pc is not where a statement starts, so that the line alone would not place it.
     pub fn is_mid_line(&self) -> bool {
         let row = self.frame.line().filter(|row| row.is_stmt);
         let start = || Some(self.frame.module()?.to_loaded(row?.range.start));
-        !self.has_inlined_callee && start() != Some(self.frame.pc())
+        let is_at_directive = self.level == 0 && self.directive.is_some();
+        !self.has_inlined_callee && !is_at_directive && start() != Some(self.frame.pc())
     }
 }
 
@@ -49,8 +57,8 @@ pub(crate) struct Selection {
 }
 
 impl Engine {
-    /// The frame at `level`, `None` past the outermost, or the reason that unwinding stopped short.
-    pub fn frame(&self, thread: ThreadId, level: usize) -> Result<Option<StackFrame>> {
+    /// Like [`Self::frame`], but of the thread's own stack with the OpenMP runtime's frames.
+    pub fn unfiltered_frame(&self, thread: ThreadId, level: usize) -> Result<Option<StackFrame>> {
         let hidden = self.threads.get(thread)?.standing.hidden_frames;
         let past_main = self.settings.backtrace_past_main;
         let frame = self.unwind(thread, level.saturating_add(hidden), past_main)?;
@@ -100,7 +108,7 @@ impl Engine {
         }
     }
 
-    /// Like [`Self::frame`], but it does not end at `main`.
+    /// Like [`Self::unfiltered_frame`], but it does not end at `main`.
     pub(crate) fn physical_frame(
         &self,
         thread: ThreadId,
@@ -207,6 +215,7 @@ impl Engine {
             has_inlined_callee: inner.is_some_and(|it| it.frame.kind() == FrameKind::Inlined),
             frame,
             viewpoint,
+            directive: None,
         }))
     }
 }

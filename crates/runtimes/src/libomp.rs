@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use ompd::{Error, Result, Target};
 use symbols::Module;
@@ -16,10 +17,16 @@ const LOCATIONS: &str = "ompd_dll_locations";
 const MAX_LOCATIONS: u64 = 16;
 const MAX_PATH: u64 = 4096;
 
-/// Whether `module` is a libomp that OMPD can read.
-pub fn supports_ompd(module: &Module) -> bool {
-    Runtime::of(module, false) == Some(Runtime::Libomp)
-        && !module.symbols_named(LOCATIONS).is_empty()
+/// Whether a program uses a libomp that is not known to be stripped. `modules` are the program and
+/// those of its libraries that have been found.
+pub fn may_support_ompd(modules: &[Arc<Module>]) -> bool {
+    let needs_libomp = |module: &Arc<Module>| {
+        module.dependencies().needed.iter().any(|name| name.starts_with("libomp."))
+    };
+    match modules.iter().find(|module| Runtime::of(module, false) == Some(Runtime::Libomp)) {
+        Some(libomp) => !libomp.symbols_named(LOCATIONS).is_empty(),
+        None => modules.iter().any(needs_libomp),
+    }
 }
 
 /// The OMPD libraries that the runtime names.

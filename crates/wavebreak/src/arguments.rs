@@ -27,6 +27,12 @@ struct Arguments {
 enum Command {
     /// Run a program to its end, on the simulator if there is no GPU, and explain a crash
     Run(Run),
+    /// Print where libgompd.so is, the OMPD library for GCC's libgomp, for other tools
+    OmpdPath {
+        /// Print where its preload companion is instead
+        #[arg(long)]
+        preload: bool,
+    },
 }
 
 #[derive(Args)]
@@ -91,9 +97,19 @@ pub enum Step {
 pub enum Mode {
     Debug(Box<Debugger>, Vec<Step>),
     Run(Run),
+    OmpdPath {
+        preload: bool,
+    },
+    /// The debugger has started this process to hold a foreign OMPD library.
+    ServeOmpd(PathBuf),
 }
 
 pub fn parse(mut words: Vec<OsString>) -> Result<Mode, clap::Error> {
+    if let [_, flag, library] = &words[..]
+        && flag == engine::OMPD_HOST_FLAG
+    {
+        return Ok(Mode::ServeOmpd(library.into()));
+    }
     let mut definition = Arguments::command();
     definition.build();
     if words.get(1).is_none_or(|word| definition.find_subcommand(word).is_none()) {
@@ -103,6 +119,7 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Mode, clap::Error> {
     let Arguments { command, debugger } = Arguments::from_arg_matches(&matches)?;
     Ok(match command {
         Some(Command::Run(run)) => Mode::Run(run),
+        Some(Command::OmpdPath { preload }) => Mode::OmpdPath { preload },
         None => {
             let steps = steps_in_order(&debugger, &matches);
             Mode::Debug(Box::new(debugger), steps)

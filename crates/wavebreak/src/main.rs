@@ -3,6 +3,7 @@
 mod arguments;
 mod debugger;
 mod gpu_choice;
+mod ompd_path;
 mod progress;
 mod run;
 
@@ -17,6 +18,10 @@ fn main() -> ExitCode {
     let result = match arguments::parse(std::env::args_os().collect()) {
         Ok(Mode::Debug(arguments, steps)) => debugger::debug(*arguments, steps),
         Ok(Mode::Run(arguments)) => run::run(arguments),
+        Ok(Mode::OmpdPath { preload }) => ompd_path::ompd_path(preload),
+        Ok(Mode::ServeOmpd(library)) => {
+            engine::serve_ompd(&library).map(|()| 0).map_err(Into::into)
+        }
         Err(usage) => {
             // With the output closed there is nobody to tell.
             let _ = usage.print();

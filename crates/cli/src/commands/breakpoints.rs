@@ -26,7 +26,7 @@ pub(super) const COMMANDS: &[Command] = &[
     ),
     command("rwatch [-l] EXPRESSION", |it, text| watch(it, text, WatchAccess::Read), "Stop when a value is read."),
     command("awatch [-l] EXPRESSION", |it, text| watch(it, text, WatchAccess::Any), "Stop when a value is read or written."),
-    command("catch EVENT", |it, text| catch(it, text, false), "Stop at an event: throw, rethrow, catch, fork, vfork or exec."),
+    command("catch EVENT", |it, text| catch(it, text, false), "Stop at an event: throw, rethrow, catch, fork, vfork or exec.\nOr at one of OpenMP's: omp parallel|task|thread|target [begin|end]."),
     command("tcatch EVENT", |it, text| catch(it, text, true), "Stop at an event once."),
     command("delete [N...]", delete, "Delete breakpoints, or all of them.").alias(&["d", "del"]),
     command("clear [LOCATION]", clear, "Delete the breakpoints at a location, or at the current line."),
@@ -176,8 +176,21 @@ fn watch(console: &mut Console, text: &str, access: WatchAccess) -> Result {
 }
 
 fn catch(console: &mut Console, text: &str, is_temporary: bool) -> Result {
-    let (event, request) = request(console, text, is_temporary)?;
-    console.add_breakpoint(BreakpointKind::Catch(choice(event, &Catch::ALL)?), request)
+    let (event, request) = match split_word(text) {
+        // One of its words is `thread`, which is then not an option.
+        ("omp", rest) => {
+            let (event, options) = super::openmp::event(rest)?;
+            match request(console, options, is_temporary)? {
+                ("", request) => (Catch::Omp(event), request),
+                (junk, _) => bail!("Undefined item: \"{junk}\". Valid arguments are begin, end."),
+            }
+        }
+        _ => {
+            let (event, request) = request(console, text, is_temporary)?;
+            (choice(event, &Catch::ALL)?, request)
+        }
+    };
+    console.add_breakpoint(BreakpointKind::Catch(event), request)
 }
 
 /// gdb allows the word `breakpoints` before a list of them.

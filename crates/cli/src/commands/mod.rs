@@ -6,6 +6,7 @@ mod display;
 mod help;
 mod inferiors;
 mod machine;
+mod openmp;
 mod running;
 mod scripting;
 mod settings;
@@ -49,6 +50,7 @@ pub(crate) const GROUPS: &[Group] = &[
     group("stack", "Examining the stack", &[stack::COMMANDS]),
     group("data", "Examining data", &[values::COMMANDS, display::COMMANDS, machine::COMMANDS]),
     group("threads", "Threads and GPU waves", &[threads::COMMANDS]),
+    group("openmp", "OpenMP's teams, tasks and control variables", &[openmp::COMMANDS]),
     group("processes", "Programs, processes and core files", &[inferiors::COMMANDS]),
     group("files", "Source files and symbols", &[source::COMMANDS, symbols::COMMANDS]),
     group(

@@ -48,7 +48,7 @@ impl Listing {
 impl Console {
     /// The line that bare numbers and offsets refer to.
     pub(crate) fn current_line(&mut self) -> Result<SourceLine> {
-        let of_frame = || self.engine.selected_frame().ok()?.frame.source();
+        let of_frame = || self.engine.selected_frame().ok()?.source();
         let executable = self.engine.selected_inferior().executable();
         let of_main = || {
             let main = executable?.main_function()?;

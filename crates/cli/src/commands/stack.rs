@@ -1,6 +1,6 @@
 //! Backtraces, selecting a frame, and what is in it.
 
-use engine::{StackFrame, ThreadId};
+use engine::{Engine, StackFrame, ThreadId};
 use eval::{Options, Style, Variable};
 use symbols::Place;
 
@@ -12,7 +12,8 @@ use crate::output::say;
 use crate::parse::split_word;
 
 const BACKTRACE_HELP: &str = "Show the stack: all of it, the N innermost frames, or with -N the outermost.\n\
-                              \"full\" adds each frame's local variables.";
+                              \"full\" adds each frame's local variables. The OpenMP runtime's frames are folded, and a\n\
+                              worker's stack goes on into the thread that opened its region, unless -no-filters is given.";
 
 pub(super) const COMMANDS: &[Command] = &[
     command("backtrace [-no-filters] [full] [N]", backtrace, BACKTRACE_HELP)
@@ -52,11 +53,18 @@ fn selected_thread(console: &Console) -> Result<ThreadId> {
     Ok(console.engine.selected_thread().ok_or(engine::Error::NoStack)?)
 }
 
+type FrameAt = fn(&Engine, ThreadId, usize) -> engine::Result<Option<StackFrame>>;
+
 /// How many frames there are, counting no further than `limit`.
-fn depth(console: &mut Console, thread: ThreadId, limit: usize) -> Result<usize> {
+fn depth(
+    console: &mut Console,
+    thread: ThreadId,
+    frame_at: FrameAt,
+    limit: usize,
+) -> Result<usize> {
     for level in 0..limit {
         console.check_interrupt()?;
-        if !matches!(console.engine.frame(thread, level), Ok(Some(_))) {
+        if !matches!(frame_at(&console.engine, thread, level), Ok(Some(_))) {
             return Ok(level);
         }
     }
@@ -65,31 +73,36 @@ fn depth(console: &mut Console, thread: ThreadId, limit: usize) -> Result<usize>
 
 fn backtrace(console: &mut Console, mut arguments: &str) -> Result {
     let thread = selected_thread(console)?;
-    let mut is_full = false;
+    let (mut is_full, mut is_logical) = (false, true);
     loop {
         let (word, rest) = split_word(arguments);
         match word.trim_start_matches('-') {
             "full" => is_full = true,
-            "no-filters" => {}
+            "no-filters" => is_logical = false,
             _ => break,
         }
         arguments = rest;
     }
-    let levels = match (!arguments.is_empty())
-        .then(|| console.integer::<isize>(arguments))
-        .transpose()?
-    {
-        None => 0..usize::MAX,
-        Some(count @ 0..) => 0..count as usize,
-        Some(count) => depth(console, thread, usize::MAX)?.saturating_add_signed(count)..usize::MAX,
-    };
+    let frame_at: FrameAt = if is_logical { Engine::frame } else { Engine::unfiltered_frame };
+    let levels =
+        match (!arguments.is_empty()).then(|| console.integer::<isize>(arguments)).transpose()? {
+            None => 0..usize::MAX,
+            Some(count @ 0..) => 0..count as usize,
+            Some(count) => {
+                depth(console, thread, frame_at, usize::MAX)?.saturating_add_signed(count)
+                    ..usize::MAX
+            }
+        };
     for level in levels.clone() {
         console.check_interrupt()?;
-        match console.engine.frame(thread, level) {
+        match frame_at(&console.engine, thread, level) {
             Ok(Some(frame)) => {
                 say!(console, "{}", console.numbered_frame_text(&frame));
                 if is_full {
                     show_variables(console, &frame, eval::locals, "locals", 4);
+                }
+                if is_logical {
+                    console.show_boundaries(thread, level);
                 }
             }
             Ok(None) => return Ok(()),
@@ -99,7 +112,7 @@ fn backtrace(console: &mut Console, mut arguments: &str) -> Result {
             }
         }
     }
-    if console.is_typed() && matches!(console.engine.frame(thread, levels.end), Ok(Some(_))) {
+    if console.is_typed() && matches!(frame_at(&console.engine, thread, levels.end), Ok(Some(_))) {
         say!(console, "(More stack frames follow...)");
     }
     Ok(())
@@ -132,7 +145,7 @@ fn shift(console: &mut Console, count: &str, direction: isize) -> Result {
     let thread = selected_thread(console)?;
     let from = console.engine.selected_frame()?.level;
     let wanted = from.saturating_add_signed(console.count::<i32>(count)? as isize * direction);
-    let level = depth(console, thread, wanted + 1)?.saturating_sub(1);
+    let level = depth(console, thread, Engine::frame, wanted + 1)?.saturating_sub(1);
     match direction {
         _ if level != from || !count.is_empty() => frame(console, &level.to_string()),
         1 => bail!("Initial frame selected; you cannot go up."),

@@ -46,7 +46,7 @@ impl Console {
         let name = frame.name().unwrap_or_else(|| "??".into());
         let is_library = |module| self.engine.context_of(shown).modules().first() != Some(module);
         let place = match (
-            frame.source(),
+            shown.source(),
             frame.module().filter(|module| module.module.gpu_name().is_none()),
         ) {
             (Some(source), _) => format!(" at {}:{}", source.file.name, source.line),
@@ -74,7 +74,7 @@ impl Console {
     /// Prints a frame's source line after `prefix`, and makes it the place that `list` starts from.
     pub(crate) fn show_source_of(&mut self, frame: &StackFrame, prefix: &str) {
         let is_code = !frame.is_debugger_call && frame.frame.kind() != FrameKind::SignalTrampoline;
-        if let Some(source) = frame.frame.source().filter(|_| is_code) {
+        if let Some(source) = frame.source().filter(|_| is_code) {
             self.warn_of_newer_source(frame, &source);
             say!(self, "{prefix}{}", self.source_line_text(&source));
             self.listing.centre_on(source);

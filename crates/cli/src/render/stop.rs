@@ -162,6 +162,7 @@ impl Console {
                 (BreakpointKind::Catch(Catch::Throw), _) => " (exception thrown)".into(),
                 (BreakpointKind::Catch(Catch::Rethrow), _) => " (exception rethrown)".into(),
                 (BreakpointKind::Catch(Catch::Catch), _) => " (exception caught)".into(),
+                (BreakpointKind::Catch(Catch::Omp(event)), _) => format!(" ({})", event.name()),
                 _ => String::new(),
             };
             first_other.get_or_insert(format!("{title}{event}, "));

@@ -46,6 +46,8 @@ pub enum Catch {
     Vfork,
     /// The program executes another.
     Exec,
+    /// Something of OpenMP's begins or ends.
+    Omp(crate::OmpEvent),
 }
 
 impl Catch {
@@ -61,6 +63,9 @@ impl Catch {
 
     /// The word that names it in a command.
     pub fn name(self) -> &'static str {
+        if let Self::Omp(event) = self {
+            return event.name();
+        }
         Self::ALL.iter().find(|(event, _)| *event == self).map_or("", |(_, name)| name)
     }
 }

@@ -61,11 +61,16 @@ impl Engine {
             }
             if !run.is_quiet {
                 triggers.extend(self.triggers_at(id, pc)?);
+                triggers.extend(self.omp_triggers(id, pc)?);
             }
         }
         match (self.judge_triggers(run, id, triggers)?, &mut run.plan) {
             (None, Some(plan)) if id == run.thread && self.stop_in_call.is_none() => {
-                plan.arrive(self, id, touched.is_some())
+                let reason = plan.arrive(self, id, touched.is_some());
+                if let Some(heir) = plan.take_heir() {
+                    (run.thread, run.company) = (heir, Company::Always);
+                }
+                reason
             }
             (reason, _) => Ok(reason),
         }

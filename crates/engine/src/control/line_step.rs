@@ -16,6 +16,8 @@ const STEPS_BEFORE_FENCE: u32 = 100;
 pub(super) enum Next {
     Step,
     RunTo(Vec<Waypoint>),
+    /// Another thread runs to this waypoint, and the step is then its own.
+    HandOver(ThreadId, Waypoint),
     End,
 }
 
@@ -29,6 +31,10 @@ pub(super) struct LineStep {
     physical_frame: FrameId,
     /// Whether the user is debugging the dynamic linker, which a step otherwise passes through.
     started_in_linker: bool,
+    /// The same for the OpenMP runtime.
+    started_in_runtime: bool,
+    /// The body of the OpenMP construct that is being stepped into.
+    body: Option<u64>,
     steps_on_line: u32,
     fence: Option<Fence>,
 }
@@ -49,6 +55,7 @@ impl LineStep {
         step.over_calls = !matches!(motion, Motion::Step);
         step.line = frame.source();
         step.started_in_linker = engine.is_in_linker(thread, frame);
+        step.started_in_runtime = engine.is_in_openmp_runtime(thread, frame);
         let (Some(range), Some(module)) = (line_range(frame), frame.module()) else {
             let Some(caller) = engine.return_frame(thread, 0) else {
                 bail!("Cannot find bounds of current function");
@@ -83,6 +90,8 @@ impl LineStep {
             frame: caller.frame.id(),
             physical_frame: caller.frame.physical_id(),
             started_in_linker: false,
+            started_in_runtime: false,
+            body: None,
             steps_on_line: 0,
             fence: None,
         }
@@ -104,10 +113,16 @@ impl LineStep {
     pub fn decide(&mut self, engine: &mut Engine, thread: ThreadId) -> Result<Next> {
         let pc = engine.pc(thread)?;
         if self.range.contains(&pc) {
+            if !thread.is_wave() && engine.hidden_directive(thread.inferior, pc).is_some() {
+                return Ok(Next::End);
+            }
             return Ok(self.stay_on_line(engine, thread, pc));
         }
         engine.hide_entered_frames(thread, |_| false)?;
         let here = engine.innermost_frame(thread)?;
+        if let Some(next) = self.meet_openmp(engine, thread, &here)? {
+            return Ok(next);
+        }
         let frame = &here.frame;
         let back_to = |caller| {
             Ok(Next::RunTo(vec![engine.waypoint_in(thread, &caller, Then::Reconsider)?]))
@@ -170,6 +185,39 @@ impl LineStep {
         }
         (self.line, self.frame, self.physical_frame) = (line, frame.id(), frame.physical_id());
         Ok(self.stay_on_line(engine, thread, pc))
+    }
+
+    /// Passes through the OpenMP runtime: into the body of a construct, over any other call, and
+    /// from the end of a body to what follows the construct.
+    fn meet_openmp(
+        &mut self,
+        engine: &mut Engine,
+        thread: ThreadId,
+        here: &StackFrame,
+    ) -> Result<Option<Next>> {
+        let frame = &here.frame;
+        if self.body.take() == Some(frame.pc()) {
+            // A body starts with set-up on the line of its directive.
+            *self = Self { over_calls: false, line: frame.source(), ..Self::out_to(here) };
+            return Ok(Some(Next::Step));
+        }
+        if self.started_in_runtime || !engine.is_in_openmp_runtime(thread, frame) {
+            return Ok(None);
+        }
+        if let Some(caller) = engine.caller_since(thread, here, self.physical_frame) {
+            let mut waypoints = vec![engine.waypoint_in(thread, &caller, Then::Reconsider)?];
+            self.body = engine.construct_body(thread, frame).filter(|_| !self.over_calls);
+            for body in self.body.iter() {
+                let site = engine.sites_of(thread)?.plant(*body)?;
+                waypoints.push(Waypoint { site, frame: None, then: Then::Reconsider });
+            }
+            return Ok(Some(Next::RunTo(waypoints)));
+        }
+        let Some((opener, frame)) = engine.after_construct(thread)? else { return Ok(None) };
+        let waypoint = engine.waypoint_in(opener, &frame, Then::Reconsider)?;
+        (self.range, self.line, self.physical_frame) = (0..0, None, frame.frame.physical_id());
+        self.drop_fence();
+        Ok(Some(Next::HandOver(opener, waypoint)))
     }
 
     /// Whether the thread is in functions that are inlined into the step's frame.

@@ -155,6 +155,7 @@ impl Engine {
     /// However it ends, everything is stopped afterwards and the terminal is ours.
     fn drive(&mut self, mut run: Run) -> Result<Stop> {
         self.has_idle_threads = true;
+        self.live_inferiors().into_iter().for_each(|number| self.arm_omp_catchpoints(number));
         let result = loop {
             let stop = self.run_to_stop(&mut run);
             let stop = self.stop_all().and(stop);

@@ -63,6 +63,8 @@ pub(super) struct Plan {
     single_step: bool,
     waypoints: Vec<Waypoint>,
     landing_hooks: Option<Vec<(Site, Landing)>>,
+    /// The thread that goes on with it from here.
+    heir: Option<ThreadId>,
 }
 
 pub(super) enum Start {
@@ -96,6 +98,7 @@ impl Engine {
             single_step: true,
             waypoints: Vec::new(),
             landing_hooks: None,
+            heir: None,
         };
         let (step, next) = match &motion {
             Motion::Continue => return Ok(Start::Run(None)),
@@ -215,6 +218,10 @@ impl Engine {
 }
 
 impl Plan {
+    pub fn take_heir(&mut self) -> Option<ThreadId> {
+        self.heir.take()
+    }
+
     pub fn single_steps(&self) -> bool {
         self.single_step
     }
@@ -296,6 +303,9 @@ impl Plan {
             Next::RunTo(waypoints) => {
                 (self.single_step, self.waypoints) = (false, waypoints);
                 self.hook_landings(engine, thread);
+            }
+            Next::HandOver(heir, waypoint) => {
+                (self.single_step, self.waypoints, self.heir) = (false, vec![waypoint], Some(heir));
             }
             Next::End => {
                 let here = engine.innermost_frame(thread)?.frame;

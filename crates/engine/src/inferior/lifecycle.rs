@@ -113,6 +113,10 @@ impl Engine {
         let inferior = &self.inferiors[&self.selection.inferior];
         let settings = &inferior.settings;
         let mut environment = settings.environment.clone();
+        // libomp says so on the program's standard error, which an unattended run leaves alone.
+        if !self.settings.unattended {
+            inferior.enable_ompd(&mut environment);
+        }
         if let Some(backend) = &mut self.backend {
             let images = inferior.expected.iter().flat_map(|module| module.gpu_images());
             let mut architectures: Vec<String> =

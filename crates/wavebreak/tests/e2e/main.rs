@@ -7,6 +7,8 @@ mod debug_info;
 mod differential;
 mod harness;
 mod offload;
+mod openmp;
+mod openmp_libraries;
 mod processes;
 mod run_mode;
 mod scripts;

@@ -1,0 +1,46 @@
+//! Where a step goes when it meets the runtime.
+
+use runtimes::{Entry, is_runtime_frame};
+use symbols::Frame;
+
+use crate::{Engine, Result, SchedulerLocking, StackFrame, ThreadId};
+
+impl Engine {
+    pub(crate) fn is_in_openmp_runtime(&self, thread: ThreadId, frame: &Frame) -> bool {
+        !thread.is_wave()
+            && self.openmp_process(thread.inferior).is_some()
+            && is_runtime_frame(frame)
+    }
+
+    /// The body of the construct for which `thread` has just called the runtime, if that has lines.
+    pub(crate) fn construct_body(&self, thread: ThreadId, frame: &Frame) -> Option<u64> {
+        let body =
+            self.general_registers(thread).ok()?[Entry::named(&frame.symbol()?.name)?.body()?];
+        let loaded =
+            self.inferiors[&thread.inferior].modules.iter().find(|it| it.contains(body))?;
+        loaded.module.line_at(loaded.to_file(body)).map(|_| body)
+    }
+
+    /// Where the program goes on after the body that `thread` has just left for the runtime. After a
+    /// worker's share of a region, that is in the thread that opened it.
+    pub(crate) fn after_construct(
+        &mut self,
+        thread: ThreadId,
+    ) -> Result<Option<(ThreadId, StackFrame)>> {
+        // The rest of the team has to get there too.
+        if matches!(self.settings.scheduler_locking, SchedulerLocking::On | SchedulerLocking::Step)
+        {
+            return Ok(None);
+        }
+        self.stop_all()?;
+        let outline = self.outline(thread);
+        Ok(outline.passages.first().and_then(|passage| {
+            if passage.is_thread_start {
+                let seat = (*passage.regions.last()?)?;
+                Some((seat.primary?, self.opener_frame(seat)?))
+            } else {
+                Some((thread, outline.frames.get(passage.levels.end)?.clone()))
+            }
+        }))
+    }
+}

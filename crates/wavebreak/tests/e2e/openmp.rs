@@ -1,0 +1,269 @@
+//! Teams, tasks, the logical stack, catchpoints and stepping, on GCC's runtime.
+
+use testkit::{Build, Program};
+
+use crate::harness::{Transcript, WAVEBREAK, debug, merged, with_commands, with_marks};
+
+pub fn build(source: &str, flags: &str) -> Program {
+    Build::new(source).openmp().flags(flags).compile()
+}
+
+/// Runs with waiting threads asleep, and checks a transcript in which `@mark` stands for a place.
+#[track_caller]
+pub fn check(program: &Program, commands: &str, expected: &str) -> Transcript {
+    let transcript = debug(program, &format!("set env OMP_WAIT_POLICY=passive\n{commands}"));
+    let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ") + "\n";
+    let folder = format!("{}/", program.source().parent().unwrap().display());
+    let text = transcript.text.replace(&folder, "").lines().map(words).collect();
+    let transcript = Transcript { text, ..transcript };
+    transcript.has(&with_marks(program, expected));
+    transcript
+}
+
+/// The innermost worker of `omp_nested.c`, whichever compiler and runtime it has.
+pub const NESTED_STACK: &str = "
+    #0 … at @innermost
+    -- parallel region, thread 1 of 2, opened by thread … --
+    #1 … inner (outer_number=2) at @inner-pragma
+    #2 …main.…omp_… at @call-inner
+    -- parallel region, thread 2 of 3, opened by thread 1 --
+    #3 …main () at @outer-pragma";
+
+pub const NESTED_TEAMS: &str = "
+    Id Num Size Level State Where
+    1 0 3 1 …
+    … 1 3 1 …
+    … 0 2 2 …
+    * 4 1 2 2 working @innermost
+    Level 1 at @outer-pragma in main, team of 3: threads 1, …
+    Level 2 at @inner-pragma in inner, team of 2: threads …, 4";
+
+#[test]
+fn a_workers_stack_goes_on_through_each_opener() {
+    let commands = "break @innermost\nrun\nbt\ninfo omp threads\ninfo omp regions";
+    for flags in ["-O0", "-O2", "-fno-plt -fno-pie -no-pie", "-static"] {
+        let expected = format!("{NESTED_STACK}{NESTED_TEAMS}");
+        check(&build("omp_nested.c", flags), commands, &expected).lacks("#4");
+    }
+}
+
+#[test]
+fn an_openers_frame_can_be_selected() {
+    check(
+        &build("omp_nested.c", "-O0"),
+        "break @innermost
+         run
+         up
+         printf \"%d %d %d\\n\", unused, $_omp_level, $_omp_thread_num
+         frame 3
+         print answer++
+         print $_omp_level
+         finish
+         bt -no-filters
+         continue",
+        "#1 … inner (outer_number=2) at @inner-pragma
+         102 1 2
+         $1 = 42
+         $2 = 0
+         The selected frame belongs to another thread. Select that thread first.
+         #1 0x… in ?? () from …libgomp.so.1
+         #2 0x… in start_thread …
+         [Inferior 1 (process …) exited with code 01]",
+    );
+}
+
+#[test]
+fn idle_workers_are_in_no_team() {
+    check(
+        &build("omp_nested.c", "-O0"),
+        "break @after
+         run
+         info omp threads
+         info omp regions
+         info omp icvs
+         thread 2
+         bt
+         print $_omp_level
+         info omp tasks",
+        "* 1 0 1 0 working @after
+         2 - - - idle -
+         3 - - - idle -
+         No parallel region is open.
+         run-sched-var task guided,13
+         max-active-levels-var task 2
+         -- idle OpenMP worker --
+         $1 = void
+         This thread is idle, …",
+    )
+    .lacks("-- parallel region");
+}
+
+#[test]
+fn the_variables_equal_the_programs_own_calls() {
+    let program = build("omp_nested.c", "-O0");
+    let transcript = check(
+        &program,
+        "dprintf @probe,\"probe %d %d %d %d = %d %d %d %d\\n\", thread, threads, level, team, \
+             $_omp_thread_num, $_omp_num_threads, $_omp_level, $_omp_team_num
+         break probe if $_omp_level == 2 && $_omp_thread_num == 1
+         run
+         continue",
+        "… hit Breakpoint 2, probe (thread=1, threads=2, level=2, team=0) at @probe
+         probe 1 2 1 1 = 1 2 1 1
+         [Inferior 1 (process …) exited normally]",
+    );
+    let probes = transcript.lines("probe …");
+    assert_eq!(probes.len(), 13, "{}", transcript.text);
+    for (theirs, ours) in probes.iter().filter_map(|line| line["probe ".len()..].split_once(" = "))
+    {
+        assert_eq!(ours, theirs);
+    }
+}
+
+#[test]
+fn each_wait_is_named_live_and_in_a_core() {
+    let (program, folder) = (build("omp_waits.c", ""), tempfile::tempdir().unwrap());
+    let core = folder.path().join("core");
+    let rows = "
+        * 1 0 5 1 working @all-asleep
+        2 1 5 1 waits for lock door @lock
+        3 2 5 1 waits for critical tally omp_waits.c:…
+        4 3 5 1 waits at a barrier @barrier
+        5 4 5 1 waits at an implicit barrier @pragma
+        -- OpenMP runtime, called as omp_set_lock --
+        #… main._omp_fn.0 () at @lock
+        -- parallel region, thread 1 of 5, opened by thread 1 --
+        #… main () at @pragma";
+    let look = "info omp threads\nthread apply 2 bt";
+    let core = core.display();
+    let commands = format!(
+        "set env OMP_STACKSIZE=256K\nbreak @all-asleep\nrun\n{look}\ngcore {core}\nkill\ncore-file {core}\n{look}"
+    );
+    check(&program, &commands, &rows.repeat(2));
+}
+
+#[test]
+fn tasks_show_only_frames_that_are_their_ancestors() {
+    check(
+        &build("omp_tasks.c", ""),
+        "break @undeferred
+         tbreak @awaited
+         break @orphan
+         run
+         bt
+         info omp tasks
+         continue
+         bt
+         info omp tasks
+         continue
+         bt",
+        "-- undeferred task --
+         #1 … main._omp_fn.0 () at @undeferred-pragma
+         -- parallel region, thread 0 of 1 --
+         #2 … main () at @region-pragma
+         Current: final task main._omp_fn.1 at @undeferred-pragma
+         created by implicit task of level 1
+         created by initial task
+         -- deferred task, run at its creator's taskwait --
+         #1 … main._omp_fn.0 () at @taskwait
+         Running in the team: 1
+         thread 1: task main._omp_fn.2 at @awaited-pragma
+         Queued in the team: 2
+         task main._omp_fn.2 at @awaited-pragma (2 times)
+         #0 spawn._omp_fn.0 () at @orphan
+         -- deferred task, whose creator has moved on --
+         -- parallel region, thread 0 of 1 --
+         #1 … main () at @region-pragma",
+    );
+}
+
+#[test]
+fn each_event_is_caught_once() {
+    let counts = [("parallel", 3), ("task", 4), ("thread", 4), ("target", 2)];
+    let events = || {
+        counts.iter().flat_map(|&(subject, count)| {
+            ["begin", "end"].map(|moment| (format!("{subject} {moment}"), count))
+        })
+    };
+    let catches = events()
+        .zip(1..)
+        .map(|((event, _), number)| format!("catch omp {event}\nignore {number} 100\n"));
+    let hits = events().map(|(event, count)| {
+        format!("… catchpoint keep y omp {event}\ncatchpoint already hit {count} times\n")
+    });
+    let commands = catches.collect::<String>() + "run\ninfo breakpoints";
+    check(&build("omp_events.c", ""), &commands, &hits.collect::<String>());
+}
+
+#[test]
+fn a_catchpoint_stops_inside_what_begins_and_sees_what_is_under_way() {
+    check(
+        &build("omp_tasks.c", ""),
+        "tcatch omp parallel
+         run
+         print $_omp_level
+         tbreak @taskwait
+         continue
+         tcatch omp task begin
+         continue
+         tcatch omp parallel end
+         continue
+         print $_omp_level
+         catch omp task middle",
+        "Temporary catchpoint 1 (omp parallel begin), …main._omp_fn.0 () at …
+         $1 = 1
+         Temporary catchpoint 3 (omp task begin), …main._omp_fn.2 () at …
+         Temporary catchpoint 4 (omp parallel end), …main () at …
+         $2 = 0
+         Undefined item: \"middle\". Valid arguments are begin, end.",
+    );
+}
+
+#[test]
+fn steps_go_over_into_and_out_of_a_region() {
+    let program = build("omp_sharing.c", "");
+    let line = |mark| format!("… // mark: {mark}\n");
+    let over = [line("before"), line("pragma"), line("after")].concat();
+    check(&program, "break @before\nrun\nnext\nnext", &over).lacks("_omp_fn");
+    let into = format!("{}work._omp_fn.0 () at @first-line\n$1 = 0", line("pragma"));
+    check(&program, "break @before\nrun\nnext\nstep\nprint $_omp_thread_num", &into);
+    let out = "Thread 3 … at @inside\nwork (size=5) at @after\n$1 = 1\n$2 = 1006";
+    check(&program, "break @inside\nrun\nnext\nnext\nprint $_thread\nprint sum", out);
+}
+
+/// GCC's line table gives this directive no code in `main`.
+#[test]
+fn a_step_stops_at_a_directive_that_has_no_line_of_its_own() {
+    check(
+        &build("omp_nested.c", "-O0"),
+        "break @before\nrun\nnext\nbt\nnext",
+        "… // mark: outer-pragma\n#0 main () at @outer-pragma\n… // mark: after",
+    );
+}
+
+#[test]
+fn each_thread_has_its_own_copies() {
+    let commands = "break @inside
+        run
+        printf \"%d %d %d %d\\n\", scratch, first, own, sum
+        thread 2
+        print own";
+    for compiler in ["gcc", "g++"] {
+        let program = Build::new("omp_sharing.c").compiler(compiler).openmp().compile();
+        check(&program, commands, "20 23 21 3\n$1 = 11");
+    }
+    check(
+        &build("omp_sharing.f90", ""),
+        "break @inside\nrun\nprint scratch\nprint first\nprint own\nprint total",
+        "$1 = 20\n$2 = 23\n$3 = 21\n$4 = 3",
+    );
+}
+
+#[test]
+fn a_program_without_openmp_is_told_so() {
+    let program = Build::new("basics.c").compile();
+    let commands = "info omp threads\nbreak main\nrun\ninfo omp threads\nprint $_omp_level";
+    Transcript::of(with_commands(&mut merged(WAVEBREAK), commands).arg(program.path())).has(
+        "The program is not being run.\nThe program has not loaded an OpenMP runtime.\n$1 = void",
+    );
+}
