@@ -1,5 +1,6 @@
 //! What libstdc++'s containers hold, read from their members without running the program.
 
+mod accessors;
 mod items;
 
 pub(crate) use items::Items;
@@ -18,6 +19,8 @@ pub(crate) enum Container {
     },
     /// What an iterator points to.
     Item(Value),
+    /// One member, with text before and after it.
+    Wrapper(String, Value, &'static str),
     Collection(Collection),
 }
 
@@ -42,8 +45,9 @@ fn template_of(ty: &Type) -> Option<&str> {
     let name =
         ty.stripped().own_name().filter(|name| name.ends_with('>') && ty.as_record().is_some())?;
     let name = name.strip_prefix("std::").or(name.strip_prefix("__gnu_cxx::"))?;
-    let is_nested = crate::types::split_qualified(name.trim_start_matches("__cxx11::")).0.is_some();
-    name.trim_start_matches("__cxx11::").split('<').next().filter(|_| !is_nested)
+    let name = name.trim_start_matches("__cxx11::");
+    let is_nested = name.contains(">::") && crate::types::split_qualified(name).0.is_some();
+    name.split('<').next().filter(|_| !is_nested)
 }
 
 struct Reader<'a> {
@@ -59,80 +63,15 @@ impl Container {
         // Iterators to iterators could go round for ever.
         container.filter(|container| !matches!(container, Self::Item(item) if template_of(item.ty()).is_some_and(|name| name.ends_with("iterator"))))
     }
-
-    /// `object.method(arguments)` for the accessors that the compiler usually leaves no code for.
-    pub(crate) fn method(
-        object: &Value,
-        method: &str,
-        arguments: &[Value],
-        env: &Env,
-    ) -> Option<Result<Value>> {
-        let template = template_of(object.ty())?;
-        let items = match Self::recognize(object, env) {
-            _ if template == "array" => {
-                let array = object.field("_M_elems", env).ok()?;
-                Items::Contiguous {
-                    count: array.ty().as_array()?.count()?,
-                    first: array.element(0).ok()?,
-                }
-            }
-            Some(Self::Text { first, length, .. }) => Items::Contiguous { first, count: length },
-            Some(Self::Item(item)) if method == "operator*" => return Some(Ok(item)),
-            Some(Self::Item(item)) if method == "operator->" => return Some(item.address_of(env)),
-            Some(Self::Collection(collection)) => collection.items,
-            _ => return None,
-        };
-        let is_pointer = template.ends_with("_ptr");
-        let size = || match &items {
-            Items::Tree { count, .. } => Ok(*count),
-            Items::Chain { .. } => {
-                let reader = Reader { object, template, env };
-                reader
-                    .number("_M_h._M_element_count")
-                    .or_else(|_| reader.number("_M_impl._M_node._M_size"))
-            }
-            _ => items.count().ok_or_else(|| error!("The container's size is not known.")),
-        };
-        let at = |index: i128| match size()? {
-            _ if env.dry.get() && matches!(items, Items::Contiguous { .. }) => items.get(0, env),
-            size if (0..i128::from(size)).contains(&index) => items.get(index as u64, env),
-            size => bail!("Index {index} is out of range: the container has {}.", elements(size)),
-        };
-        Some(match (method, arguments) {
-            ("get" | "operator->", []) if is_pointer => items.get(0, env),
-            ("operator*", []) if is_pointer => {
-                items.get(0, env).and_then(|pointer| pointer.pointee(env))
-            }
-            ("operator[]", [index]) if is_pointer => index.to_integer(env).and_then(|index| {
-                let first = items.get(0, env)?.pointee(env)?;
-                Items::Contiguous { first, count: 0 }.get(index as u64, env)
-            }),
-            ("has_value", []) if template == "optional" => {
-                Ok(Language::Cpp.truth(items.count() == Some(1)))
-            }
-            ("value" | "operator*", []) if template == "optional" => at(0),
-            ("operator->", []) if template == "optional" => {
-                at(0).and_then(|value| value.address_of(env))
-            }
-            _ if matches!(items, Items::Listed(_)) => return None,
-            ("size" | "length", []) => {
-                size().map(|size| Value::from_integer(Type::unsigned_long(), size.into()))
-            }
-            ("empty", []) => size().map(|size| Language::Cpp.truth(size == 0)),
-            _ if items.count().is_none() => return None,
-            ("operator[]" | "at", [index]) => index.to_integer(env).and_then(at),
-            ("front", []) => at(0),
-            ("back", []) => size().and_then(|size| at(i128::from(size) - 1)),
-            ("data" | "c_str", []) if matches!(items, Items::Contiguous { .. }) => {
-                items.get(0, env).and_then(|first| first.address_of(env))
-            }
-            _ => return None,
-        })
-    }
 }
 
 fn elements(count: u64) -> String {
     format!("{count} element{}", if count == 1 { "" } else { "s" })
+}
+
+fn between(from: u64, to: u64, element: &Type) -> Result<i64> {
+    let count = (to.wrapping_sub(from) as i64).checked_div(element.size() as i64);
+    count.ok_or_else(|| error!("The element type is incomplete."))
 }
 
 fn collection(title: String, labels: Labels, items: Items) -> Result<Container> {
@@ -150,10 +89,7 @@ impl Reader<'_> {
 
     /// The elements of type `element` from the pointer `from` to the pointer `to`.
     fn distance(&self, from: &str, to: &str, element: &Type) -> Result<i64> {
-        let bytes = self.number(to)?.wrapping_sub(self.number(from)?) as i64;
-        bytes
-            .checked_div(element.size() as i64)
-            .ok_or_else(|| error!("The element type is incomplete."))
+        between(self.number(from)?, self.number(to)?, element)
     }
 
     fn argument(&self, of: &Value, index: usize) -> Result<Type> {
@@ -245,6 +181,18 @@ impl Reader<'_> {
                 };
                 collection(title, Labels::Fixed("[contained value]"), Items::Listed(items))
             }
+            "variant" => self.variant(),
+            "stack" | "queue" | "priority_queue" => {
+                Ok(Container::Wrapper(format!("std::{template} wrapping: "), self.get("c")?, ""))
+            }
+            "atomic" => {
+                let held = self.object.part(self.argument(self.object, 0)?, 0);
+                Ok(Container::Wrapper(
+                    format!("{} = {{ ", abbreviated(self.own_name())),
+                    held,
+                    " }",
+                ))
+            }
             "tuple" => {
                 let items = self.tuple(self.object, 0)?;
                 let title =
@@ -287,7 +235,9 @@ impl Reader<'_> {
         let title = |kind, length: i64, capacity: i64| {
             format!("std::vector{kind} of length {length}, capacity {capacity}")
         };
-        if let Ok(words) = self.number("_M_impl._M_start._M_p") {
+        let start = self.get("_M_impl._M_start")?;
+        if !start.ty().is_pointer() {
+            let words = self.number("_M_impl._M_start._M_p")?;
             let bits = |end| {
                 Ok::<_, crate::Error>(
                     self.distance("_M_impl._M_start._M_p", end, &Type::char())?.wrapping_mul(8),
@@ -302,15 +252,33 @@ impl Reader<'_> {
                 items,
             );
         }
-        let first = self.get("_M_impl._M_start")?.pointee(self.env)?;
-        let length = self.distance("_M_impl._M_start", "_M_impl._M_finish", first.ty())?;
-        let capacity =
-            self.distance("_M_impl._M_start", "_M_impl._M_end_of_storage", first.ty())?;
+        let first = start.pointee(self.env)?;
+        let (_, address) = first.require_address()?;
+        let length = between(address, self.number("_M_impl._M_finish")?, first.ty())?;
+        let capacity = between(address, self.number("_M_impl._M_end_of_storage")?, first.ty())?;
         collection(
             title("", length, capacity),
             Labels::None,
             Items::Contiguous { first, count: length.max(0) as u64 },
         )
+    }
+
+    /// Its storage is a union of the first alternative and a union of the rest.
+    fn variant(&self) -> Result<Container> {
+        let (name, index) = (abbreviated(self.own_name()), self.number("_M_index")?);
+        if index == u8::MAX.into() {
+            return collection(
+                name + " [no contained value]",
+                Labels::None,
+                Items::Listed(Vec::new()),
+            );
+        }
+        let slot = self.get(&format!(
+            "_M_u.{}_M_first",
+            "_M_rest.".repeat(index.min(u8::MAX.into()) as usize)
+        ))?;
+        let held = slot.part(self.argument(&slot, 0)?, 0);
+        collection(format!("{name} [index {index}]"), Labels::None, Items::Listed(vec![held]))
     }
 
     /// Each level of a tuple derives from the rest of the tuple, and then from its own element.
@@ -332,7 +300,7 @@ impl Reader<'_> {
     }
 
     fn pointer(&self, state: String, pointer: Vec<Value>) -> Result<Container> {
-        let target = self.argument(self.object, 0)?.brief_name(Language::Cpp).replace(" [", "[");
+        let target = self.argument(self.object, 0)?.brief_name(Language::Cpp);
         collection(
             format!("std::{}<{target}>{state}", self.template),
             Labels::Fixed("get()"),

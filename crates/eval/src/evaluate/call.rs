@@ -179,7 +179,8 @@ impl Evaluator<'_> {
         let overloads: Vec<_> = overloads.collect();
         match best_overload(&overloads, &operands, None) {
             Some(die) => self.invoke(&self.function(die)?, operands, None),
-            None => bail!("No symbol \"{name}\" in current context."),
+            None if overloads.is_empty() => Err(crate::Error::NoSymbol(name)),
+            None => bail!("Cannot resolve function {name} to any overloaded instance"),
         }
     }
 

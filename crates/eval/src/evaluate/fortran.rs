@@ -130,11 +130,8 @@ impl Evaluator<'_> {
         if is_wrapped && !name.starts_with('_') {
             first = first.field("_data", env)?.pointee(env)?;
         }
-        let is_dynamic = first
-            .ty()
-            .path_to_member(name)
-            .and_then(|mut path| path.pop())
-            .is_some_and(|member| member.ty().is_dynamic());
+        let is_dynamic =
+            first.ty().find_member(name).is_some_and(|member| member.ty().is_dynamic());
         if is_dynamic && !shape.is_empty() {
             bail!("The component {name} has a shape of its own in each element; give subscripts.");
         }

@@ -17,6 +17,12 @@ impl Printer<'_> {
                 Ok(())
             }
             Container::Item(item) => self.value(&item),
+            Container::Wrapper(before, member, after) => self.inside(|printer| {
+                printer.put(before);
+                printer.part(Ok(member));
+                printer.put(after);
+                Ok(())
+            }),
             Container::Collection(collection) => self.collection(collection),
         }
     }

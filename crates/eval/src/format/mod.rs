@@ -158,6 +158,7 @@ impl<'a> Printer<'a> {
             _ if value.is_optimized_out() && !is_itemised => "<optimized out>",
             Kind::Array(array) if self.is_fortran() => return self.fortran_array(value, array),
             Kind::Array(array) => return self.array(value, array),
+            Kind::Record(record) if !record.is_complete() => "<incomplete type>",
             Kind::Record(_) if self.is_fortran() => return self.derived_type(value),
             Kind::Record(_) => return self.object(value),
             _ => return self.scalar(value),

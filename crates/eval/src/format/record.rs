@@ -6,10 +6,6 @@ use crate::{Language, Result, Value};
 
 impl Printer<'_> {
     pub(super) fn object(&mut self, value: &Value) -> Result<()> {
-        if value.ty().as_record().is_some_and(|record| !record.is_complete()) {
-            self.put("<incomplete type>");
-            return Ok(());
-        }
         value.check_readable(self.env)?;
         let outer_bases = std::mem::take(&mut self.shown_bases);
         let result = self.fields(value);

@@ -1,6 +1,6 @@
 //! Numbers, enumerations, pointers and references.
 
-use symbols::{AddressSpace, SymbolKind};
+use symbols::{AddressSpace, Attribute, Die, SymbolKind, dw};
 
 use super::text::Encoding;
 use super::{Format, Printer, printable};
@@ -215,11 +215,23 @@ impl Printer<'_> {
         Ok(())
     }
 
+    fn virtual_method(&self, class: &Type, slot: u64) -> Option<String> {
+        let is_in_slot = |method: &&Die| match method.attribute(dw::DW_AT_vtable_elem_location) {
+            Some(Attribute::Expression(place)) => place.value(&self.env.dwarf(), &[]) == Ok(slot),
+            _ => false,
+        };
+        let methods = class.as_record()?.entries(dw::DW_TAG_subprogram);
+        symbols::demangle(methods.iter().find(is_in_slot)?.linkage_name()?)
+    }
+
     fn member_pointer(&self, value: &Value, class: &Type, target: &Type) -> Result<String> {
         if target.is_function() {
             return Ok(match value.method_words(self.env)?.0 {
                 0 => "NULL".into(),
-                slot if slot % 2 == 1 => format!("&virtual table offset {}", slot / 8),
+                slot if slot % 2 == 1 => match self.virtual_method(class, slot / 8) {
+                    Some(name) => format!("&virtual {}", printable(&name)),
+                    None => format!("&virtual table offset {}", slot / 8),
+                },
                 address => {
                     let name = value.ty().stripped().name(Language::Cpp);
                     format!("({name}) {}", with_symbol(self.env, AddressSpace::GLOBAL, address))

@@ -290,7 +290,7 @@ impl<'a> Names<'a> {
             vec![name.into()]
         } else {
             // In clang's lambdas `this` is the closure, which holds the `this` that it captured.
-            class.path_to_member("this")?.last()?.ty().target().filter(|class| has(class))?;
+            class.find_member("this")?.ty().target().filter(|class| has(class))?;
             vec!["this".into(), name.into()]
         };
         Some(Binding::OfThis { this, scope: scope.clone(), path })

@@ -43,7 +43,7 @@ impl Names<'_> {
     }
 
     fn in_class(&self, class: &Type, name: &str) -> Option<Binding> {
-        if let Some(member) = class.path_to_member(name).and_then(|mut path| path.pop()) {
+        if let Some(member) = class.find_member(name) {
             return Some(match member.die().filter(|_| member.role == Role::Static) {
                 Some(die) => Binding::Variable {
                     die: crate::value::definition_of(die),

@@ -62,6 +62,9 @@ fn next_token(text: &str, language: Language) -> Result<(Token, usize)> {
     if text.starts_with(['"', '\'']) {
         return if fortran { fortran_string(text) } else { c_quoted(text) };
     }
+    if !fortran && let Some(wide) = wide_literal(text) {
+        return wide;
+    }
     let in_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
     let word = &text[..text.find(|c| !in_word(c)).unwrap_or(text.len())];
     if let Some(name) = word.strip_prefix('$') {
@@ -219,6 +222,33 @@ fn c_quoted(text: &str) -> Result<(Token, usize)> {
         _ => Token::Quoted(inside.into()),
     };
     Ok((token, end + 1))
+}
+
+/// `L'a'`, `u"text"` and the like.
+fn wide_literal(text: &str) -> Option<Result<(Token, usize)>> {
+    let (prefix, quoted) =
+        text.split_at_checked(1).filter(|(_, rest)| rest.starts_with(['"', '\'']))?;
+    let unit = match prefix {
+        "L" => Type::integer("wchar_t", 4, true),
+        "u" => Type::integer("char16_t", 2, false),
+        "U" => Type::integer("char32_t", 4, false),
+        _ => return None,
+    };
+    Some(c_quoted(quoted).and_then(|(_, length)| {
+        let inside = String::from_utf8_lossy(&unescape(&quoted[1..length - 1])).into_owned();
+        let mut bytes: Vec<u8> = match prefix {
+            "u" => inside.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            _ => inside.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
+        };
+        let count = bytes.len() as u64 / unit.size();
+        let ty = match count {
+            _ if quoted.starts_with('"') => unit.array(Some(count + 1)),
+            1 => unit,
+            _ => bail!("Invalid character constant."),
+        };
+        bytes.resize(ty.size() as usize, 0);
+        Ok((Token::Literal(Value::from_bytes(ty, bytes)), length + 1))
+    }))
 }
 
 /// Replaces C's backslash escapes by the bytes that they stand for.

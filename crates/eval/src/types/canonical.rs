@@ -119,7 +119,10 @@ fn abbreviate(name: &str, depth: usize) -> String {
     }
     let arguments: Vec<_> =
         arguments.iter().map(|text| abbreviate(text.trim(), depth + 1)).collect();
-    join_template(&head.replace("::__cxx11", ""), &arguments, &tail)
+    match standard.filter(|template| ABBREVIATED.contains(template)) {
+        Some(template) => format!("std::{template}<{}>{tail}", arguments.join(", ")),
+        None => join_template(head, &arguments, &tail),
+    }
 }
 
 #[cfg(test)]

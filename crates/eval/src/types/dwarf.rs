@@ -122,6 +122,7 @@ fn base(die: &Die, size: u64) -> Option<Type> {
         _ if size > 16 => return None,
         dw::DW_ATE_float => Kind::Float(float(size)?),
         dw::DW_ATE_boolean => Kind::Bool,
+        _ if name == "char8_t" => Kind::Char { signed: false },
         dw::DW_ATE_signed => Kind::Integer { signed: true },
         dw::DW_ATE_unsigned | dw::DW_ATE_address => Kind::Integer { signed: false },
         dw::DW_ATE_signed_char => Kind::Char { signed: true },

@@ -1,6 +1,7 @@
 //! Structures, classes, unions and derived types. Their members are read on first use.
 
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use symbols::{Attribute, Die, NameKind, dw};
 
@@ -16,6 +17,8 @@ pub(crate) struct Record {
     pub(crate) key: RecordKey,
     die: Option<Die>,
     layout: OnceLock<Layout>,
+    /// The answers of [`Type::path_to_member`], which a condition needs at every hit.
+    paths: Mutex<HashMap<String, Option<Arc<[Member]>>>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -132,7 +135,7 @@ impl Record {
             dw::DW_TAG_union_type => RecordKey::Union,
             _ => RecordKey::Struct,
         };
-        Self { key, die: Some(die.clone()), layout: OnceLock::new() }
+        Self { key, die: Some(die.clone()), layout: OnceLock::new(), paths: Mutex::default() }
     }
 
     pub(super) fn union_of(size: u64, members: Vec<(String, Type)>) -> Self {
@@ -145,7 +148,7 @@ impl Record {
         };
         let layout =
             Layout { definition: None, size, members: members.into_iter().map(member).collect() };
-        Self { key: RecordKey::Union, die: None, layout: layout.into() }
+        Self { key: RecordKey::Union, die: None, layout: layout.into(), paths: Mutex::default() }
     }
 
     fn layout(&self) -> &Layout {
@@ -283,13 +286,22 @@ impl Type {
     }
 
     /// The members that lead to the data member `name`, ending in it.
-    pub(crate) fn path_to_member(&self, name: &str) -> Option<Vec<Member>> {
+    pub(crate) fn path_to_member(&self, name: &str) -> Option<Arc<[Member]>> {
+        let mut paths = self.as_record()?.paths.lock().ok()?;
+        if let Some(path) = paths.get(name) {
+            return path.clone();
+        }
         let own = |ty: &Type| {
             ty.as_record()?.members().iter().find(|member| member.name == name).cloned()
         };
-        let (mut path, member) = self.search(Member::is_transparent, own)?;
-        path.push(member);
-        Some(path)
+        let found = self.search(Member::is_transparent, own);
+        let path = found.map(|(path, member)| path.into_iter().chain([member]).collect());
+        paths.entry(name.into()).or_insert(path).clone()
+    }
+
+    /// The data member `name`, also of a base or an anonymous member.
+    pub(crate) fn find_member(&self, name: &str) -> Option<Member> {
+        self.path_to_member(name)?.last().cloned()
     }
 
     /// The bases that lead to `base`; none if this is that class.

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use testkit::{Build, Program};
 
-use crate::harness::{Transcript, debug, gdb};
+use crate::harness::{Transcript, WAVEBREAK, debug, gdb, matches, merged, with_commands};
 
 const SEPARATOR: &str = "=====";
 
@@ -96,9 +96,7 @@ fn check(source: &str, compiler: &str, flags: &str) {
         let from_gdb = step.is_for_gdb().then(|| theirs.next().unwrap());
         let expected =
             step.own_answer.map(|answer| answer.replace('⏎', "\n")).or(from_gdb).unwrap();
-        if ours != expected
-            && !(step.own_answer.is_some() && crate::harness::matches(&expected, &ours))
-        {
+        if ours != expected && !(step.own_answer.is_some() && matches(&expected, &ours)) {
             differences +=
                 &format!("{}\n  expected: {expected}\n  got:      {ours}\n", step.command);
         }
@@ -134,4 +132,60 @@ builds! {
     fortran_optimised: "arrays.f90", "gfortran", "-O2 -fopenmp -foffload=disable";
     pieces_and_results_from_gcc: "optimised.c", "gcc", "-O2";
     pieces_and_results_from_clang: "optimised.c", "clang-19", "-O2";
+}
+
+#[test]
+fn a_large_program_that_others_wrote() {
+    let commands = "break builtin_len
+        run -c pass
+        echo =====
+        print *obj->ob_type->tp_as_sequence
+        print/x PyLong_Type.tp_flags
+        print _PyOpcode_Deopt
+        print _Py_ctype_table
+        print _PyRuntime.preconfig
+        print PYMEM_DOMAIN_OBJ
+        print PyObject_Size(obj)
+        print stdout->_fileno
+        ptype PyTypeObject
+        ptype struct _expr";
+    let [ours, theirs] = [WAVEBREAK, "gdb"].map(|debugger| {
+        // gdb would otherwise load Python's own printers.
+        let mut command = merged(debugger);
+        command.args(
+            ["-iex", "set auto-load python-scripts off"].iter().filter(|_| debugger == "gdb"),
+        );
+        let text =
+            Transcript::of(with_commands(&mut command, commands).arg("/usr/bin/python3.11-dbg"))
+                .text;
+        text.split_once(SEPARATOR).unwrap().1.to_owned()
+    });
+    assert!(theirs.contains("$8 = 1\n"), "{theirs}");
+    assert_eq!(ours, theirs);
+}
+
+#[test]
+fn a_kernel_computes_with_what_was_assigned() {
+    let program = Build::new("values/kernel.c").offload("gfx906").flags("-O0").compile();
+    let commands = "break @kernel
+        run
+        print *second
+        print second - cells
+        print copy.flags = 10
+        print *weights@2
+        set var weights[2] = 10
+        set var second->heat = 0.25
+        print (int *)local#0x10 + 1
+        print *(int *)local#0x100000
+        continue";
+    debug(&program, commands).has(
+        "[Switching to thread … (AMDGPU Wave …)]
+         $1 = {heat = 2.5, phase = SOLID, flags = 1, name = \"cd\\000\"}
+         $2 = 1
+         $3 = 2
+         $4 = {1, 2}
+         $5 = (int *) local#0x14
+         Cannot access memory at address …0x100000
+         total 15.25",
+    );
 }

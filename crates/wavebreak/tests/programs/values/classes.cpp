@@ -71,6 +71,7 @@ Box<short, 2> box = {{4, 5}};
 Box<geo::Point, 1> boxed = {{{6, 7}}};
 int geo::Point::*field = &geo::Point::y;
 int (geo::Point::*method)() const = &geo::Point::sum;
+int (Base::*virtual_method)() const = &Base::kind;
 bool flag = true;
 decltype(nullptr) nothing;
 

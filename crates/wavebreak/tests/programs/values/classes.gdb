@@ -45,6 +45,10 @@ print boxed
 print field
 print point.*field
 print method
+print virtual_method
+[-O0] print (point.*method)()
+print (base->*virtual_method)()
+print -point
 print &geo::Point::x
 print flag
 print !flag

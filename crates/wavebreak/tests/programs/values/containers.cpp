@@ -1,5 +1,6 @@
 // The standard library's containers.
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <deque>
 #include <list>
@@ -7,11 +8,13 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <stack>
 #include <string>
 #include <string_view>
 #include <tuple>
 #include <unordered_map>
 #include <unordered_set>
+#include <variant>
 #include <vector>
 
 struct Item { int id; std::string name; };
@@ -49,11 +52,14 @@ int main() {
     std::unique_ptr<Item> unique(new Item{3, "three"}), no_unique;
     std::shared_ptr<int> shared = std::make_shared<int>(8), copy = shared, no_shared;
     std::weak_ptr<int> weak = shared;
+    std::variant<int, std::string> either = "v";
+    std::atomic<int> counter(3);
+    std::stack<int> stack(deque);
     auto iterator = numbers.begin();
     auto entry = map.begin();
     keep(text, empty_text, long_text, wide, view, numbers, none, many, bits, rows, items, array, list, deque, map,
          empty_map, multimap, set, hashed, hashed_set, some, nothing, pair, tuple, unique, no_unique, shared,
-         no_shared, weak, iterator, entry);
+         no_shared, weak, either, counter, stack, iterator, entry);
     std::fflush(stdout); // mark: filled
     return show(numbers, text) == 0;
 }

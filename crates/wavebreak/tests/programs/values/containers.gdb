@@ -30,7 +30,19 @@ print no_unique
 print shared
 print no_shared
 print weak
+print either
+print counter
+print stack
 print iterator
+print map[2] ==> "b"
+print map[4] ==> The map has no element with that key.
+print hashed["l"] ==> 2
+print text == "hello" && text != long_text ==> true
+print text[1] ==> 101 'e'
+print numbers[3] ==> Index 3 is out of range: the container has 3 elements.
+print *some ==> 5
+print set.size() + hashed.size() ==> 5
+whatis rows
 print entry
 print numbers[1]
 print rows[1][0]

@@ -175,6 +175,9 @@ print 'a' + 1
 print '\n'
 print '\377'
 print "abc"
+print L"ab"
+print U'x'
+print wide[0] == L'w'
 print sizeof "abc"
 print {1, 2, 3}
 print {1, 2, 3}[1]
