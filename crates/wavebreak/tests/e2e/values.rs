@@ -134,6 +134,14 @@ builds! {
     pieces_and_results_from_clang: "optimised.c", "clang-19", "-O2";
 }
 
+/// By default clang describes no member of `std::string`, and gdb cannot print one.
+#[test]
+fn strings_need_no_description() {
+    let program = Build::new("values/containers.cpp").compiler("clang++-19").compile();
+    debug(&program, "break @filled\nrun\nprint items")
+        .has(r#"$1 = std::vector … = {{id = 1, name = "one"}, {id = 2, name = "two"}}"#);
+}
+
 #[test]
 fn a_large_program_that_others_wrote() {
     let commands = "break builtin_len

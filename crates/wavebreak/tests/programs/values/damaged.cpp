@@ -8,6 +8,7 @@
 struct Shape { virtual ~Shape() {} int sides = 3; };
 
 template <typename T> T &garbage(unsigned char byte) {
+    // cppcheck-suppress memsetClass
     return *static_cast<T *>(std::memset(operator new(sizeof(T)), byte, sizeof(T)));
 }
 

@@ -94,6 +94,7 @@ _Thread_local int per_thread = 77;
 int with_arrays(int n, int m, const double matrix[n][m]) {
     int vla[n];
     static int calls = 4;
+    memset(vla, 0, sizeof vla);
     for (int k = 0; k < n; k++) vla[k] = k * k;
     {
         int inner = vla[n - 1];

@@ -10,6 +10,7 @@ print kept@entry
 print local@entry
 print constant
 print sizeof pair
+print constant = 1
 break @synthetic
 [clang] continue
 [gcc] continue ==> (pair=<synthetic pointer>, number=<synthetic pointer>)
@@ -26,6 +27,10 @@ print n@entry
 [clang] print x@entry ==> <optimized out>
 [gcc] print x
 [clang] print x ==> 1.5
+print $before = n
+print n = 1000
+print n
+print n = $before
 break give_wide
 break give_large
 break give_extended
