@@ -39,6 +39,8 @@ pub struct Runtime {
     lwp_offset: Option<u64>,
     thread_offset: OnceLock<u64>,
     by_lwp: Mutex<HashMap<u64, Thread>>,
+    /// The first thread that was named by its LWP.
+    first: OnceLock<Thread>,
 }
 
 impl Runtime {
@@ -60,6 +62,7 @@ impl Runtime {
                 .and_then(|at| program.number(at, 8, 4).ok()),
             thread_offset: layout.thread_offset.map(OnceLock::from).unwrap_or_default(),
             by_lwp: Mutex::default(),
+            first: OnceLock::new(),
             layout,
         })
     }
@@ -103,8 +106,8 @@ impl View<'_> {
         let pointer = match id {
             NativeId::Pthread(pointer) => pointer,
             NativeId::Lwp(lwp) => {
-                let known = locked(&runtime.by_lwp).get(&lwp).copied();
-                if let Some(thread) = known.filter(|&thread| self.lwp(thread) == Ok(lwp)) {
+                if let Some(thread) = self.known(lwp).or_else(|| self.in_first_team(lwp)) {
+                    locked(&runtime.seen).insert(thread);
                     return Ok(thread);
                 }
                 symbol("errno")?.wrapping_sub(runtime.errno_offset.ok_or(Rc::UNAVAILABLE)?)
@@ -125,8 +128,27 @@ impl View<'_> {
         locked(&runtime.seen).insert(thread);
         if let NativeId::Lwp(lwp) = id {
             locked(&runtime.by_lwp).insert(lwp, thread);
+            runtime.first.get_or_init(|| thread);
         }
         Ok(thread)
+    }
+
+    fn known(&self, lwp: u64) -> Option<Thread> {
+        let thread = locked(&self.runtime.by_lwp).get(&lwp).copied();
+        thread.filter(|&thread| self.lwp(thread) == Ok(lwp))
+    }
+
+    /// Learns a whole team's ids at once. A thread context from LLVM's gdb plugin is slow to get,
+    /// and is invalid if many threads have started out of order.
+    fn in_first_team(&self, lwp: u64) -> Option<Thread> {
+        let region = self.region(*self.runtime.first.get()?).ok()?;
+        for number in 0..self.team_size(region).ok()? {
+            // The rest of a team that is being started may not be readable yet.
+            let member = self.member(region, number).ok()?;
+            let id = self.lwp(member).ok()?;
+            locked(&self.runtime.by_lwp).insert(id, member);
+        }
+        self.known(lwp)
     }
 
     pub(crate) fn thread_pointer(&self, thread: Thread) -> Result<u64> {

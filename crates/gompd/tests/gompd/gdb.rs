@@ -102,6 +102,14 @@ fn llvms_plugin_drives_the_library() {
 }
 
 #[test]
+fn llvms_plugin_lists_a_large_team() {
+    let program = Build::new("plugin_stop.c").openmp().flags("-DTHREADS=80").compile();
+    let stop = format!("break {}", program.at("task"));
+    let output = gdb(&program, &[&preload(), "ompd init", &stop, "continue", "ompd threads"]);
+    assert_eq!(output.matches("is an OpenMP thread; state: ompt_state_").count(), 80, "{output}");
+}
+
+#[test]
 fn llvms_api_tests_pass() {
     let script = std::fs::read_to_string(format!("{PLUGIN}/ompd.py")).unwrap();
     let mut names: Vec<_> =
