@@ -7,7 +7,7 @@ struct point {
     int x, y;
 };
 
-int calls;
+int calls, *nowhere;
 struct point corners[2] = {{1, 2}, {3, 4}};
 
 static int area(const struct point *corner) {
@@ -37,7 +37,7 @@ int main(int argc, char **argv) {
     int sum = total(6); // mark: start
     const char *mode = argc > 1 ? argv[1] : "";
     if (strcmp(mode, "crash") == 0)
-        crash(calls ? NULL : &sum);
+        crash(nowhere);
     if (strcmp(mode, "smash") == 0)
         smash();
     if (strcmp(mode, "echo") == 0) {
