@@ -76,7 +76,7 @@ fn cause(engine: &Engine, thread: ThreadId, received: &ReceivedSignal) -> Cause 
         ),
         None if thread.is_wave() && matches!(signal, Signal::ABRT | Signal::TRAP) => plain(
             Kind::DeviceAbort,
-            "the kernel ran a trap, as abort and a failed assert do".into(),
+            "the kernel has aborted: by abort, a failed assert, an error stop or a trap".into(),
         ),
         None => {
             let at = received

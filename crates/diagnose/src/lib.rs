@@ -6,4 +6,4 @@ mod snapshot;
 
 pub use explain::explain;
 pub use run::{Outcome, run};
-pub use snapshot::stack_of;
+pub use snapshot::merged_stacks;

@@ -1,9 +1,9 @@
 //! Runs a program to its end, with nobody at a prompt.
 
-use engine::{Engine, Exit, Motion, Reason, Result, Signal, Stop};
-use report::{Finding, Stack};
+use engine::{Engine, Exit, Motion, Pid, Reason, Result, Signal, Stop};
+use report::{Finding, StackTree};
 
-use crate::{explain, stack_of};
+use crate::{explain, merged_stacks};
 
 /// The exit status for a GPU fault or any other error finding.
 const FOUND_ERRORS: i32 = 66;
@@ -19,8 +19,8 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
 }
 
-/// Runs the program of an unattended engine. `show_stacks` gets each thread's after a SIGUSR1.
-pub fn run(engine: &mut Engine, mut show_stacks: impl FnMut(&str, Stack)) -> Result<Outcome> {
+/// Runs the program of an unattended engine. `show_stacks` gets each process's after a SIGUSR1.
+pub fn run(engine: &mut Engine, mut show_stacks: impl FnMut(Pid, StackTree)) -> Result<Outcome> {
     // Where the GPU can stop right at a fault, the stack is the access's.
     engine.request_precise_memory(true)?;
     engine.launch()?;
@@ -47,11 +47,8 @@ pub fn run(engine: &mut Engine, mut show_stacks: impl FnMut(&str, Stack)) -> Res
                 fatal_signal = Some(received.signal);
             }
             Reason::Interrupted(own) if own.signal == Signal::USR1 => {
-                for info in engine.threads().into_iter().filter_map(|id| engine.thread_info(id)) {
-                    show_stacks(
-                        &format!("Thread {} ({})", info.label, info.target_id),
-                        stack_of(engine, info.id),
-                    );
+                for (inferior, tree) in merged_stacks(engine) {
+                    show_stacks(engine.inferior(inferior)?.pid().unwrap_or_default(), tree);
                 }
             }
             // What comes from the terminal has reached the program too.

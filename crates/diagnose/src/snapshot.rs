@@ -1,15 +1,22 @@
 //! Takes a live stack down as data.
 
+use std::collections::BTreeMap;
+
 use engine::{Engine, StackFrame, ThreadId};
-use report::{Frame, Stack};
+use report::{Frame, Stack, StackTree};
 use symbols::{FrameKind, LoadedModule, SourceLine};
 
 /// A runaway recursion is clear from this many frames.
 const MAX_FRAMES: usize = 64;
 
-/// A thread's innermost frames.
-pub fn stack_of(engine: &Engine, thread: ThreadId) -> Stack {
-    Stack(frames_of(engine, thread).iter().map(describe).collect())
+/// The stacks of all threads and waves, as one tree for each inferior's number.
+pub fn merged_stacks(engine: &Engine) -> BTreeMap<u32, StackTree> {
+    let mut trees: BTreeMap<u32, StackTree> = BTreeMap::new();
+    for id in engine.threads() {
+        let stack = Stack(frames_of(engine, id).iter().map(describe).collect());
+        trees.entry(id.inferior).or_default().add(engine.thread_number(id).unwrap_or(0), &stack);
+    }
+    trees
 }
 
 pub(crate) fn frames_of(engine: &Engine, thread: ThreadId) -> Vec<StackFrame> {

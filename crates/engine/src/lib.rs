@@ -9,6 +9,7 @@ mod control;
 mod error;
 mod files;
 mod inferior;
+mod lanes;
 mod machine;
 mod notice;
 mod openmp;
@@ -30,6 +31,7 @@ pub use control::Motion;
 pub use error::{Error, Result};
 pub use host::{Exit, OwnSignal, OwnSignals, Pid, Signal, describe};
 pub use inferior::{CoreSummary, Inferior, InferiorSettings, Library};
+pub use lanes::{GpuContents, Lane, LaneState, lanes_in};
 pub use machine::Instruction;
 pub use notice::Notice;
 pub use openmp::{
@@ -71,6 +73,8 @@ pub struct Engine {
     causes: VecDeque<(ThreadId, control::Cause)>,
     /// Whether threads that should run may be standing still.
     has_idle_threads: bool,
+    /// The wave that runs alone, because the site at this address is out of its way.
+    step_in_line: Option<(ThreadId, u64)>,
     /// The stop that cut a function call short.
     stop_in_call: Option<Stop>,
     /// Changes whenever memory or registers may have, which outdates every unwound stack.
@@ -105,6 +109,7 @@ impl Engine {
             openmp: openmp::OpenMp::default(),
             causes: VecDeque::new(),
             has_idle_threads: false,
+            step_in_line: None,
             stop_in_call: None,
             epoch: 0,
         }

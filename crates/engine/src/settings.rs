@@ -34,6 +34,8 @@ pub struct SignalPolicy {
 pub struct Settings {
     /// Which threads run when one is resumed.
     pub scheduler_locking: SchedulerLocking,
+    /// Whether a wave gets past a breakpoint out of line, or with all other threads stopped.
+    pub displaced_stepping: bool,
     /// Whether resuming one inferior resumes all.
     pub schedule_multiple: bool,
     /// Whether the child of a fork becomes the selected inferior.
@@ -60,6 +62,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             scheduler_locking: SchedulerLocking::Auto,
+            displaced_stepping: true,
             schedule_multiple: false,
             follow_fork_child: false,
             detach_on_fork: true,

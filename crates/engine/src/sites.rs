@@ -122,6 +122,13 @@ impl Sites {
         self.code.write(address, &with_sites)
     }
 
+    /// Takes a site's instruction out of memory for one step, or puts it back.
+    pub fn set_armed(&self, address: u64, is_armed: bool) -> Result<()> {
+        let planted = self.planted.borrow();
+        let Some(site) = planted.get(&address) else { return Ok(()) };
+        self.code.write(address, if is_armed { &self.instruction } else { &site.original })
+    }
+
     /// Restores the code in a forked child's copy of the memory.
     pub fn clean(&self, copy: &dyn Code) {
         let (planted, retired) = (self.planted.borrow(), self.retired.borrow());

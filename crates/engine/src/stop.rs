@@ -73,6 +73,8 @@ pub struct Hit {
     pub breakpoint: Breakpoint,
     /// What it saw.
     pub detail: HitDetail,
+    /// The lanes that hit it, if a wave's lanes are threads.
+    pub lanes: Option<u64>,
     /// Why its condition could not be tested, which counts as true.
     pub condition_error: Option<String>,
 }

@@ -104,7 +104,9 @@ pub(crate) struct Thread {
     pub handle: Cell<u64>,
     /// A wave's coordinates, which outlive the wave.
     pub wave: Option<gpu::Wave>,
-    /// Whether a wave is running the instruction under a breakpoint.
+    /// The lane of a wave that the user, a hit or a step has chosen.
+    pub lane: Option<u32>,
+    /// Whether a wave is running the instruction under a breakpoint out of line.
     pub is_displaced: bool,
     /// Whether it was let go for one instruction that somebody waits for.
     pub is_stepping: bool,
@@ -126,6 +128,7 @@ impl Thread {
             name: None,
             handle: Cell::new(0),
             wave: None,
+            lane: None,
             is_displaced: false,
             is_stepping: false,
             has_cause: false,
@@ -193,6 +196,11 @@ impl Engine {
         self.threads().into_iter().filter(is_wanted).collect()
     }
 
+    /// A thread's number within its inferior.
+    pub fn thread_number(&self, id: ThreadId) -> Option<u32> {
+        Some(self.threads.all.get(&id)?.numbers?.0)
+    }
+
     /// What to show of a thread that is alive or selected.
     pub fn thread_info(&self, id: ThreadId) -> Option<ThreadInfo> {
         let thread = self.threads.all.get(&id)?;
@@ -252,6 +260,7 @@ impl Engine {
 
     /// Forgets a thread that has ended. While it is selected, its id can still be shown.
     pub(crate) fn bury_thread(&mut self, id: ThreadId) {
+        self.end_step_in_line(id);
         let Some(thread) = self.threads.all.get_mut(&id) else { return };
         thread.state = State::Exited;
         if std::mem::take(&mut thread.has_cause) {

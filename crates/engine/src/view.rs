@@ -9,7 +9,7 @@ use crate::inferior::Target;
 use crate::{Engine, Error, Inferior, Result, ThreadId, ThreadKind};
 
 pub(crate) const DWARF_PC: u16 = 16;
-const DWARF_EXEC: u16 = 17;
+pub(crate) const DWARF_EXEC: u16 = 17;
 
 /// Whose registers and memory are meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,8 +146,11 @@ impl ThreadView for View<'_> {
         Ok(self.inferior()?.tls_block(module, thread_pointer)?.wrapping_add(offset))
     }
 
-    /// A wave's first active lane.
     fn lane(&self) -> u32 {
+        let thread = self.point.thread_id().and_then(|id| self.engine.threads.get(id));
+        if let Some(chosen) = thread.ok().and_then(|thread| thread.lane) {
+            return chosen;
+        }
         let active = self.point.is_wave().then(|| self.register_word(DWARF_EXEC).ok()).flatten();
         active.filter(|&lanes| lanes != 0).map_or(0, u64::trailing_zeros)
     }

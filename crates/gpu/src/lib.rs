@@ -13,5 +13,5 @@ pub use device::{Architecture, Backend, Device, Error, Instruction, Result, Resu
 pub use event::{Access, Event, EventId, EventKind, Fault, StopReasons};
 pub use objects::{
     AddressSpace, Agent, AgentId, CodeObject, CodeObjectId, CodeSource, Dispatch, DispatchId,
-    MemoryView, Queue, QueueId, Register, RegisterId, Wave, WaveId,
+    FenceScope, MemoryView, Queue, QueueId, Register, RegisterId, Wave, WaveId,
 };

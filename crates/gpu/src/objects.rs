@@ -35,6 +35,14 @@ pub struct Agent {
     pub name: String,
     /// The instruction set, such as `gfx906`.
     pub architecture: String,
+    /// The number by which its driver knows it.
+    pub driver_id: u64,
+    /// How many execution units it has.
+    pub cores: u32,
+    /// How many waves it can hold at once.
+    pub wave_slots: u32,
+    /// Its PCI address, if it has one.
+    pub location: Option<String>,
 }
 
 /// A ring of packets that the program submits to an agent.
@@ -48,6 +56,12 @@ pub struct Queue {
     pub address: u64,
     /// The size of the ring in bytes.
     pub size: u64,
+    /// The number by which the driver knows it.
+    pub driver_id: u64,
+    /// How many packets the agent has finished.
+    pub read_index: u64,
+    /// How many the program has submitted.
+    pub write_index: u64,
 }
 
 /// One launch of a kernel that has not finished.
@@ -63,6 +77,25 @@ pub struct Dispatch {
     pub workgroup: [u16; 3],
     /// The address of the kernel's first instruction.
     pub entry: u64,
+    /// Its packet's number in the queue.
+    pub packet: u64,
+    /// Whether it waited for the packets before it.
+    pub has_barrier: bool,
+    /// Whose writes it sees at its start.
+    pub acquire: FenceScope,
+    /// Who sees its writes at its end.
+    pub release: FenceScope,
+}
+
+/// How far a memory fence reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FenceScope {
+    /// There is none.
+    None,
+    /// The one GPU.
+    Agent,
+    /// Every GPU and the host.
+    System,
 }
 
 /// Where a wave belongs. It displays as the wave's target id.
@@ -84,14 +117,42 @@ pub struct Wave {
     pub lanes: u32,
 }
 
+impl Wave {
+    /// A lane's place in the workgroup, if the wave's is known. An unused lane has none.
+    pub fn work_item(&self, dispatch: &Dispatch, lane: u32) -> Option<Option<[u32; 3]>> {
+        let group = self.workgroup?;
+        // The last workgroup in a direction may be cut short by the grid.
+        let [x, y, z] = [0, 1, 2].map(|axis| {
+            let full = u32::from(dispatch.workgroup[axis]);
+            full.min(dispatch.grid[axis].saturating_sub(group[axis].saturating_mul(full))).into()
+        });
+        let index = u64::from(self.number_in_workgroup?) * u64::from(self.lanes) + u64::from(lane);
+        let size: u64 = [x, y, z].iter().product();
+        Some(
+            (index < size).then(|| [index % x, index / x % y, index / (x * y)].map(|it| it as u32)),
+        )
+    }
+
+    /// The target id of a lane, which is at `work_item` in the workgroup.
+    pub fn lane_id(&self, lane: u32, work_item: Option<[u32; 3]>) -> String {
+        let (group, item) = (coordinates(self.workgroup), coordinates(work_item));
+        format!("AMDGPU Lane {}/{lane} ({group})[{item}]", self.handles())
+    }
+
+    fn handles(&self) -> String {
+        let dispatch = self.dispatch.map_or("?".into(), |id| id.0.to_string());
+        format!("{}:{}:{dispatch}:{}", self.agent.0, self.queue.0, self.id.0)
+    }
+}
+
+fn coordinates(place: Option<[u32; 3]>) -> String {
+    place.map_or("?,?,?".into(), |[x, y, z]| format!("{x},{y},{z}"))
+}
+
 impl fmt::Display for Wave {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let or_unknown = |part: Option<String>| part.unwrap_or_else(|| "?".into());
-        let dispatch = or_unknown(self.dispatch.map(|id| id.0.to_string()));
-        let group = self.workgroup.map_or("?,?,?".into(), |[x, y, z]| format!("{x},{y},{z}"));
-        let number = or_unknown(self.number_in_workgroup.map(|n| n.to_string()));
-        let (agent, queue, wave) = (self.agent.0, self.queue.0, self.id.0);
-        write!(f, "AMDGPU Wave {agent}:{queue}:{dispatch}:{wave} ({group})/{number}")
+        let number = self.number_in_workgroup.map_or("?".into(), |number| number.to_string());
+        write!(f, "AMDGPU Wave {} ({})/{number}", self.handles(), coordinates(self.workgroup))
     }
 }
 

@@ -5,10 +5,12 @@
 mod finding;
 mod run;
 mod stack;
+mod tree;
 
 pub use finding::{Finding, Kind, Severity};
 pub use run::{Gpu, Report};
 pub use stack::{Frame, Stack};
+pub use tree::{StackTree, ranges};
 
 /// `text` with the control characters that could drive a terminal written as octal escapes.
 pub fn harmless(text: &str) -> std::borrow::Cow<'_, str> {
@@ -19,4 +21,8 @@ pub fn harmless(text: &str) -> std::borrow::Cow<'_, str> {
     let escape =
         |it: char| if is_harmful(it) { format!("\\{:03o}", u32::from(it)) } else { it.into() };
     text.chars().map(escape).collect::<String>().into()
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -171,13 +171,19 @@ impl Device for SimulatedDevice {
                 id: AgentId(number.into()),
                 name: format!("Simulated {architecture}"),
                 architecture: architecture.into(),
+                driver_id: number.into(),
+                cores: hsa_wire::limits::COMPUTE_UNITS,
+                wave_slots: crate::scheduler::MAX_RESIDENT_WAVES,
+                location: None,
             };
             (1..=self.process.config.agents).map(agent).collect()
         })
     }
 
     fn queues(&self) -> Result<Vec<Queue>> {
-        self.list(|machine| machine.queues.values().map(|queue| queue.facts.clone()).collect())
+        self.list(|machine| {
+            machine.queues.values().map(|queue| queue.describe(&machine.memory)).collect()
+        })
     }
 
     fn dispatches(&self) -> Result<Vec<Dispatch>> {

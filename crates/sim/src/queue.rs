@@ -87,7 +87,15 @@ impl Queue {
         let packets = packets.max(limits::MIN_QUEUE_SIZE.into());
         let size = packets * PACKET_SIZE;
         let address = memory.allocate(Pool::Shared, PAGE + size, Owner::Simulator)?;
-        let facts = gpu::Queue { id, agent, address: address + PAGE, size };
+        let facts = gpu::Queue {
+            id,
+            agent,
+            address: address + PAGE,
+            size,
+            driver_id: id.0,
+            read_index: 0,
+            write_index: 0,
+        };
         let queue = Self { facts, address, read_index: 0, failed: false, running: None };
 
         memory.store(address, &[0; size_of::<layout::Queue>()]).expect("it was just allocated");
@@ -107,6 +115,12 @@ impl Queue {
             queue.packet(memory, index).1.header.store(Packet::INVALID.into(), Relaxed);
         }
         Ok(queue)
+    }
+
+    /// Its facts, with its indices as they are now.
+    pub fn describe(&self, memory: &Memory) -> gpu::Queue {
+        let write_index = self.shared(memory).write_index.load(Relaxed);
+        gpu::Queue { read_index: self.read_index, write_index, ..self.facts }
     }
 
     fn shared<'m>(&self, memory: &'m Memory) -> &'m layout::Queue {
@@ -207,8 +221,23 @@ impl Queue {
         let preloaded =
             preloaded.ok_or_else(|| format!("there are no arguments at {arguments:#x}"))?;
 
-        let dispatch =
-            gpu::Dispatch { id, queue: self.facts.id, grid, workgroup, entry: descriptor.entry };
+        let header = packet.header.load(Relaxed);
+        let fence = |shift: u32| match header >> shift & 3 {
+            0 => gpu::FenceScope::None,
+            1 => gpu::FenceScope::Agent,
+            _ => gpu::FenceScope::System,
+        };
+        let dispatch = gpu::Dispatch {
+            id,
+            queue: self.facts.id,
+            grid,
+            workgroup,
+            entry: descriptor.entry,
+            packet: self.read_index,
+            has_barrier: header >> 8 & 1 == 1,
+            acquire: fence(9),
+            release: fence(11),
+        };
         let workgroups = workgroup_counts(&dispatch).into_iter().try_fold(1, u64::checked_mul);
         let workgroups = workgroups.ok_or_else(|| format!("grid {grid:?} is too large"))?;
         let launch = Arc::new(Launch {

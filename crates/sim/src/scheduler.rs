@@ -13,7 +13,7 @@ use crate::memory::{Memory, Owner};
 use crate::queue::{Queue, Running};
 use crate::workgroup::{Admission, Progress, Workgroup};
 
-const MAX_RESIDENT_WAVES: u32 = 4096;
+pub const MAX_RESIDENT_WAVES: u32 = 4096;
 
 struct Seat {
     /// `None` while a thread runs it.

@@ -87,6 +87,11 @@ pub struct Program {
 }
 
 impl Program {
+    /// A program of the system's, which has no source here.
+    pub fn installed(path: &str) -> Self {
+        Self { path: path.into(), source: PathBuf::new(), text: String::new() }
+    }
+
     /// The compiled file.
     pub fn path(&self) -> &Path {
         &self.path

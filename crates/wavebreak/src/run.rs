@@ -27,7 +27,7 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
     let rank = RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
     let report_path = arguments.report.map(|path| prepare_report(path, rank)).transpose()?;
     let outcome =
-        diagnose::run(&mut engine, |thread, stack| complain(&format!("{thread}:\n{stack}")))?;
+        diagnose::run(&mut engine, |pid, stacks| complain(&format!("Process {pid}:\n{stacks}")))?;
     let report = Report {
         format: Report::FORMAT,
         program: program.to_string_lossy().into(),

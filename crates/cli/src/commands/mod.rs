@@ -2,9 +2,11 @@
 
 mod breakpoint_list;
 mod breakpoints;
+mod compare;
 mod display;
 mod help;
 mod inferiors;
+mod lanes;
 mod machine;
 mod openmp;
 mod running;
@@ -49,7 +51,11 @@ pub(crate) const GROUPS: &[Group] = &[
     group("running", "Running the program", &[running::COMMANDS, signals::COMMANDS]),
     group("stack", "Examining the stack", &[stack::COMMANDS]),
     group("data", "Examining data", &[values::COMMANDS, display::COMMANDS, machine::COMMANDS]),
-    group("threads", "Threads and GPU waves", &[threads::COMMANDS]),
+    group(
+        "threads",
+        "Threads and GPU waves",
+        &[threads::COMMANDS, lanes::COMMANDS, compare::COMMANDS],
+    ),
     group("openmp", "OpenMP's teams, tasks and control variables", &[openmp::COMMANDS]),
     group("processes", "Programs, processes and core files", &[inferiors::COMMANDS]),
     group("files", "Source files and symbols", &[source::COMMANDS, symbols::COMMANDS]),

@@ -31,7 +31,10 @@ pub(crate) struct Listing {
     current: Option<SourceLine>,
     /// The first and last lines that were listed, unless a frame has been shown since.
     listed: Option<(u32, u32)>,
-    troubled: HashSet<SourceFile>,
+    /// The file that was last said to be missing.
+    missing: Option<SourceFile>,
+    /// The files that have been said to be newer than the program.
+    outdated: HashSet<SourceFile>,
 }
 
 impl Listing {
@@ -39,9 +42,14 @@ impl Listing {
         (self.current, self.listed) = (Some(line), None);
     }
 
-    /// Returns whether this is the first time that something is wrong with a file.
-    pub fn note_trouble(&mut self, file: &SourceFile) -> bool {
-        self.troubled.insert(file.clone())
+    /// Returns whether that is news.
+    pub fn note_missing(&mut self, file: &SourceFile) -> bool {
+        self.missing.replace(file.clone()).as_ref() != Some(file)
+    }
+
+    /// Returns whether that is news.
+    pub fn note_outdated(&mut self, file: &SourceFile) -> bool {
+        self.outdated.insert(file.clone())
     }
 }
 
@@ -150,7 +158,7 @@ fn directory(console: &mut Console, text: &str) -> Result {
     let directories = &mut console.engine.sources.directories;
     directories.retain(|known| !added.is_empty() && !added.contains(known));
     directories.splice(..0, added);
-    console.listing.troubled.clear();
+    console.listing.missing = None;
     if console.is_typed() {
         say!(console, "{}", search_path(console));
     }

@@ -89,33 +89,77 @@ fn name(console: &mut Console, name: &str) -> Result {
     Ok(console.engine.name_thread((!name.is_empty()).then(|| name.into()))?)
 }
 
-fn apply(console: &mut Console, mut text: &str) -> Result {
-    let mut threads: Vec<ThreadId> = Vec::new();
-    let mut flags = Vec::new();
-    if text.is_empty() {
-        bail!("Please specify a thread ID list");
-    }
+/// A command that is run in several threads, lanes or frames.
+pub(super) struct Sweep<'a> {
+    line: &'a str,
+    flags: Vec<&'a str>,
+}
+
+/// Splits `WHICH... [-q] [-c | -s] COMMAND` into the words that say which, and the rest.
+pub(super) fn split_sweep<'a>(mut text: &'a str, noun: &str) -> Result<(Vec<&'a str>, Sweep<'a>)> {
+    let (mut which, mut flags) = (Vec::new(), Vec::new());
     loop {
         let (word, rest) = split_word(text);
         match word {
-            "all" => threads.extend(console.engine.threads().into_iter().rev()),
-            "-ascending" => threads.reverse(),
             "-q" | "-c" | "-s" => flags.push(word),
-            _ if word.starts_with(|it: char| it == '$' || it.is_ascii_digit()) => {
-                match console.threads_named(word)? {
-                    named if named.is_empty() => console.warn(&format!("Unknown thread {word}")),
-                    named => threads.extend(named),
-                }
+            _ if word == "all"
+                || word.starts_with(|it: char| "-$".contains(it) || it.is_ascii_digit()) =>
+            {
+                which.push(word)
             }
-            "" => bail!("Please specify a command following the thread ID list"),
-            _ => break,
+            _ if which.is_empty() => bail!("Please specify a {noun} ID list"),
+            "" => bail!("Please specify a command following the {noun} ID list"),
+            _ => return Ok((which, Sweep { line: text, flags })),
         }
         text = rest;
+    }
+}
+
+impl Sweep<'_> {
+    /// Runs the command once, under a heading.
+    pub fn run(&self, console: &mut Console, heading: &str) -> Result {
+        console.output.begin_capture();
+        let result = console.run_block(vec![self.line.into()]);
+        let printed = console.output.end_capture();
+        let is_fatal = matches!(result, Err(Error::Exit(_) | Error::Interrupted));
+        if self.flags.contains(&"-s") && !is_fatal && (result.is_err() || printed.is_empty()) {
+            return Ok(());
+        }
+        if !self.flags.contains(&"-q") {
+            say!(console, "{heading}");
+        }
+        console.output.print_verbatim(&printed);
+        match result {
+            Err(error) if self.flags.contains(&"-c") && !is_fatal => say!(console, "{error}"),
+            other => other?,
+        }
+        Ok(())
+    }
+}
+
+fn apply(console: &mut Console, text: &str) -> Result {
+    let (words, sweep) = split_sweep(text, "thread")?;
+    let mut threads: Vec<ThreadId> = Vec::new();
+    for word in words {
+        match word {
+            "all" => threads.extend(console.engine.threads().into_iter().rev()),
+            "-ascending" => threads.reverse(),
+            _ => match console.threads_named(word)? {
+                named if named.is_empty() => console.warn(&format!("Unknown thread {word}")),
+                named => threads.extend(named),
+            },
+        }
     }
     let inferior = console.engine.selected_inferior().number;
     let (thread, level) =
         (console.engine.selected_thread(), console.engine.selected_frame().map(|it| it.level));
-    let result = threads.into_iter().try_for_each(|id| apply_in(console, id, text, &flags));
+    let result = threads.into_iter().try_for_each(|id| {
+        let Some(info) = console.engine.thread_info(id).filter(|info| !info.has_exited) else {
+            return Ok(());
+        };
+        console.engine.select_thread(id);
+        sweep.run(console, &format!("\nThread {} ({}):", info.label, target_and_name(&info)))
+    });
     match thread.filter(|&id| console.engine.thread_info(id).is_some()) {
         Some(thread) => console.engine.select_thread(thread),
         None => console.engine.select_inferior(inferior)?,
@@ -123,27 +167,4 @@ fn apply(console: &mut Console, mut text: &str) -> Result {
     // The frame is gone if the command has resumed the thread.
     let _ = level.map(|level| console.engine.select_frame(level));
     result
-}
-
-fn apply_in(console: &mut Console, id: ThreadId, line: &str, flags: &[&str]) -> Result {
-    let Some(info) = console.engine.thread_info(id).filter(|info| !info.has_exited) else {
-        return Ok(());
-    };
-    console.engine.select_thread(id);
-    console.output.begin_capture();
-    let result = console.run_block(vec![line.into()]);
-    let printed = console.output.end_capture();
-    let is_fatal = matches!(result, Err(Error::Exit(_) | Error::Interrupted));
-    if flags.contains(&"-s") && !is_fatal && (result.is_err() || printed.is_empty()) {
-        return Ok(());
-    }
-    if !flags.contains(&"-q") {
-        say!(console, "\nThread {} ({}):", info.label, target_and_name(&info));
-    }
-    console.output.print_verbatim(&printed);
-    match result {
-        Err(error) if flags.contains(&"-c") && !is_fatal => say!(console, "{error}"),
-        other => other?,
-    }
-    Ok(())
 }

@@ -91,7 +91,7 @@ impl Console {
                     text.line_count()
                 ),
             },
-            Err(cause) if self.listing.note_trouble(file) => format!("{line}\t{cause}"),
+            Err(cause) if self.listing.note_missing(file) => format!("{line}\t{cause}"),
             Err(_) => format!("{line}\tin {}", file.name),
         }
     }
@@ -101,7 +101,7 @@ impl Console {
             frame.frame.module().and_then(|it| it.module.path().metadata().ok()?.modified().ok());
         let edited = self.engine.sources.text(&source.file).ok().and_then(|text| text.modified);
         if built.zip(edited).is_some_and(|(built, edited)| edited > built)
-            && self.listing.note_trouble(&source.file)
+            && self.listing.note_outdated(&source.file)
         {
             self.warn("Source file is more recent than executable.");
         }

@@ -165,7 +165,10 @@ impl Console {
                 (BreakpointKind::Catch(Catch::Omp(event)), _) => format!(" ({})", event.name()),
                 _ => String::new(),
             };
-            first_other.get_or_insert(format!("{title}{event}, "));
+            let lanes = hit.lanes.map(|mask| {
+                format!(" with lanes [{}],", report::ranges(engine::lanes_in(mask), " "))
+            });
+            first_other.get_or_insert(format!("{title}{event},{} ", lanes.unwrap_or_default()));
         }
         self.output.print(&first_other.unwrap_or_default());
     }

@@ -14,7 +14,19 @@ use crate::{Engine, Hit, HitDetail, Notice, Result, StackFrame, ThreadId};
 pub(crate) struct Trigger {
     pub number: u32,
     pub detail: HitDetail,
+    pub lanes: Option<u64>,
     pub condition_error: Option<String>,
+}
+
+impl Trigger {
+    pub fn new(number: u32, detail: HitDetail) -> Self {
+        Self { number, detail, lanes: None, condition_error: None }
+    }
+
+    /// The points of view from which it is evaluated: its lanes, or else the thread as it is.
+    fn viewpoints(&self) -> Vec<Option<u32>> {
+        self.lanes.map_or(vec![None], |mask| crate::lanes_in(mask).map(Some).collect())
+    }
 }
 
 impl Engine {
@@ -82,19 +94,33 @@ impl Engine {
         let Some(breakpoint) = self.breakpoints.all.get(&number).filter(applies) else {
             return Ok(None);
         };
+        let mut trigger =
+            Trigger { lanes: self.lanes_as_threads(thread), ..Trigger::new(number, detail) };
         if let Some(test) = test.or_else(|| breakpoint.test.clone()) {
             let frame = frame(self)?;
-            match test.is_true(&self.context_of(&frame)) {
-                Ok(true) => {}
-                Ok(false) => return Ok(None),
-                Err(cause) => {
-                    return Ok(Some(Trigger {
-                        number,
-                        detail,
-                        condition_error: Some(cause.to_string()),
-                    }));
+            for lane in trigger.viewpoints() {
+                match (
+                    self.in_lane(thread, lane, |engine| test.is_true(&engine.context_of(&frame)))?,
+                    lane,
+                ) {
+                    (Ok(true), _) => {}
+                    (Ok(false), None) => return Ok(None),
+                    (Ok(false), Some(lane)) => {
+                        trigger.lanes = trigger.lanes.map(|mask| mask & !(1 << lane))
+                    }
+                    (Err(cause), _) => {
+                        let lanes = lane.map(|lane| 1 << lane);
+                        return Ok(Some(Trigger {
+                            lanes,
+                            condition_error: Some(cause.to_string()),
+                            ..trigger
+                        }));
+                    }
                 }
             }
+        }
+        if trigger.lanes == Some(0) {
+            return Ok(None);
         }
         let Ok(breakpoint) = self.breakpoints.get_mut(number) else { return Ok(None) };
         if breakpoint.ignore_count > 0 {
@@ -106,20 +132,25 @@ impl Engine {
             let arguments = arguments.clone();
             breakpoint.hit_count += 1;
             let frame = frame(self)?;
-            let context = self.context_of(&frame);
-            match eval::printf(&arguments, Language::of(&context), &context) {
-                Ok(text) => self.notify(Notice::Output(text)),
-                Err(cause) => self.warn(format!("dprintf {number}: {cause}")),
+            let print = |engine: &mut Self| {
+                let context = engine.context_of(&frame);
+                eval::printf(&arguments, Language::of(&context), &context)
+            };
+            for lane in trigger.viewpoints() {
+                match self.in_lane(thread, lane, print)? {
+                    Ok(text) => self.notify(Notice::Output(text)),
+                    Err(cause) => self.warn(format!("dprintf {number}: {cause}")),
+                }
             }
             return Ok(None);
         }
-        Ok(Some(Trigger { number, detail, condition_error: None }))
+        Ok(Some(trigger))
     }
 
     /// The second phase. A breakpoint that was deleted or disabled meanwhile drops out.
     pub(crate) fn commit_hits(&mut self, triggers: Vec<Trigger>) -> Result<Vec<Hit>> {
         let mut hits = Vec::new();
-        for Trigger { number, detail, condition_error } in triggers {
+        for Trigger { number, detail, lanes, condition_error } in triggers {
             let Some(breakpoint) = self.breakpoints.all.get_mut(&number).filter(|it| it.is_enabled)
             else {
                 continue;
@@ -134,7 +165,7 @@ impl Engine {
                 self.enable_breakpoint(number, None, false)?;
             }
             self.set_convenience("_hit_bpnum", Value::integer(number.into()));
-            hits.push(Hit { breakpoint, detail, condition_error });
+            hits.push(Hit { breakpoint, detail, lanes, condition_error });
         }
         Ok(hits)
     }

@@ -271,7 +271,7 @@ impl Engine {
             });
             match seen.flatten() {
                 Some((detail @ HitDetail::OutOfScope, _)) => {
-                    triggers.push(Trigger { number, detail, condition_error: None });
+                    triggers.push(Trigger::new(number, detail));
                 }
                 Some((detail, own)) => {
                     let frame = |engine: &mut Self| {
@@ -303,7 +303,7 @@ impl Engine {
             if watch.scope.as_ref().is_some_and(has_returned) {
                 let (number, detail) = (breakpoint.number, HitDetail::OutOfScope);
                 match breakpoint.is_enabled {
-                    true => triggers.push(Trigger { number, detail, condition_error: None }),
+                    true => triggers.push(Trigger::new(number, detail)),
                     false => disabled.push(number),
                 }
             }

@@ -79,7 +79,8 @@ impl Engine {
     /// Does what the debugger's own breakpoints are there for.
     fn run_hooks(&mut self, id: ThreadId, pc: u64) -> Result<Option<Reason>> {
         if id.is_wave() {
-            return Ok(None);
+            let aborts = self.gpu(id.inferior)?.abort_hooks.iter().any(|site| site.address() == pc);
+            return Ok(aborts.then(|| Reason::Signal(host::Signal::ABRT.into())));
         }
         if let Some(returned) = self.finish_call(id, pc)? {
             return Ok(Some(Reason::CallReturned(returned)));

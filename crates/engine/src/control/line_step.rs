@@ -173,6 +173,10 @@ impl LineStep {
             return Ok(if self.over_calls { Next::Step } else { Next::End });
         }
 
+        // The line that the lane has to leave stays the same while others take another branch.
+        if engine.is_lane_inactive(thread) {
+            return Ok(Next::Step);
+        }
         let is_new_line = pc == range.start && Some(&entry.source) != self.line.as_ref();
         if is_new_line && entry.is_stmt {
             return Ok(Next::End);

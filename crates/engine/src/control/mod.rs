@@ -125,6 +125,10 @@ impl Engine {
             Start::Done(reason) => return Ok(Stop { thread, reason }),
             Start::Run(plan) => plan,
         };
+        if plan.is_some() && self.lanes_as_threads(thread).is_some() {
+            // A step follows one lane, whichever others become active.
+            self.select_lane(thread, self.current_lane(thread))?;
+        }
         let company = match self.settings.scheduler_locking {
             SchedulerLocking::On => Company::Never,
             SchedulerLocking::Step if is_step => Company::Never,
@@ -244,13 +248,18 @@ impl Engine {
 
     /// Whether a run lets this thread move.
     fn allows(&self, run: &Run, id: ThreadId) -> bool {
+        if let Some((stepper, _)) = self.step_in_line {
+            return id == stepper;
+        }
         id == run.thread
             || self.is_borrowing_memory(run, id.inferior)
             || self.allows_all_of(run, id.inferior)
     }
 
     fn allows_all_of(&self, run: &Run, inferior: u32) -> bool {
-        !run.holds_others() && (inferior == run.thread.inferior || self.settings.schedule_multiple)
+        !run.holds_others()
+            && self.step_in_line.is_none()
+            && (inferior == run.thread.inferior || self.settings.schedule_multiple)
     }
 
     /// Whether the inferior is a vforked child that a thread of the run is waiting for.
@@ -342,6 +351,10 @@ impl Engine {
             live.is_initialised |= live.process.auxv().interpreter_base().is_none();
         }
         let first_hit = if let Reason::Hit(hits) = &stop.reason { hits.first() } else { None };
+        if let Some(lanes) = first_hit.and_then(|hit| hit.lanes) {
+            // A lane that has hit exists.
+            let _ = self.select_lane(thread, lanes.trailing_zeros());
+        }
         // A stack that cannot be read is reported when it is shown.
         match (&stop.reason, first_hit.map(|hit| &hit.detail)) {
             (Reason::Stepped { .. } | Reason::CallReturned(_), _) => {}

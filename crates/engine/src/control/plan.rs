@@ -290,7 +290,11 @@ impl Plan {
         let architecture = engine.view(thread).architecture();
         for waypoint in self.waypoints.iter().filter(|waypoint| waypoint.site.address() == pc) {
             let here = engine.innermost_frame(thread)?.frame.physical_id();
-            if waypoint.frame.is_none_or(|frame| !here.is_inner_than(&frame, architecture)) {
+            let is_for_other_lanes = matches!(waypoint.then, Then::End(Reason::Arrived))
+                && engine.is_lane_inactive(thread);
+            if !is_for_other_lanes
+                && waypoint.frame.is_none_or(|frame| !here.is_inner_than(&frame, architecture))
+            {
                 return Ok(Some(waypoint.then.clone()));
             }
         }
@@ -306,6 +310,9 @@ impl Plan {
             }
             Next::HandOver(heir, waypoint) => {
                 (self.single_step, self.waypoints, self.heir) = (false, vec![waypoint], Some(heir));
+            }
+            Next::End if matches!(self.goal, Goal::Line(_)) && engine.is_lane_inactive(thread) => {
+                return self.follow(engine, thread, Next::Step);
             }
             Next::End => {
                 let here = engine.innermost_frame(thread)?.frame;

@@ -45,8 +45,9 @@ impl Engine {
             return Ok(());
         }
         self.epoch += 1;
-        let single_step =
-            id == run.thread && run.plan.as_ref().is_some_and(|plan| plan.single_steps());
+        let plan = run.plan.as_ref().filter(|_| id == run.thread);
+        let single_step = plan.is_some_and(|plan| plan.single_steps());
+        self.threads.get_mut(id)?.lane.take_if(|_| plan.is_none());
         let resumed = match id.kind {
             ThreadKind::Host(tid) => self.resume_host_thread(id, tid, single_step),
             ThreadKind::Wave(wave) => self.resume_wave(id, wave, single_step),

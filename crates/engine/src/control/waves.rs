@@ -54,6 +54,7 @@ impl Engine {
     fn wave_stopped(&mut self, inferior: u32, wave: WaveId, reasons: StopReasons) -> Result<()> {
         let id = ThreadId::wave(inferior, wave);
         self.epoch += 1;
+        self.end_step_in_line(id);
         if !self.threads.is_alive(id) {
             let facts = self.gpu(inferior)?.device().wave(wave)?;
             self.add_wave(inferior, facts);
@@ -92,6 +93,15 @@ impl Engine {
             self.queue(id, cause);
         }
         Ok(())
+    }
+
+    /// Puts back the site that a wave has stepped over in line, now that it has stopped or ended.
+    pub(crate) fn end_step_in_line(&mut self, id: ThreadId) {
+        if let Some((_, address)) = self.step_in_line.take_if(|(stepper, _)| *stepper == id) {
+            // It fails only if the code is gone.
+            let _ = self.sites_of(id).and_then(|sites| sites.set_armed(address, true));
+            self.has_idle_threads = true;
+        }
     }
 
     fn add_wave(&mut self, inferior: u32, facts: gpu::Wave) {
@@ -184,7 +194,19 @@ impl Engine {
         let gpu = self.gpu(id.inferior)?;
         let site = seen_pc
             .filter(|&pc| gpu.sites().is_ok_and(|it| it.has(pc)) && self.pc(id).ok() == Some(pc));
-        if let Some(pc) = site {
+        // A barrier needs the others, and so is never stepped with them held.
+        let is_barrier = |pc| {
+            let decoded =
+                gpu.architecture().ok()?.disassemble(pc, &self.view(id).fetch(pc).ok()?)?;
+            Some(decoded.text.starts_with("s_barrier"))
+        };
+        let in_line =
+            site.filter(|&pc| !self.settings.displaced_stepping && is_barrier(pc) == Some(false));
+        if let Some(pc) = in_line {
+            self.stop_all()?;
+            self.sites_of(id)?.set_armed(pc, false)?;
+            self.step_in_line = Some((id, pc));
+        } else if let Some(pc) = site {
             let mut original = gpu.architecture()?.breakpoint_instruction().to_vec();
             gpu.sites()?.hide(pc, &mut original);
             let started = gpu.device().start_displaced_step(wave, &original);
@@ -197,10 +219,10 @@ impl Engine {
         }
         let mode =
             if single_step || site.is_some() { Resume::SingleStep } else { Resume::Continue };
-        gpu.device().resume_wave(wave, mode)?;
+        self.gpu(id.inferior)?.device().resume_wave(wave, mode)?;
         let thread = self.threads.get_mut(id)?;
         (thread.state, thread.is_stepping, thread.is_displaced) =
-            (State::Running, single_step, site.is_some());
+            (State::Running, single_step, site.is_some() && in_line.is_none());
         thread.standing = crate::thread::Standing { seen_pc: site, ..Default::default() };
         if thread.numbers.is_none() && mode == Resume::Continue {
             self.threads.all.remove(&id);

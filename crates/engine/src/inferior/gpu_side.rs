@@ -9,7 +9,7 @@ use gpu::{CodeObject, CodeObjectId, CodeSource, Device, MemoryView};
 use symbols::{LoadedModule, Module};
 
 use crate::error::{bail, error};
-use crate::sites::{Code, Sites};
+use crate::sites::{Code, Site, Sites};
 use crate::{Engine, Result};
 
 /// No code object is larger.
@@ -40,6 +40,8 @@ pub(crate) struct Gpu {
     /// The handle of each of `modules`.
     objects: Vec<CodeObjectId>,
     pub modules: Rc<[LoadedModule]>,
+    /// On the functions with which GCC's code gives up. They end the wave without a trap.
+    pub abort_hooks: Vec<Site>,
     /// Whether new waves may start, and so whether waves may be running that are not known.
     pub admits_waves: bool,
 }
@@ -73,6 +75,19 @@ impl Gpu {
             MemoryView::Global => self.sites()?.write(address, bytes),
             MemoryView::Lane { .. } => Ok(self.device().write_memory(view, address, bytes)?),
         }
+    }
+
+    fn hook_aborts(&self) -> Vec<Site> {
+        const FUNCTIONS: [&str; 3] =
+            ["abort", "_gfortran_error_stop_string", "_gfortran_error_stop_numeric"];
+        let mut hooks = Vec::new();
+        for loaded in self.modules.iter().filter(|loaded| crate::lanes::is_from_gcc(loaded)) {
+            let symbols = FUNCTIONS.iter().flat_map(|name| loaded.module.symbols_named(name));
+            hooks.extend(
+                symbols.flat_map(|symbol| self.sites()?.plant(loaded.to_loaded(symbol.address))),
+            );
+        }
+        hooks
     }
 
     fn runtime(&self) -> Result<&Runtime> {
@@ -111,6 +126,7 @@ impl Engine {
                     runtime: None,
                     objects: Vec::new(),
                     modules: Rc::default(),
+                    abort_hooks: Vec::new(),
                     admits_waves: true,
                 });
             }
@@ -131,7 +147,7 @@ impl Engine {
 
     pub(crate) fn gpu_runtime_unloaded(&mut self, number: u32) -> Result<()> {
         let gpu = self.gpu_mut(number)?;
-        (gpu.runtime, gpu.objects, gpu.modules) = Default::default();
+        (gpu.runtime, gpu.objects, gpu.modules, gpu.abort_hooks) = Default::default();
         for wave in self.threads.matching(|id, _| id.inferior == number && id.is_wave()) {
             self.bury_thread(wave);
         }
@@ -181,6 +197,7 @@ impl Engine {
         let gpu = self.gpu_mut(number)?;
         let (objects, modules): (_, Vec<_>) = kept.into_iter().unzip();
         (gpu.objects, gpu.modules) = (objects, modules.into());
+        gpu.abort_hooks = gpu.hook_aborts();
         self.modules_changed(number);
         Ok(())
     }

@@ -82,6 +82,10 @@ pub fn debug(program: &Program, commands: &str) -> Transcript {
 pub fn gdb(program: &Program, commands: &str) -> Transcript {
     let mut gdb = merged("gdb");
     gdb.args(["-iex", "set debuginfod enabled off"]);
+    if program.path().starts_with("/usr") {
+        // The system's programs bring scripts that print their values in their own way.
+        gdb.args(["-iex", "set auto-load python-scripts off"]);
+    }
     Transcript::of(with_commands(&mut gdb, &with_marks(program, commands)).arg(program.path()))
 }
 

@@ -6,6 +6,7 @@ mod cores;
 mod debug_info;
 mod differential;
 mod harness;
+mod lanes;
 mod offload;
 mod openmp;
 mod openmp_libraries;

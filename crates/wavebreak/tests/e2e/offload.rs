@@ -1,10 +1,8 @@
 //! From `main` to a kernel, on the simulator. Each test shows that a kernel ran.
 
-use std::process::Command;
-
 use testkit::{Build, Program};
 
-use crate::harness::{Talk, debug, send, with_marks};
+use crate::harness::{Talk, Transcript, WAVEBREAK, debug, merged, send, with_commands, with_marks};
 
 pub fn kernels(optimisation: &str) -> Program {
     Build::new("kernels.c").offload("gfx906").flags(optimisation).compile()
@@ -202,13 +200,41 @@ fn runs_again_at_the_same_prompt() {
 #[test]
 fn with_the_gpu_off_the_host_version_of_a_kernel_stops() {
     let program = kernels("-O0");
-    let mut command: Command = crate::harness::merged(crate::harness::WAVEBREAK);
-    crate::harness::with_commands(
-        command.args(["--gpu", "off"]),
-        "tbreak weigh \n run \n continue",
-    )
-    .arg(program.path());
-    crate::harness::Transcript::of(&mut command)
-        .has("… weigh (…) at … \n sum … on the host")
-        .lacks("AMDGPU");
+    let mut command = merged(WAVEBREAK);
+    with_commands(command.args(["--gpu", "off"]), "tbreak weigh \n run \n continue")
+        .arg(program.path());
+    Transcript::of(&mut command).has("… weigh (…) at … \n sum … on the host").lacks("AMDGPU");
+}
+
+#[test]
+fn gccs_abort_stops_the_wave() {
+    let program = kernels("-O0");
+    debug(&program, "run abort \n bt").has(&format!(
+        "Thread … received signal SIGABRT, Aborted.
+         [Switching to thread … (AMDGPU Wave …)]
+         #… give_up._omp_fn.0 () at …{}",
+        program.at("abort")
+    ));
+}
+
+#[test]
+fn compares_a_value_across_a_team_on_both_sides() {
+    let commands = "break @host \n run \n compare field.count \n delete \n break @kernel \n continue \n compare field->scale \n stacks";
+    debug(&kernels("-O0"), commands).has(
+        "field.count = 64…thread…
+         field->scale = 0.5…thread…
+         8 threads: 4-11",
+    );
+}
+
+#[test]
+fn precise_memory_needs_every_agent() {
+    let mut command = merged(WAVEBREAK);
+    command.args(["--gpu-count", "2", "--sim-without", "precise-memory:2"]);
+    let commands = "set amdgpu precise-memory on \n run unmapped \n show amdgpu precise-memory";
+    Transcript::of(with_commands(&mut command, commands).arg(kernels("-O0").path())).has(
+        "warning: AMDGPU precise memory access reporting could not be enabled.
+         Warning: precise memory violation signal reporting is not enabled, reported
+         AMDGPU precise memory access reporting is on (currently disabled).",
+    );
 }

@@ -150,3 +150,11 @@ fn sigusr1_prints_stacks_and_other_signals_reach_the_program() {
     run.read_until("spawn is done");
     assert_eq!(run.wait(), 0);
 }
+
+#[test]
+fn an_abort_on_the_gpu_names_its_line() {
+    let program = kernels("-O2");
+    let (output, report) = run(&[], program.path(), &["abort"]);
+    assert_eq!((output.status, &report["findings"][0]["kind"]), (66, &json!("device-abort")));
+    assert_eq!(report["findings"][0]["line"], program.line("abort"), "{output:?}");
+}

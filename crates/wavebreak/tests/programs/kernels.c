@@ -35,6 +35,12 @@ static double through_host_pointer(struct field *field) {
     return last;
 }
 
+static void give_up(int reason) {
+#pragma omp target
+    if (reason > 0)
+        abort(); // mark: abort
+}
+
 int main(int argc, char **argv) {
     const char *mode = argc > 1 ? argv[1] : "";
     struct field field = {N, 0.5, malloc(N * sizeof(double))};
@@ -46,6 +52,8 @@ int main(int argc, char **argv) {
     }
     if (strcmp(mode, "no-kernel") == 0)
         return 7;
+    if (strcmp(mode, "abort") == 0)
+        give_up(argc);
     scale(&field, values);
     if (strcmp(mode, "unmapped") == 0) {
         printf("last is at %p\n", (void *)&values[N - 1]);
