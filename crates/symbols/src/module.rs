@@ -29,6 +29,7 @@ pub struct Module {
     dwarf: OnceLock<Dwarf>,
     call_frames: CallFrameIndex,
     pub(crate) register_histories: Histories,
+    pub(crate) llvm_rules: crate::producers::llvm_frames::KnownRules,
     relative_pointers: OnceLock<Vec<(FileAddress, u64)>>,
     gpu_images: OnceLock<Vec<GpuImage>>,
 }
@@ -94,6 +95,7 @@ impl Module {
             dwarf: OnceLock::new(),
             call_frames: CallFrameIndex::default(),
             register_histories: Histories::default(),
+            llvm_rules: Default::default(),
             relative_pointers: OnceLock::new(),
             gpu_images: OnceLock::new(),
         }))

@@ -4,14 +4,14 @@
 //! allocated, for the whole function, although the register serves others before and after.
 //! The function's instructions show where that claim cannot be relied on.
 
-use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
-use std::sync::{Mutex, PoisonError};
 
-use isa::{Arch, Form, Instruction, Operand};
+use isa::{Instruction, Operand};
+
+use super::flow::{Answers, Knowledge, knowledge_at};
 
 use crate::unwind::registers::{FIRST_VGPR, is_preserved, sgpr};
-use crate::{Architecture, FileAddress, Frame, Function};
+use crate::{Architecture, FileAddress, Frame};
 
 const ARGUMENT_REGISTERS: RangeInclusive<u16> = sgpr(24)..=sgpr(29);
 
@@ -22,9 +22,14 @@ const WRITTEN_ONCE: History = 2;
 const REWRITTEN: History = 4;
 const LOST_IN_CALL: History = 8;
 
-/// Answers by address and register, kept because a breakpoint's condition asks again and again.
-#[derive(Default)]
-pub(crate) struct Histories(Mutex<HashMap<(FileAddress, u16), History>>);
+/// By address and register.
+pub(crate) type Histories = Answers<(FileAddress, u16), History>;
+
+impl Knowledge for History {
+    fn meet(&mut self, other: &Self) {
+        *self |= other;
+    }
+}
 
 /// `is_input` says that the register is to hold an argument, and so should never change.
 pub(crate) fn is_stale(frame: &Frame, register: u16, is_input: bool) -> bool {
@@ -32,41 +37,20 @@ pub(crate) fn is_stale(frame: &Frame, register: u16, is_input: bool) -> bool {
         return false;
     };
     let address = loaded.to_file(frame.pc());
-    let mut known =
-        loaded.module.register_histories.0.lock().unwrap_or_else(PoisonError::into_inner);
-    let history = *known
-        .entry((address, register))
-        .or_insert_with(|| history_at(function, address, register).unwrap_or(LOST_IN_CALL));
+    let history = loaded.module.register_histories.get((address, register), || {
+        let step = |history: &mut History, next: &Instruction| {
+            *history = advance(*history, next, register)
+        };
+        let start = (function.entry(), UNTOUCHED);
+        knowledge_at(&loaded.module, start, |it| function.contains(it), address, step)
+            .unwrap_or(LOST_IN_CALL)
+    });
     let allowed = match is_input {
         true if ARGUMENT_REGISTERS.contains(&register) => UNTOUCHED,
         true => WRITTEN_ONCE,
         false => WRITTEN_ONCE | REWRITTEN,
     };
     history & !allowed != 0
-}
-
-/// `None` if the way to `goal` cannot be followed.
-fn history_at(function: &Function, goal: FileAddress, register: u16) -> Option<History> {
-    let module = function.die().module();
-    let arch = Arch::from_name(module.gpu_name()?)?;
-    let mut histories = BTreeMap::new();
-    let mut pending = vec![(function.entry(), UNTOUCHED)];
-    while let Some((address, arriving)) = pending.pop() {
-        let before: &mut History = histories.entry(address).or_default();
-        let is_news = arriving & !*before != 0;
-        *before |= arriving;
-        if is_news && function.contains(address) {
-            let instruction = isa::decode(arch, module.stored_at(address)).ok()?;
-            let after = advance(*before, &instruction, register);
-            if !matches!(instruction.row.name, "s_branch" | "s_setpc_b64" | "s_endpgm") {
-                pending.push((address + instruction.size as u64, after));
-            }
-            if instruction.row.form == Form::Branch {
-                pending.push((FileAddress(instruction.branch_target(address.0)), after));
-            }
-        }
-    }
-    histories.get(&goal).copied()
 }
 
 fn advance(history: History, instruction: &Instruction, register: u16) -> History {
@@ -81,10 +65,8 @@ fn advance(history: History, instruction: &Instruction, register: u16) -> Histor
 }
 
 fn covers(operand: Operand, register: u16) -> bool {
-    const FIRST_HIGH_SGPR: u16 = 1088;
     let (first, count) = match operand {
-        Operand::Scalar(index @ ..64, count) => (sgpr(index.into()), count),
-        Operand::Scalar(index, count) => (FIRST_HIGH_SGPR + u16::from(index - 64), count),
+        Operand::Scalar(index, count) => (sgpr(index.into()), count),
         Operand::Vector(index, count) => (FIRST_VGPR + u16::from(index), count),
         _ => return false,
     };

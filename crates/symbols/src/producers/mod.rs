@@ -1,8 +1,10 @@
 //! What each compiler's output means where it departs from the DWARF standard.
 
+mod flow;
 pub(crate) mod gcc;
 pub(crate) mod gcc_registers;
 pub(crate) mod llvm;
+pub(crate) mod llvm_frames;
 
 use crate::dwarf::Unit;
 

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::registers::{PC, RSP, Registers, register_size};
-use super::rules::{CfaRule, Rule, Rules};
+use super::registers::{EXEC, PC, RSP, Registers, register_size};
+use super::rules::{CfaRule, Rule, Rules, VectorHome};
 use super::{FrameKind, guess};
 use crate::expression::{Budget, Evaluation};
-use crate::producers::gcc;
+use crate::producers::{gcc, llvm_frames};
 use crate::{
     AddressSpace, Architecture, Context, Error, Function, LoadedModule, Location, Result,
     ThreadView,
@@ -14,6 +14,8 @@ use crate::{
 
 /// More frames than a 64 MB stack can hold.
 const MOST_FRAMES: u32 = 1 << 22;
+
+const LANES: u64 = 64;
 /// Only a signal lets a caller's frame be anywhere, so only signals can make a stack a cycle.
 const MOST_SIGNALS: u32 = 1024;
 
@@ -71,6 +73,12 @@ impl Physical {
             signals: 0,
         };
         frame.identify(on_gpu);
+        if let Some(loaded) =
+            module.filter(|_| on_gpu && !frame.is_kernel && frame.rules.cfa == CfaRule::Unknown)
+        {
+            let (inside, next) = (loaded.to_file(lookup_pc), loaded.to_file(pc));
+            frame.rules = llvm_frames::rules_at(&loaded.module, inside, next).unwrap_or_default();
+        }
         frame.cfa = frame.find_cfa(view);
         frame
     }
@@ -118,6 +126,18 @@ impl Physical {
             caller.set(RSP, value(cfa));
         }
         let run = |code| self.evaluate(view, |e| e.rule(code, Some(Location::memory(space, cfa))));
+        let vector = |home| match home {
+            VectorHome::Register(number) => self.registers.home(number, true),
+            // The lanes' words lie side by side in the wave's stack, as they do in a register.
+            VectorHome::Stack(offset) => {
+                let start =
+                    if space == AddressSpace::PRIVATE_LANE { cfa.wrapping_mul(LANES) } else { cfa };
+                Location::memory(
+                    AddressSpace::PRIVATE_WAVE,
+                    start.wrapping_add_signed(i64::from(offset) * LANES as i64),
+                )
+            }
+        };
         for (number, rule) in &self.rules.registers {
             let location = match rule {
                 Rule::Undefined => None,
@@ -132,6 +152,11 @@ impl Physical {
                 Rule::ValueExpression(code) => {
                     run(code).ok().and_then(|l| l.address()).map(|a| value(a.1))
                 }
+                Rule::Lane(home, lane) => {
+                    Some(Location { pieces: vector(*home).slice(32 * u64::from(*lane), 32) })
+                }
+                Rule::Vector { home, is_in_all: true } => Some(vector(*home)),
+                Rule::Vector { home, .. } => active_lanes(view, &vector(*home)),
                 Rule::CallerPair(_) => continue,
             };
             caller.set(*number, location.unwrap_or_else(Location::unavailable));
@@ -201,4 +226,12 @@ impl Physical {
             ..frame
         }
     }
+}
+
+/// The lanes of `vector` that are active now, and so were when any caller saved them.
+fn active_lanes(view: &dyn ThreadView, vector: &Location) -> Option<Location> {
+    let active = Location::from(crate::Place::Register(EXEC)).read_number(view, 8).ok()?;
+    let missing = Location::unavailable();
+    let lane = |lane| if active >> lane & 1 == 1 { vector } else { &missing }.slice(32 * lane, 32);
+    Some(Location { pieces: (0..LANES).flat_map(lane).collect() })
 }

@@ -5,13 +5,13 @@ use crate::{Architecture, Location, Place};
 pub(crate) const PC: u16 = 16;
 pub(crate) const RBP: u16 = 6;
 pub(crate) const RSP: u16 = 7;
-const EXEC: u16 = 17;
+pub(crate) const EXEC: u16 = 17;
 const VCC: u16 = 768;
 pub(crate) const FIRST_VGPR: u16 = 2560;
 
-/// The DWARF number of one of s0 to s63.
+/// The DWARF number of a scalar register.
 pub(crate) const fn sgpr(index: u16) -> u16 {
-    32 + index
+    if index < 64 { 32 + index } else { 1024 + index }
 }
 
 pub(crate) fn is_vector(number: u16) -> bool {

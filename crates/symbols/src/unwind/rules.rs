@@ -38,6 +38,21 @@ pub(crate) enum Rule {
     CfaBits(u8),
     /// In the caller's own pair of 32-bit registers that starts with this one.
     CallerPair(u16),
+    /// In one lane of a GPU's vector.
+    Lane(VectorHome, u8),
+    /// It is a GPU's vector, of which perhaps only the lanes that were active have been saved.
+    Vector {
+        home: VectorHome,
+        is_in_all: bool,
+    },
+}
+
+/// Where a value for each lane of a wave is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum VectorHome {
+    Register(u16),
+    /// In each lane's stack, at this distance from the CFA.
+    Stack(i32),
 }
 
 #[derive(Clone, Debug, Default)]

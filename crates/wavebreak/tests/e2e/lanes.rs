@@ -39,9 +39,9 @@ fn a_stop_lists_the_lanes_that_hit_and_selects_the_first() {
          Lane 64 does not exist on this thread.
          $4 = 67
          $5 = 70
-         3    A     AMDGPU Lane 1:…/3 (0,0,0)[67,0,0] … fill (out=0x…) at …
-         4    I     AMDGPU Lane 1:…/4 (0,0,0)[68,0,0] … <inactive>
-         40   U     AMDGPU Lane 1:…/40 (0,0,0)[?,?,?] … <unused>
+         3    A     AMDGPU Lane 1:…/3 (0,0,0)[67,0,0] fill (out=0x…) at …
+         4    I     AMDGPU Lane 1:…/4 (0,0,0)[68,0,0] <inactive>
+         40   U     AMDGPU Lane 1:…/40 (0,0,0)[?,?,?] <unused>
          {RESULT}"
     ));
 }
@@ -74,7 +74,7 @@ fn lists_agents_queues_and_dispatches() {
          * 1  A     AMDGPU Agent (GPUID 1) gfx906 …
          * … AMDGPU Queue 1:… (QID …) HSA …
          * … AMDGPU Dispatch 1:… (PKID …) [192,1,1] [96,1,1] … fill(int*)
-         4 threads: …
+         … thread…: 4…
          fill at …lanes.hip:…",
     );
 }
@@ -108,4 +108,35 @@ fn no_hit_is_lost_when_waves_step_over_a_breakpoint_in_line() {
         "set displaced-stepping off \n break @else \n ignore 1 9 \n run \n info breakpoints",
     )
     .has(&format!("{RESULT} \n breakpoint already hit 4 times"));
+}
+
+#[test]
+fn unwinds_device_calls_at_every_instruction() {
+    for flags in ["-O0 --offload-arch=gfx906", "-O2 --offload-arch=gfx90a"] {
+        let program = Build::new("calls.hip").compiler("hipcc").flags(flags).compile();
+        let at = |mark| program.at(mark);
+        debug(&program, "break leaf \n run \n lane 5 \n bt \n up 2 \n print kept \n up \n print kept \n continue").has(&format!(
+            "#0  leaf (value=5) at …{}
+             #1  0x… in descend (…) at …{}
+             #2  0x… in descend (…) at …{2}
+             #3  0x… in descend (…) at …{2}
+             #4  0x… in top (…) at …{3}
+             $1 = {{1, 5}}
+             $2 = {{2, 5}}
+             last 22",
+            at("leaf"),
+            at("bottom"),
+            at("recurse"),
+            at("top")
+        ));
+
+        let walk = "set print frame-arguments none \n tbreak descend \n run \n while *(unsigned *)$pc != 0xbf810000 \n bt -1 \n stepi \n end";
+        let transcript = debug(&program, walk);
+        let outermost = transcript.lacks("Backtrace stopped").lines("#…");
+        assert!(
+            outermost.len() > 100 && outermost.iter().all(|frame| frame.contains(" top (")),
+            "{}",
+            transcript.text
+        );
+    }
 }
