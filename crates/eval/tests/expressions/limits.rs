@@ -30,7 +30,8 @@ fn huge_and_cyclic_values_are_cut_short() {
     assert_eq!(print("huge"), "{0 <repeats 1048576 times>}");
     assert!(print("*huge@0x7fffffffffffffff").contains("<error: Cannot access memory at address"));
     assert_eq!(print("*(int *)8@1000000000"), "Cannot access memory at address 0x8");
-    assert!(print("loop").contains(": {...}, next = "));
+    let from_gdb = testkit::gdb(&file.program, &["output loop"]).success();
+    assert_eq!(print("loop"), from_gdb);
     assert!(print("huge = {1}").contains("more than the limit"));
 }
 
