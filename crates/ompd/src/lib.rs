@@ -18,4 +18,4 @@ pub use handles::{Region, Task, Thread};
 pub use ompd_abi::{Rc, Scope, State};
 pub use session::{Icv, Inspector, Session};
 pub use target::{Target, ThreadId};
-pub use trust::Trust;
+pub use trust::{SYSTEM_FOLDERS, Trust};

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
-const SYSTEM_FOLDERS: [&str; 6] =
+/// Where the system keeps its libraries.
+pub const SYSTEM_FOLDERS: [&str; 6] =
     ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib", "/lib64", "/lib"];
 
 /// The system's library folders, and those that the user has approved. Each includes all below it.

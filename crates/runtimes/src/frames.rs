@@ -32,8 +32,8 @@ pub fn is_runtime_frame(frame: &Frame) -> bool {
 pub fn is_wrapper_frame(frame: &Frame, callee: Option<&Frame>) -> bool {
     let name = |frame: &Frame| frame.name().unwrap_or_else(|| symbol_name(frame));
     let is_around_body = || {
-        callee.is_some_and(|callee| name(callee).contains(".omp_outlined"))
-            && is_outlined(&symbol_name(frame))
+        symbol_name(frame).contains(".omp_")
+            && callee.is_some_and(|callee| name(callee).contains(".omp_outlined"))
             && !name(frame).contains("_debug__")
     };
     is_in(frame, &["libgompd"]) || is_around_body()

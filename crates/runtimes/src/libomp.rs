@@ -2,11 +2,11 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ompd::{Error, Result, Target};
-use symbols::Module;
+use symbols::{DebugSearch, Module};
 
 use crate::Runtime;
 
@@ -18,15 +18,18 @@ const MAX_LOCATIONS: u64 = 16;
 const MAX_PATH: u64 = 4096;
 
 /// Whether a program uses a libomp that is not known to be stripped. `modules` are the program and
-/// those of its libraries that have been found.
-pub fn may_support_ompd(modules: &[Arc<Module>]) -> bool {
-    let needs_libomp = |module: &Arc<Module>| {
-        module.dependencies().needed.iter().any(|name| name.starts_with("libomp."))
-    };
-    match modules.iter().find(|module| Runtime::of(module, false) == Some(Runtime::Libomp)) {
-        Some(libomp) => !libomp.symbols_named(LOCATIONS).is_empty(),
-        None => modules.iter().any(needs_libomp),
+/// those of its libraries that are not the system's.
+pub fn may_support_ompd(modules: &[Arc<Module>], search: &DebugSearch) -> bool {
+    let has_symbols = |libomp: &Module| !libomp.symbols_named(LOCATIONS).is_empty();
+    if let Some(libomp) = modules.iter().find(|it| Runtime::of(it, false) == Some(Runtime::Libomp))
+    {
+        return has_symbols(libomp);
     }
+    let needed = modules.iter().flat_map(|module| module.dependencies().needed);
+    needed.filter(|name| name.starts_with("libomp.")).any(|name| {
+        let mut paths = ompd::SYSTEM_FOLDERS.iter().map(|folder| Path::new(folder).join(&name));
+        paths.find_map(|path| Module::open(path, search).ok()).is_none_or(|it| has_symbols(&it))
+    })
 }
 
 /// The OMPD libraries that the runtime names.

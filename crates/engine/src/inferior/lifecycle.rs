@@ -115,7 +115,7 @@ impl Engine {
         let mut environment = settings.environment.clone();
         // libomp says so on the program's standard error, which an unattended run leaves alone.
         if !self.settings.unattended {
-            inferior.enable_ompd(&mut environment);
+            inferior.enable_ompd(&self.files.search, &mut environment);
         }
         if let Some(backend) = &mut self.backend {
             let images = inferior.expected.iter().flat_map(|module| module.gpu_images());

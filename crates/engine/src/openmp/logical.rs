@@ -131,7 +131,7 @@ impl Engine {
                 let is_entrance = entrance.is_some() && index == first;
                 if !is_entrance && !is_foreign {
                     whole.add_frames(&outline.frames[level..passage.levels.start.max(1)]);
-                    let is_idle = outline.seats.as_ref().is_some_and(Vec::is_empty);
+                    let is_idle = outline.seats.as_ref().is_ok_and(Vec::is_empty);
                     if let Some(boundary) = passage.boundary(is_idle) {
                         is_foreign = boundary == Boundary::DeferredTask;
                         whole.add(boundary);

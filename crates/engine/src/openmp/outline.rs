@@ -37,15 +37,15 @@ pub(super) struct Outline {
     pub frames: Vec<StackFrame>,
     /// Innermost first.
     pub passages: Vec<Passage>,
-    /// The thread's own seats, unless OMPD cannot tell.
-    pub seats: Option<Vec<Seat>>,
+    /// The thread's own seats, or why OMPD cannot tell.
+    pub seats: Result<Vec<Seat>, String>,
 }
 
 impl Outline {
     /// The seat that the thread had while `frame` was its innermost one.
     pub fn seat_of(&self, frame: &Frame) -> Option<Seat> {
         let level = self.frames.iter().position(|it| it.frame.id() == frame.id())?;
-        let mut seat = self.seats.as_ref()?.first().copied();
+        let mut seat = self.seats.as_ref().ok()?.first().copied();
         for passage in self.passages.iter().take_while(|it| it.levels.end <= level) {
             if passage.sets_state_aside() {
                 return None;
@@ -76,7 +76,7 @@ impl Outline {
         let (as_worker, mut opened): (Vec<Seat>, Vec<Seat>) =
             seats.partition(|seat| seat.number != 0);
         let visible = self.passages.iter().take_while(|it| !it.sets_state_aside()).count();
-        let is_known = self.seats.is_some();
+        let is_known = self.seats.is_ok();
 
         let mut slots = Vec::new();
         for passage in self.passages[..visible].iter_mut().rev() {
@@ -153,11 +153,17 @@ impl Engine {
             }
             level = end + 1;
         }
-        let complain =
-            |cause: crate::Error| *self.openmp.complaint.borrow_mut() = Some(cause.to_string());
-        let seats = process.and_then(|it| {
-            it.seats(thread).map_err(|cause| passages.first().map(|_| complain(cause))).ok()
-        });
+        let seats = match process.map_or(Err(crate::Error::NotRunning), |it| it.seats(thread)) {
+            // To OMPD, a damaged nested team looks like one that has been freed.
+            Ok(seats) if seats.is_empty() && passages.iter().any(|it| it.calls_back) => {
+                Err(ompd::Error::Code(ompd::Rc::ERROR).into())
+            }
+            seats => seats,
+        };
+        let seats = seats.map_err(|cause| cause.to_string());
+        if let (Err(cause), [_, ..]) = (&seats, &passages[..]) {
+            self.openmp.complaint.replace(Some(cause.clone()));
+        }
         let mut outline = Outline { frames, passages, seats };
         outline.place_seats();
         outline

@@ -11,7 +11,7 @@ use super::directive::directive_line;
 use super::outline::Outline;
 use super::session::Process;
 use crate::error::{bail, error};
-use crate::{Engine, Result, StackFrame, ThreadId};
+use crate::{Engine, Error, Result, StackFrame, ThreadId};
 
 const MAX_ANCESTORS: usize = 1000;
 
@@ -113,10 +113,10 @@ impl Engine {
 
     /// The open regions, each followed by those that its members have opened.
     pub fn omp_regions(&self) -> Result<Vec<OmpRegion>> {
-        let process = self.inspectable(self.selection.inferior)?;
+        self.inspectable(self.selection.inferior)?;
         let mut seats = BTreeMap::new();
         for id in self.own_host_threads() {
-            seats.insert(id, process.seats(id)?);
+            seats.insert(id, self.outline(id).seats.clone().map_err(Error::Message)?);
         }
         // A thread opens one region at a level, so the two name it.
         let mut regions = BTreeMap::new();
@@ -153,7 +153,7 @@ impl Engine {
     /// The tasks around the selected thread.
     pub fn omp_tasks(&self) -> Result<OmpTasks> {
         let process = self.inspectable(self.selection.inferior)?;
-        let id = self.working_thread(&process)?;
+        let id = self.working_thread()?;
         let thread = process.thread(id)?;
         let ancestors = std::iter::successors(Some(thread.task()?), |task| task.generating().ok());
         let describe = |(index, task)| self.describe_task(id, &task, index == 0);
@@ -189,7 +189,7 @@ impl Engine {
     /// The control variables as the selected thread has them.
     pub fn omp_icvs(&self) -> Result<Vec<OmpIcv>> {
         let process = self.inspectable(self.selection.inferior)?;
-        let thread = process.thread(self.working_thread(&process)?)?;
+        let thread = process.thread(self.working_thread()?)?;
         let describe = |icv: &ompd::Icv| {
             let value = match thread.icv_text(icv) {
                 Err(fatal @ ompd::Error::Unusable(_)) => return Err(fatal.into()),
@@ -214,10 +214,10 @@ impl Engine {
             .filter(|id| id.inferior == self.selection.inferior && !id.is_wave())
     }
 
-    fn working_thread(&self, process: &Process) -> Result<ThreadId> {
+    fn working_thread(&self) -> Result<ThreadId> {
         let id = self.selection.thread.filter(|id| !id.is_wave());
         let id = id.ok_or_else(|| error!("Select a host thread first."))?;
-        if process.seats(id)?.is_empty() {
+        if self.outline(id).seats.clone().map_err(Error::Message)?.is_empty() {
             bail!(
                 "This thread is idle, so it has no task. \"info omp threads\" shows those that work."
             );
@@ -238,7 +238,7 @@ impl Engine {
         id: ThreadId,
         outline: &Outline,
     ) -> Result<(Option<Seat>, OmpState)> {
-        let seats = outline.seats.clone().map_or_else(|| process.seats(id), Ok)?;
+        let seats = outline.seats.clone().map_err(Error::Message)?;
         let Some(&seat) = seats.first() else { return Ok((None, OmpState::Idle)) };
         let Some(passage) = outline.current_passage() else {
             return Ok((Some(seat), OmpState::Working));

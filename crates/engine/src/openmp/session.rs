@@ -1,7 +1,8 @@
 //! Finds an inferior's OpenMP runtime and the OMPD library for it, and answers that library.
 
-use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::cell::{OnceCell, RefCell};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
@@ -12,7 +13,7 @@ pub use ompd::serve_as_child as serve_ompd;
 use ompd::{Session, Target};
 use runtimes::libgomp::Libgomp;
 use runtimes::{Runtime, libomp};
-use symbols::{AddressSpace, LoadedModule, SymbolKind, ThreadView};
+use symbols::{AddressSpace, DebugSearch, LoadedModule, SymbolKind, ThreadView};
 
 use crate::error::{bail, error};
 use crate::view::Viewpoint;
@@ -20,6 +21,8 @@ use crate::{Engine, Inferior, Result, ThreadId, ThreadKind};
 
 /// The debugger starts itself with this flag and a library, and must then call [`serve_ompd`].
 pub const OMPD_HOST_FLAG: &str = "--serve-ompd";
+
+const BLOCK: usize = 256;
 
 /// What holds of an inferior until its process or its libraries change.
 pub(super) struct Attachment {
@@ -35,12 +38,18 @@ pub(super) struct Process<'a> {
     engine: &'a Engine,
     inferior: &'a Inferior,
     attachment: Rc<Attachment>,
+    /// OMPD reads the same few structures again and again, a word at a time.
+    blocks: RefCell<HashMap<u64, [u8; BLOCK]>>,
 }
 
 impl Inferior {
     /// Adds what makes the program's runtime keep state for OMPD, unless the user has decided.
-    pub(crate) fn enable_ompd(&self, environment: &mut BTreeMap<OsString, OsString>) {
-        if libomp::may_support_ompd(&self.expected) {
+    pub(crate) fn enable_ompd(
+        &self,
+        search: &DebugSearch,
+        environment: &mut BTreeMap<OsString, OsString>,
+    ) {
+        if libomp::may_support_ompd(&self.expected, search) {
             let (name, value) = libomp::ENVIRONMENT;
             environment.entry(name.into()).or_insert(value.into());
         }
@@ -74,7 +83,7 @@ impl Engine {
             attachments.insert(number, Rc::new(attachment));
         }
         let attachment = attachments.get(&number).filter(|it| it.runtime.is_some())?.clone();
-        Some(Process { engine: self, inferior, attachment })
+        Some(Process { engine: self, inferior, attachment, blocks: RefCell::default() })
     }
 
     /// The same, with the reason if it has not or if OMPD cannot read it.
@@ -154,11 +163,25 @@ impl From<ompd::Error> for crate::Error {
 
 impl Target for Process<'_> {
     fn read(&self, address: u64, size: usize) -> Option<Vec<u8>> {
-        let mut bytes = vec![0; size];
-        self.inferior.read_memory(address, &mut bytes).ok().map(|()| bytes)
+        let offset = address as usize % BLOCK;
+        if size > BLOCK - offset {
+            let mut bytes = vec![0; size];
+            return self.inferior.read_memory(address, &mut bytes).ok().map(|()| bytes);
+        }
+        let mut blocks = self.blocks.borrow_mut();
+        let block = match blocks.entry(address - offset as u64) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => {
+                let mut block = [0; BLOCK];
+                self.inferior.read_memory(*slot.key(), &mut block).ok()?;
+                slot.insert(block)
+            }
+        };
+        Some(block[offset..][..size].into())
     }
 
     fn write(&self, address: u64, bytes: &[u8]) -> bool {
+        self.blocks.take();
         let memory = Viewpoint { inferior: self.inferior.number, thread: None, before_call: None };
         self.engine.view(memory).write(AddressSpace::GLOBAL, address, bytes).is_ok()
     }

@@ -2,7 +2,7 @@
 
 use testkit::{Build, Program};
 
-use crate::harness::{Transcript, WAVEBREAK, debug, merged, with_commands, with_marks};
+use crate::harness::{Talk, Transcript, WAVEBREAK, debug, merged, with_commands, with_marks};
 
 pub fn build(source: &str, flags: &str) -> Program {
     Build::new(source).openmp().flags(flags).compile()
@@ -257,6 +257,37 @@ fn each_thread_has_its_own_copies() {
         "break @inside\nrun\nprint scratch\nprint first\nprint own\nprint total",
         "$1 = 20\n$2 = 23\n$3 = 21\n$4 = 3",
     );
+}
+
+#[test]
+fn a_damaged_team_gives_errors() {
+    let damaged = "…the OpenMP runtime's memory is damaged or unreadable.";
+    check(
+        &build("omp_nested.c", "-O0"),
+        // Debian's `omp_get_thread_num` starts by loading the offset of the thread's structure.
+        "break @innermost
+         run
+         set $code = (char *) omp_get_thread_num + 11
+         set $team = *(long **) ($fs_base + *(long *) ($code + *(int *) ($code - 4)) + 16)
+         print *(int *) $team
+         set $team[1] = 0x4141414141414141
+         info omp threads
+         info omp regions
+         info omp icvs
+         bt",
+        &format!("$1 = 2\n1 0 3 1 …\n* 4 - - - <{damaged}> @innermost\n{damaged}\n{damaged}\n-- the frames of its opener cannot be found --"),
+    )
+    .lacks("idle");
+}
+
+#[test]
+fn a_running_program_is_read_after_attach() {
+    let program = build("omp_waits.c", "-DLINGER");
+    let mut running =
+        Talk::start(std::process::Command::new(program.path()).env("OMP_WAIT_POLICY", "passive"));
+    running.read_until("ready");
+    let commands = format!("attach {}\ninfo omp threads\ndetach", running.pid());
+    check(&program, &commands, "… 1 5 1 waits for lock door @lock");
 }
 
 #[test]

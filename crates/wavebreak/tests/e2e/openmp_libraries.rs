@@ -18,7 +18,12 @@ fn a_stripped_libomp_is_explained_once_and_still_folded() {
          #3 … main () at @outer-pragma",
     );
     let remedy = "…its libomp is stripped of the symbols that OMPD needs. Run it with an unstripped libomp, …";
-    assert_eq!(transcript.lacks("__kmp").lines(remedy).len(), 1, "{}", transcript.text);
+    assert_eq!(
+        transcript.lacks("__kmp").lacks("OMP_OMPD").lines(remedy).len(),
+        1,
+        "{}",
+        transcript.text
+    );
 }
 
 #[test]

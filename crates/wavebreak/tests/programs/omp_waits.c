@@ -31,6 +31,11 @@ int main(void) {
         __atomic_store_n(&is_held, 1, __ATOMIC_SEQ_CST);
         for (int other = 1; other < 5; other++)
           while (!is_asleep(other)) sched_yield();
+#ifdef LINGER
+        puts("ready");
+        fflush(stdout);
+        pause();
+#endif
         _exit(0); // mark: all-asleep
       }
     }
