@@ -185,6 +185,9 @@ impl Console {
 
     /// Ends a long command if the user has pressed Ctrl-C, and the session if it is told to end.
     pub(crate) fn check_interrupt(&mut self) -> Result {
+        if self.output.is_closed.get() {
+            return Err(interruption(Signal::PIPE));
+        }
         self.engine.next_own_signal().map_or(Ok(()), |own| Err(interruption(own.signal)))
     }
 

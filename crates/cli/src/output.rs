@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::fs::File;
 use std::io::{self, Write};
 
-/// A failed write is ignored throughout: with the output closed, there is nobody to tell.
+/// A failed write is not reported: with the output closed, there is nobody to tell.
 #[derive(Default)]
 pub(crate) struct Output {
     pub log: RefCell<Option<File>>,
@@ -12,6 +12,8 @@ pub(crate) struct Output {
     pub redirects: Cell<bool>,
     pub hides_thread_events: Cell<bool>,
     pub hides_inferior_events: Cell<bool>,
+    /// Whether the reader of the output has gone, as `head` does.
+    pub is_closed: Cell<bool>,
     captures: RefCell<Vec<String>>,
 }
 
@@ -51,7 +53,10 @@ impl Output {
                 return;
             }
         }
-        let _ = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
+        let written = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
+        if written.is_err_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+            self.is_closed.set(true);
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use engine::{Place, ThreadId};
 use eval::{Expression, Language, Value};
+use symbols::SourceLine;
 
 use crate::Console;
 use crate::error::{Result, bail, error};
@@ -77,6 +78,19 @@ fn split_file(text: &str) -> Option<(&str, &str)> {
         |&(at, _): &(usize, &str)| !text[..at].ends_with(':') && !text[at + 1..].starts_with(':');
     let (at, _) = text.match_indices(':').find(is_single)?;
     Some((unquote(&text[..at]), unquote(&text[at + 1..])))
+}
+
+/// Turns `-source FILE -line N` or `-function NAME` into the usual form.
+fn from_explicit(text: &str) -> Result<String> {
+    const OPTIONS: [(bool, &str); 4] =
+        [(true, "-source"), (false, "-line"), (false, "-function"), (false, "-qualified")];
+    let (mut file, mut rest) = (None, None);
+    for pair in words(text).chunks(2) {
+        let value = pair.get(1).ok_or_else(|| error!("missing argument for \"{}\"", pair[0]))?;
+        *if choice(pair[0], &OPTIONS)? { &mut file } else { &mut rest } = Some(*value);
+    }
+    let rest = rest.ok_or_else(|| error!("Source filename requires function or line."))?;
+    Ok(file.map_or(rest.trim_start_matches('-').into(), |file| format!("{file}:{rest}")))
 }
 
 fn line_number(text: &str) -> Option<u32> {
@@ -162,13 +176,22 @@ impl Console {
 
     /// `LINE`, `+OFFSET`, `FILE:LINE`, `FUNCTION`, `FILE:FUNCTION` or `*ADDRESS`.
     pub(crate) fn place(&mut self, text: &str) -> Result<Place> {
+        let of_frame = self.engine.selected_frame().ok().and_then(|it| it.frame.source());
+        self.place_from(text, of_frame.filter(|_| text.trim_start().starts_with(['+', '-'])))
+    }
+
+    /// The same, where a bare number or offset refers to `here` or else to the current line.
+    pub(crate) fn place_from(&mut self, text: &str, here: Option<SourceLine>) -> Result<Place> {
         let text = text.trim();
+        if text.strip_prefix('-').is_some_and(|rest| rest.starts_with(char::is_alphabetic)) {
+            return self.place_from(&from_explicit(text)?, None);
+        }
         if let Some(expression) = text.strip_prefix('*') {
             return Ok(self.engine.address_place(expression.trim())?);
         }
         let offset = |sign| line_number(text.strip_prefix(sign)?.trim());
         if line_number(text).or(offset('+')).or(offset('-')).is_some() {
-            let here = self.current_line()?;
+            let here = here.map_or_else(|| self.current_line(), Ok)?;
             let line = (line_number(text))
                 .or(offset('+').map(|offset| here.line.saturating_add(offset)))
                 .unwrap_or_else(|| here.line.saturating_sub(offset('-').unwrap_or(0)).max(1));

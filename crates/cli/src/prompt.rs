@@ -10,7 +10,7 @@ use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config};
-use symbols::Module;
+use symbols::{Module, Scope};
 
 use crate::error::{Error, Result, error};
 use crate::{Console, Exit, command};
@@ -48,8 +48,13 @@ fn new_editor() -> rustyline::Result<Editor> {
 }
 
 fn read_plain_line() -> rustyline::Result<String> {
+    // The program shares the input, so nothing past the line may be taken from it.
+    let input = io::BufReader::with_capacity(
+        1,
+        std::fs::File::from(io::stdin().as_fd().try_clone_to_owned()?),
+    );
     let mut bytes = Vec::new();
-    match io::stdin().lock().take(crate::script::MAX_SIZE).read_until(b'\n', &mut bytes)? as u64 {
+    match input.take(crate::script::MAX_SIZE).read_until(b'\n', &mut bytes)? as u64 {
         0 => Err(ReadlineError::Eof),
         crate::script::MAX_SIZE => Err(io::Error::other("a line is too long").into()),
         _ => Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim_end().into()),
@@ -66,10 +71,12 @@ impl Console {
         let mut editor = self.prompt.editor.take();
         if self.prompt.is_terminal() {
             let modules = self.engine.selected_inferior().all_modules();
+            let scopes =
+                self.engine.selected_frame().map(|it| it.frame.scopes()).unwrap_or_default();
             editor = editor.or_else(|| new_editor().ok());
-            editor.iter_mut().for_each(|editor| {
-                editor.set_helper(Some(Completions { modules: modules.clone() }))
-            });
+            if let Some(editor) = &mut editor {
+                editor.set_helper(Some(Completions { modules, scopes }));
+            }
         }
         if editor.is_none() {
             self.output.print_verbatim(prompt);
@@ -124,6 +131,18 @@ impl Console {
 /// Completes the words of commands, and after them the program's names.
 struct Completions {
     modules: Vec<Arc<Module>>,
+    scopes: Vec<Scope>,
+}
+
+impl Completions {
+    fn names(&self, prefix: &str) -> Vec<String> {
+        let members = self.scopes.iter().flat_map(Scope::members);
+        let locals = members.filter_map(|die| die.name().map(String::from));
+        let files = self.modules.iter().take(1).flat_map(|module| module.source_files());
+        let files = files.filter_map(|file| Some(file.path.file_name()?.to_str()?.to_owned()));
+        let globals = self.modules.iter().flat_map(|module| module.complete(prefix));
+        locals.chain(files).filter(|name| name.starts_with(prefix)).chain(globals).collect()
+    }
 }
 
 impl Completer for Completions {
@@ -156,13 +175,9 @@ impl Completer for Completions {
         }
         if found.is_empty() && !before.trim().is_empty() {
             start =
-                line.trim_end_matches(|it: char| it.is_alphanumeric() || "_:".contains(it)).len();
+                line.trim_end_matches(|it: char| it.is_alphanumeric() || "_:.".contains(it)).len();
             let prefix = Some(&line[start..]).filter(|prefix| !prefix.is_empty());
-            found.extend(
-                prefix
-                    .iter()
-                    .flat_map(|prefix| self.modules.iter().flat_map(|it| it.complete(prefix))),
-            );
+            found.extend(prefix.into_iter().flat_map(|prefix| self.names(prefix)));
         }
         found.sort();
         found.dedup();

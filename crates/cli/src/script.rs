@@ -95,7 +95,9 @@ impl Console {
             }
             return result;
         }
-        let shell = line.strip_prefix('!').map(|rest| format!("shell {rest}"));
+        let shell = [('!', "shell"), ('|', "pipe")]
+            .iter()
+            .find_map(|(sign, name)| Some(format!("{name} {}", line.strip_prefix(*sign)?)));
         let found = command::find(shell.as_deref().unwrap_or(line));
         let repeatable = match &found {
             Ok((command, _)) if command.repeat == Repeat::Whole => line.into(),
@@ -188,12 +190,13 @@ impl Console {
             };
             // As in gdb, the end of the input ends every block.
             let Some(line) = line else { return Ok(lines) };
+            let indent = depth + nesting(&line).min(0) - isize::from(line.trim() == "else");
             depth += nesting(&line);
             if depth < 0 {
                 return Ok(lines);
             }
             if !line.trim().is_empty() && !line.trim().starts_with('#') {
-                lines.push(line.trim().into());
+                lines.push("  ".repeat(indent.clamp(0, MAX_DEPTH as isize) as usize) + line.trim());
             }
         }
     }

@@ -1,8 +1,8 @@
 //! Says what a signal or a GPU fault is about, and where in the source it happened.
 
-use engine::{Engine, ReceivedSignal, Signal, ThreadId};
+use engine::{Engine, Pid, ReceivedSignal, Signal, ThreadId};
 use gpu::{Access, AddressSpace, Fault};
-use report::{Finding, Frame, Kind, Severity, Stack};
+use report::{Finding, Frame, Kind, Stack};
 use symbols::{FrameKind, SourceLine};
 
 use crate::snapshot::{describe, frame_at, frames_of};
@@ -31,21 +31,32 @@ pub fn explain(engine: &mut Engine, thread: ThreadId, received: &ReceivedSignal)
     let text = source
         .as_ref()
         .and_then(|it| Some(engine.sources.text(&it.file).ok()?.line(it.line)?.to_owned()));
+    let target_id = engine.thread_info(thread).map(|info| info.target_id).unwrap_or_default();
     Finding {
-        kind,
-        severity: Severity::Error,
-        count: 1,
-        message,
         file: culprit.file,
         line: culprit.line,
         source: text,
         function: culprit.function,
-        variable: None,
+
         address: address.map(|address| format!("{address:#x}")),
-        thread: engine.thread_info(thread).map(|info| info.target_id).unwrap_or_default(),
+
         lane,
         advice: advice.map(String::from),
         stack,
+        ..Finding::new(kind, message, target_id)
+    }
+}
+
+/// The finding for a process that a signal has ended without a stop.
+pub(crate) fn explain_death(pid: Pid, signal: Signal) -> Finding {
+    let advice = "That is how the kernel ends a program that runs out of memory, and a batch system one that runs out of time.";
+    Finding {
+        advice: (signal == Signal::KILL).then(|| advice.into()),
+        ..Finding::new(
+            Kind::Signal,
+            format!("{signal}, {}", signal.description()),
+            format!("process {pid}"),
+        )
     }
 }
 

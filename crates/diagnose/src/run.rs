@@ -3,6 +3,7 @@
 use engine::{Engine, Exit, Motion, Pid, Reason, Result, Signal, Stop};
 use report::{Finding, StackTree};
 
+use crate::explain::explain_death;
 use crate::{explain, merged_stacks};
 
 /// The exit status for a GPU fault or any other error finding.
@@ -15,6 +16,8 @@ const ROOT: u32 = 1;
 pub struct Outcome {
     /// The status to exit with.
     pub exit_status: i32,
+    /// The status that the program exited with, or 0 if it did not get to.
+    pub own_status: i32,
     /// What went wrong.
     pub findings: Vec<Finding>,
 }
@@ -30,8 +33,11 @@ pub fn run(engine: &mut Engine, mut show_stacks: impl FnMut(Pid, StackTree)) -> 
         let Stop { thread, reason } = engine.go(Motion::Continue)?;
         match reason {
             Reason::Exited(_, Exit::Code(code)) => break code,
-            Reason::Exited(_, Exit::Signal(signal)) => {
-                fatal_signal = Some(signal);
+            Reason::Exited(pid, Exit::Signal(signal)) => {
+                // SIGKILL gives no chance to look.
+                if fatal_signal.replace(signal) != Some(signal) {
+                    findings.push(explain_death(pid, signal));
+                }
                 break 0;
             }
             Reason::Signal(received) if thread.is_wave() => {
@@ -65,7 +71,7 @@ pub fn run(engine: &mut Engine, mut show_stacks: impl FnMut(Pid, StackTree)) -> 
         None if !findings.is_empty() => FOUND_ERRORS,
         None => own_status,
     };
-    Ok(Outcome { exit_status, findings })
+    Ok(Outcome { exit_status, own_status, findings })
 }
 
 fn is_crash(signal: Signal) -> bool {

@@ -27,7 +27,7 @@ pub use breakpoint::{
     Breakpoint, BreakpointKind, Catch, Location, Place, Request, Watch, WatchAccess,
 };
 pub use context::FrameContext;
-pub use control::Motion;
+pub use control::{Motion, Skip};
 pub use error::{Error, Result};
 pub use host::{Exit, OwnSignal, OwnSignals, Pid, Signal, describe};
 pub use inferior::{CoreSummary, Inferior, InferiorSettings, Library};
@@ -73,8 +73,8 @@ pub struct Engine {
     causes: VecDeque<(ThreadId, control::Cause)>,
     /// Whether threads that should run may be standing still.
     has_idle_threads: bool,
-    /// The wave that runs alone, because the site at this address is out of its way.
-    step_in_line: Option<(ThreadId, u64)>,
+    /// The wave that makes a step alone, and the address of the site that is lifted for it.
+    lone_wave: Option<(ThreadId, Option<u64>)>,
     /// The stop that cut a function call short.
     stop_in_call: Option<Stop>,
     /// Changes whenever memory or registers may have, which outdates every unwound stack.
@@ -109,7 +109,7 @@ impl Engine {
             openmp: openmp::OpenMp::default(),
             causes: VecDeque::new(),
             has_idle_threads: false,
-            step_in_line: None,
+            lone_wave: None,
             stop_in_call: None,
             epoch: 0,
         }
@@ -126,12 +126,12 @@ impl Engine {
         self.interruptions.pop_front()
     }
 
-    /// At a prompt, only the signals that ask to stop or to end mean something.
+    /// At a prompt, the signals that are meant for a program mean nothing.
     fn read_own_signals(&mut self) -> bool {
         let before = self.interruptions.len();
         while let Some(own) = self.own_signals.next() {
             if self.settings.unattended
-                || matches!(own.signal, Signal::INT | Signal::TERM | Signal::HUP)
+                || !matches!(own.signal, Signal::QUIT | Signal::USR1 | Signal::USR2)
             {
                 self.interruptions.push_back(own);
             }

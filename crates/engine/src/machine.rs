@@ -81,6 +81,9 @@ impl Engine {
 
     /// The registers in which a function that has just returned in `thread` left its result.
     pub fn return_registers(&self, thread: ThreadId) -> Result<ReturnRegisters> {
+        if thread.is_wave() {
+            return self.wave_return_registers(thread);
+        }
         let registers = self.view(thread).host_registers(true)?;
         fn read<const N: usize>(registers: &host::Registers, name: &str) -> Result<[u8; N]> {
             let bytes = host::Register::named(name).and_then(|register| register.read(registers));
@@ -90,6 +93,29 @@ impl Engine {
             integer: [registers.general["rax"], registers.general["rdx"]],
             sse: [read(&registers, "xmm0")?, read(&registers, "xmm1")?],
             x87: [read(&registers, "st0")?, read(&registers, "st1")?],
+        })
+    }
+
+    /// clang returns a scalar in each lane of v0 and on, and GCC 12 in s24 and on.
+    fn wave_return_registers(&self, wave: ThreadId) -> Result<ReturnRegisters> {
+        const V0: u16 = 2560;
+        const S24: u16 = 56;
+        let frame = self.innermost_frame(wave)?.frame;
+        let producer = frame.function().and_then(|function| function.die().producer());
+        let (first, lane) = match self.lanes_as_threads(wave) {
+            Some(_) => (V0, self.current_lane(wave) as usize),
+            None if producer.is_some_and(|name| name.contains(" 12.")) => (S24, 0),
+            None => {
+                bail!("It is not known where this compiler's GPU functions leave their results.")
+            }
+        };
+        let word = |index| -> Result<u64> {
+            let bytes = symbols::ThreadView::register(&self.view(wave), first + index)?;
+            Ok(bytes.as_chunks().0.get(lane).map_or(0, |word| u32::from_le_bytes(*word)).into())
+        };
+        Ok(ReturnRegisters {
+            integer: [word(0)? | word(1)? << 32, 0],
+            ..ReturnRegisters::default()
         })
     }
 

@@ -1,6 +1,6 @@
 //! The choices that hold for all inferiors.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use host::Signal;
 
@@ -55,6 +55,8 @@ pub struct Settings {
     /// Nobody is at a prompt: programs stay in our process group, get every signal, and stop only
     /// for those that would end them.
     pub unattended: bool,
+    /// What `step` passes over, by number.
+    pub skips: BTreeMap<u32, crate::Skip>,
     signals: HashMap<Signal, SignalPolicy>,
 }
 
@@ -72,6 +74,7 @@ impl Default for Settings {
             stop_at_fortran_errors: true,
             unwind_on_signal: false,
             unattended: false,
+            skips: BTreeMap::new(),
             signals: HashMap::new(),
         }
     }

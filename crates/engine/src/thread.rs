@@ -260,7 +260,7 @@ impl Engine {
 
     /// Forgets a thread that has ended. While it is selected, its id can still be shown.
     pub(crate) fn bury_thread(&mut self, id: ThreadId) {
-        self.end_step_in_line(id);
+        self.end_lone_step(id);
         let Some(thread) = self.threads.all.get_mut(&id) else { return };
         thread.state = State::Exited;
         if std::mem::take(&mut thread.has_cause) {

@@ -77,6 +77,16 @@ impl Expression {
         Evaluator::new(&Names::in_frame(&env)).value(&self.root)
     }
 
+    /// The x86-64 registers, by name, that make its value the result of `function`.
+    pub fn as_result_of(
+        &self,
+        function: &Die,
+        context: &dyn Context,
+    ) -> Result<Vec<(&'static str, Vec<u8>)>> {
+        let env = Env::new(context, self.language);
+        Evaluator::new(&Names::in_frame(&env)).place_result(self.evaluate(context)?, function, &env)
+    }
+
     /// Whether it holds, as a breakpoint's condition.
     pub fn is_true(&self, context: &dyn Context) -> Result<bool> {
         let env = Env::new(context, self.language);

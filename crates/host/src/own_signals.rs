@@ -25,8 +25,16 @@ pub struct OwnSignals {
 impl OwnSignals {
     /// Takes over the signals. Call it before any thread starts, so that all inherit the mask.
     pub fn block() -> Result<Self> {
-        use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTTOU, SIGUSR1, SIGUSR2};
-        let read = signal_set(&[SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2]);
+        use libc::{SIGCHLD, SIGTTOU};
+        // Any that would end the debugger must first let it take its breakpoints out.
+        let is_read = |signal: &Signal| {
+            let is_glibcs = matches!(signal.0, 32 | 33);
+            let is_own_fault =
+                signal.is_synchronous() || matches!(signal.0, libc::SIGABRT | libc::SIGPIPE);
+            signal.0 == SIGCHLD || signal.ends_the_process() && !is_glibcs && !is_own_fault
+        };
+        let read =
+            signal_set(&Signal::all().filter(is_read).map(|signal| signal.0).collect::<Vec<_>>());
         let mut original_mask = signal_set(&[]);
         // SAFETY: every pointer is to an initialised set, and the new descriptor has no other owner.
         let descriptor = unsafe {

@@ -66,14 +66,12 @@ impl Process {
 
     /// Whether a signal would end the process, because it neither handles nor ignores it.
     pub fn would_die_of(&self, signal: Signal) -> bool {
-        use libc::{SIGCHLD, SIGCONT, SIGURG, SIGWINCH};
         let has = |field| {
             let mask =
                 status_field(self.pid, field).and_then(|hex| u64::from_str_radix(&hex, 16).ok());
             mask.is_some_and(|mask| mask >> (signal.0 - 1) & 1 == 1)
         };
-        let harmless = matches!(signal.0, SIGCHLD | SIGCONT | SIGURG | SIGWINCH);
-        !harmless && !signal.stops_the_process() && !has("SigCgt") && !has("SigIgn")
+        signal.ends_the_process() && !has("SigCgt") && !has("SigIgn")
     }
 
     /// Sends the process a signal.

@@ -55,6 +55,7 @@ impl Signal {
     pub const USR1: Self = Self(libc::SIGUSR1);
     pub const SEGV: Self = Self(libc::SIGSEGV);
     pub const USR2: Self = Self(libc::SIGUSR2);
+    pub const PIPE: Self = Self(libc::SIGPIPE);
     pub const TERM: Self = Self(libc::SIGTERM);
     pub const SYS: Self = Self(libc::SIGSYS);
 }
@@ -78,6 +79,12 @@ impl Signal {
     /// Whether its default action stops the process.
     pub fn stops_the_process(self) -> bool {
         matches!(self.0, libc::SIGSTOP | libc::SIGTSTP | libc::SIGTTIN | libc::SIGTTOU)
+    }
+
+    /// Whether its default action ends the process.
+    pub fn ends_the_process(self) -> bool {
+        use libc::{SIGCHLD, SIGCONT, SIGURG, SIGWINCH};
+        !self.stops_the_process() && !matches!(self.0, SIGCHLD | SIGCONT | SIGURG | SIGWINCH)
     }
 
     /// Whether programs get it in the normal course of things. 32 and 33 belong to glibc's threads.

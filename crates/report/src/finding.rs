@@ -73,6 +73,30 @@ pub struct Finding {
     pub stack: Stack,
 }
 
+impl Finding {
+    /// An error that was seen once, in a place that is not known.
+    pub fn new(kind: Kind, message: String, thread: String) -> Self {
+        let (file, line, source, function, variable, address, lane, advice, stack) =
+            Default::default();
+        Self {
+            kind,
+            severity: Severity::Error,
+            count: 1,
+            message,
+            file,
+            line,
+            source,
+            function,
+            variable,
+            address,
+            thread,
+            lane,
+            advice,
+            stack,
+        }
+    }
+}
+
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(f, "{}[{}]: {}", self.severity, self.kind, self.message)?;
@@ -80,7 +104,8 @@ impl fmt::Display for Finding {
         if let (Some(file), Some(line)) = (&self.file, self.line) {
             write!(f, " at {file}:{line}")?;
         }
-        write!(f, " in {}, {}", self.function.as_deref().unwrap_or("??"), self.thread)?;
+        let function = self.function.as_ref().map(|name| format!("{name}, ")).unwrap_or_default();
+        write!(f, " in {function}{}", self.thread)?;
         self.lane.iter().try_for_each(|lane| write!(f, ", lane {lane}"))?;
         writeln!(f)?;
         if let (Some(line), Some(source)) = (self.line, &self.source) {

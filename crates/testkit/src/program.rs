@@ -54,7 +54,8 @@ impl Build {
     pub fn compile(self) -> Program {
         let text = fs::read_to_string(&self.source).unwrap();
         let mut hasher = DefaultHasher::new();
-        (&self, &text).hash(&mut hasher);
+        // Debuggers warn of a source that is newer than its program.
+        (&self, &text, self.source.metadata().unwrap().modified().unwrap()).hash(&mut hasher);
         let folder = cache_folder().join(format!("{:016x}", hasher.finish()));
         fs::create_dir_all(&folder).unwrap();
         let path = folder.join(self.source.file_stem().unwrap());

@@ -13,6 +13,7 @@ use crate::gpu_choice::GpuChoice;
     name = "wavebreak",
     version,
     args_conflicts_with_subcommands = true,
+    args_override_self = true,
     disable_help_subcommand = true,
     after_help = "Every long option also works with one dash, as in gdb: -batch, -ex."
 )]
@@ -66,6 +67,15 @@ pub struct Debugger {
     /// Look for source files in this directory
     #[arg(short, long, value_name = "DIR")]
     pub directory: Vec<PathBuf>,
+    /// Change to this directory first
+    #[arg(long, value_name = "DIR")]
+    pub cd: Option<PathBuf>,
+    /// Run the commands in a file before the program is loaded
+    #[arg(long, alias = "init-command", value_name = "FILE")]
+    pub ix: Vec<PathBuf>,
+    /// Accepted for gdb's sake: there are no windows
+    #[arg(long, hide = true)]
+    nw: bool,
     /// Do not print the greeting
     #[arg(short, long, alias = "silent")]
     pub quiet: bool,
@@ -112,8 +122,9 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Mode, clap::Error> {
     }
     let mut definition = Arguments::command();
     definition.build();
-    if words.get(1).is_none_or(|word| definition.find_subcommand(word).is_none()) {
-        double_dashes(&definition, &mut words);
+    match words.get(1).and_then(|word| definition.find_subcommand(word)) {
+        Some(subcommand) => double_dashes(subcommand, &mut words[1..]),
+        None => double_dashes(&definition, &mut words),
     }
     let matches = definition.try_get_matches_from(words)?;
     let Arguments { command, debugger } = Arguments::from_arg_matches(&matches)?;
@@ -129,21 +140,31 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Mode, clap::Error> {
 
 /// Turns gdb's `-batch` into `--batch`, but leaves the values of options alone.
 fn double_dashes(definition: &clap::Command, words: &mut [OsString]) {
+    let ends_at_program = definition.get_positionals().any(clap::Arg::is_trailing_var_arg_set);
     let mut words = words.iter_mut().skip(1);
     while let Some(word) = words.next() {
-        let Some(option) = word.to_str().and_then(|text| text.strip_prefix('-')) else { continue };
+        let Some(option) = word.to_str().and_then(|text| text.strip_prefix('-')) else {
+            if ends_at_program {
+                return;
+            }
+            continue;
+        };
         let option = option.strip_prefix('-').unwrap_or(option).to_owned();
         let name = option.split('=').next().unwrap_or_default();
-        let is_long = |it: &&clap::Arg| {
+        let is_named = |it: &&clap::Arg| {
             it.get_long() == Some(name)
                 || it.get_all_aliases().is_some_and(|all| all.contains(&name))
+                || it.get_short().is_some_and(|letter| name.chars().eq([letter]))
         };
-        let Some(known) = definition.get_arguments().find(is_long) else { continue };
-        *word = format!("--{option}").into();
-        if name == "args" {
+        let known = definition.get_arguments().find(is_named);
+        // An unknown word is refused by its whole name, rather than read as a run of letters.
+        if name.len() > 1 && name.chars().all(|it| it.is_ascii_alphabetic() || it == '-') {
+            *word = format!("--{option}").into();
+        }
+        if matches!(name, "args" | "") {
             return;
         }
-        if known.get_action().takes_values() && name == option {
+        if known.is_some_and(|known| known.get_action().takes_values()) && name == option {
             words.next();
         }
     }

@@ -10,6 +10,10 @@ use crate::{Result, gpu_choice};
 
 pub fn debug(arguments: Debugger, steps: Vec<Step>) -> Result<u8> {
     let signals = OwnSignals::block()?;
+    if let Some(directory) = &arguments.cd {
+        let refused = |cause| format!("{}: {}", directory.display(), engine::describe(&cause));
+        std::env::set_current_dir(directory).map_err(refused)?;
+    }
     // With one thread, the simulator's schedule is the same in every run.
     let program = arguments.program.as_deref().or(arguments.args.first().map(Path::new));
     let backend = arguments.gpu.simulator(program, 1)?.map(gpu_choice::backend);
@@ -33,6 +37,7 @@ fn start_up(
     if !arguments.nx {
         console.read_init_file()?;
     }
+    arguments.ix.iter().try_for_each(|path| console.run_file(path))?;
     console.run_commands(arguments.iex.clone())?;
     console.engine().sources.directories.splice(..0, arguments.directory.iter().cloned());
 

@@ -44,6 +44,12 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
     for finding in &report.findings {
         complain(&format!("{finding}{}", finding.stack));
     }
+    if outcome.own_status != 0 {
+        complain(&format!(
+            "wavebreak: the program failed by itself, with status {}\n",
+            outcome.own_status
+        ));
+    }
     complain(&format!("wavebreak: {}\n", report.summary()));
     if let Some(path) = report_path {
         fs::write(&path, report.to_json()).map_err(|cause| unwritable(&path, &cause))?;

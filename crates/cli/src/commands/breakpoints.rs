@@ -16,7 +16,7 @@ pub(super) const COMMANDS: &[Command] = &[
         "Set a breakpoint, on the host and in GPU kernels alike.\nA location is LINE, FILE:LINE, FUNCTION, FILE:FUNCTION, \
          +OFFSET or *ADDRESS. One that no\nloaded module has is pending until a library brings it.",
     )
-    .alias(&["b", "br"]),
+    .alias(&["b", "br", "hbreak"]),
     command("tbreak [LOCATION] [thread N] [if CONDITION]", |it, text| break_(it, text, true), "Set a breakpoint for one stop."),
     command("dprintf LOCATION,\"FORMAT\",EXPRESSION...", dprintf, "Print at a location, and go on."),
     command(

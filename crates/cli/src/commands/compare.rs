@@ -101,6 +101,12 @@ fn compare(console: &mut Console, text: &str) -> Result {
 /// any region, all host threads.
 fn team(console: &Console, thread: ThreadId) -> Vec<ThreadId> {
     let engine = &console.engine;
+    let regions =
+        if thread.is_wave() { Vec::new() } else { engine.omp_regions().unwrap_or_default() };
+    let own = regions.into_iter().filter(|region| region.members.values().any(|&id| id == thread));
+    if let Some(innermost) = own.max_by_key(|region| region.level) {
+        return innermost.members.into_values().collect();
+    }
     let workgroup = |id| engine.wave(id).map(|wave| (wave.dispatch, wave.workgroup));
     let mut threads = engine.threads();
     threads.retain(|&id| id.inferior == thread.inferior && workgroup(id) == workgroup(thread));

@@ -43,6 +43,7 @@ pub(super) const COMMANDS: &[Command] = &[
         "List the loaded libraries and GPU code objects.",
     )
     .alias(&["dll"]),
+    command("info proc", info_process, "Say which process is being debugged."),
     command("info proc mappings", info_mappings, "List the ranges of the process's memory."),
 ];
 
@@ -103,6 +104,9 @@ fn chosen(console: &mut Console, text: &str) -> Result<Vec<u32>> {
 }
 
 fn detach(console: &mut Console, text: &str) -> Result {
+    if text.is_empty() && console.engine.close_core() {
+        return core_file(console, "");
+    }
     chosen(console, text)?.into_iter().try_for_each(|number| Ok(console.engine.detach(number)?))
 }
 
@@ -271,10 +275,17 @@ fn info_libraries(console: &mut Console, filter: &str) -> Result {
     Ok(())
 }
 
-fn info_mappings(console: &mut Console, _: &str) -> Result {
+fn info_process(console: &mut Console, _: &str) -> Result {
     let inferior = console.engine.selected_inferior();
     let pid = inferior.pid().ok_or_else(|| error!("No current process: you must name one."))?;
-    say!(console, "process {pid}\nMapped address spaces:\n");
+    say!(console, "process {pid}\nexe = '{}'", program_name(inferior).unwrap_or_default());
+    Ok(())
+}
+
+fn info_mappings(console: &mut Console, _: &str) -> Result {
+    info_process(console, "")?;
+    let inferior = console.engine.selected_inferior();
+    say!(console, "Mapped address spaces:\n");
     say!(
         console,
         "{:>20}{:>19}{:>11}{:>11}  Perms  objfile",

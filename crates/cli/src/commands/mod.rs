@@ -8,6 +8,7 @@ mod help;
 mod inferiors;
 mod lanes;
 mod machine;
+mod names;
 mod openmp;
 mod running;
 mod scripting;
@@ -58,7 +59,11 @@ pub(crate) const GROUPS: &[Group] = &[
     ),
     group("openmp", "OpenMP's teams, tasks and control variables", &[openmp::COMMANDS]),
     group("processes", "Programs, processes and core files", &[inferiors::COMMANDS]),
-    group("files", "Source files and symbols", &[source::COMMANDS, symbols::COMMANDS]),
+    group(
+        "files",
+        "Source files and symbols",
+        &[source::COMMANDS, symbols::COMMANDS, names::COMMANDS],
+    ),
     group(
         "support",
         "Settings, scripts and help",

@@ -36,6 +36,9 @@ pub(super) const COMMANDS: &[Command] = &[
     .alias(&["u"])
     .repeats(Whole),
     command("advance LOCATION", advance, "Go on to a location, or until the selected frame returns.").repeats(Whole),
+    command("jump LOCATION", jump, "Go on from another place.").alias(&["j"]),
+    command("return [EXPRESSION]", return_, "Make the selected frame return now, with this result."),
+    command("info program", info_program, "Say whether the program is running, and where it has stopped."),
 ];
 
 impl Console {
@@ -171,4 +174,45 @@ fn advance(console: &mut Console, location: &str) -> Result {
     console.require_process()?;
     let place = console.place(required(location, "a location")?)?;
     console.go(Motion::Advance(place))
+}
+
+fn jump(console: &mut Console, location: &str) -> Result {
+    console.require_process()?;
+    let place = console.place(required(location, "starting address")?)?;
+    console.engine.move_to(&place)?;
+    if console.is_typed() {
+        say!(console, "Continuing at {:#x}.", console.engine.selected_frame()?.frame.pc());
+    }
+    console.go(Motion::Continue)
+}
+
+fn return_(console: &mut Console, result: &str) -> Result {
+    console.require_process()?;
+    let result = (!result.is_empty()).then(|| console.expression(result)).transpose()?;
+    let name = console.engine.selected_frame()?.frame.name();
+    console.confirm(&format!(
+        "Make {} return now?",
+        name.as_deref().unwrap_or("selected stack frame")
+    ))?;
+    console.engine.force_return(result.as_ref())?;
+    console.show_frame(&console.engine.selected_frame()?);
+    Ok(())
+}
+
+fn info_program(console: &mut Console, _: &str) -> Result {
+    let inferior = console.engine.selected_inferior();
+    let Some(pid) = inferior.pid().filter(|_| inferior.is_live()) else {
+        say!(console, "The program being debugged is not being run.");
+        return Ok(());
+    };
+    let origin = if inferior.is_attached() { "attached" } else { "child" };
+    say!(console, "\tUsing the running image of {origin} process {pid}.");
+    let thread = console.engine.selected_thread().ok_or(engine::Error::NoStack)?;
+    let innermost = console.engine.frame(thread, 0)?.ok_or(engine::Error::NoStack)?;
+    say!(console, "Program stopped at {:#x}.", innermost.frame.pc());
+    console
+        .stopped_at
+        .iter()
+        .for_each(|number| say!(console, "It stopped at breakpoint {number}."));
+    Ok(())
 }

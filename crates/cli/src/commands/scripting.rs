@@ -1,5 +1,8 @@
 //! Files of commands, user commands, control flow, the shell, and leaving.
 
+use std::io::Write;
+use std::process::Stdio;
+
 use crate::command::{self, Command, command};
 use crate::error::{Error, Result, bail, error, in_file};
 use crate::output::say;
@@ -12,7 +15,7 @@ pub(super) const COMMANDS: &[Command] = &[
     command(
         "define NAME",
         define,
-        "Define a command from the lines up to \"end\".\nIn them, $arg0, $arg1... are its arguments and $argc is their number.",
+        "Define a command from the lines up to \"end\".\nIn them, $arg0, $arg1... are its arguments and $argc is their number.\nOne called hook-stop runs at every stop.",
     ),
     command(
         "document NAME",
@@ -28,6 +31,12 @@ pub(super) const COMMANDS: &[Command] = &[
         "Start the next turn of the innermost \"while\".",
     ),
     command("shell COMMAND", shell, "Run a shell command.\n\"!COMMAND\" does the same."),
+    command("eval \"FORMAT\",EXPRESSION...", eval, "Run the command that \"printf\" would print."),
+    command(
+        "pipe COMMAND | SHELL_COMMAND",
+        pipe,
+        "Send a command's output to a shell command.\n\"| COMMAND | SHELL_COMMAND\" does the same.",
+    ),
     command(
         "cd DIRECTORY",
         cd,
@@ -78,7 +87,7 @@ fn if_(console: &mut Console, condition: &str) -> Result {
     let mut depth = 0;
     let is_else = |line: &String| {
         depth += nesting(line);
-        depth == 0 && line == "else"
+        depth == 0 && line.trim() == "else"
     };
     let otherwise = match lines.iter().position(is_else) {
         Some(at) => lines.drain(at..).skip(1).collect(),
@@ -101,13 +110,47 @@ fn while_(console: &mut Console, condition: &str) -> Result {
     Ok(())
 }
 
+fn eval(console: &mut Console, text: &str) -> Result {
+    let language = console.language();
+    let line = eval::printf(
+        required(text, "format-control string and values")?,
+        language,
+        &console.engine.context(),
+    )?;
+    console.run_block(vec![line])
+}
+
+fn pipe(console: &mut Console, text: &str) -> Result {
+    let (command, line) =
+        text.split_once('|').ok_or_else(|| error!("Missing delimiter before SHELL_COMMAND"))?;
+    let line = required(line.trim(), "a shell command")?;
+    console.output.begin_capture();
+    let result = console.run_block(vec![command.into()]);
+    let printed = console.output.end_capture();
+    result.and_then(|()| run_shell(console, line, Some(&printed)))
+}
+
 fn shell(console: &mut Console, line: &str) -> Result {
+    run_shell(console, line, None)
+}
+
+fn run_shell(console: &mut Console, line: &str, input: Option<&str>) -> Result {
     let mut shell = std::process::Command::new("/bin/sh");
     if !line.is_empty() {
         shell.args(["-c", line]);
     }
+    shell.stdin(if input.is_some() { Stdio::piped() } else { Stdio::inherit() });
     let status = shell
-        .status()
+        .spawn()
+        .and_then(|mut child| {
+            // A command such as `head` need not read it all.
+            let _ = child
+                .stdin
+                .take()
+                .zip(input)
+                .map(|(mut pipe, text)| pipe.write_all(text.as_bytes()));
+            child.wait()
+        })
         .map_err(|cause| error!("Cannot run /bin/sh: {}.", engine::describe(&cause)))?;
     if let Some(code) = status.code() {
         console.engine.set_convenience("_shell_exitcode", eval::Value::integer(code.into()));

@@ -70,7 +70,7 @@ impl Console {
 
     /// The source lines that a location means, which need not have code.
     pub(crate) fn lines_of(&mut self, location: &str) -> Result<Vec<SourceLine>> {
-        let place = self.place(location)?;
+        let place = self.place_from(location, None)?;
         let mut lines: Vec<SourceLine> = Vec::new();
         if let Place::Line(file, line) = &place {
             let modules = self.engine.selected_inferior().all_modules();

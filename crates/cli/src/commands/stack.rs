@@ -21,6 +21,11 @@ pub(super) const COMMANDS: &[Command] = &[
     command("info stack [full] [N]", backtrace, BACKTRACE_HELP).alias(&["s"]),
     command("frame [N | function NAME]", frame, "Select a frame, and show it.").alias(&["f"]),
     command(
+        "frame apply [all | N | -N] [-q] [-c | -s] COMMAND",
+        apply,
+        "Run a command in several frames. The flags are those of \"thread apply\".",
+    ),
+    command(
         "select-frame N",
         |it, which| select(it, which).map(drop),
         "Select a frame in silence.",
@@ -31,7 +36,7 @@ pub(super) const COMMANDS: &[Command] = &[
         .alias(&["do", "dow", "dwn"])
         .repeats(Whole),
     command(
-        "info frame",
+        "info frame [N | function NAME]",
         info_frame,
         "Show where the selected frame is, and where it saved registers.",
     )
@@ -84,15 +89,7 @@ fn backtrace(console: &mut Console, mut arguments: &str) -> Result {
         arguments = rest;
     }
     let frame_at: FrameAt = if is_logical { Engine::frame } else { Engine::unfiltered_frame };
-    let levels =
-        match (!arguments.is_empty()).then(|| console.integer::<isize>(arguments)).transpose()? {
-            None => 0..usize::MAX,
-            Some(count @ 0..) => 0..count as usize,
-            Some(count) => {
-                depth(console, thread, frame_at, usize::MAX)?.saturating_add_signed(count)
-                    ..usize::MAX
-            }
-        };
+    let levels = levels(console, thread, frame_at, arguments)?;
     for level in levels.clone() {
         console.check_interrupt()?;
         match frame_at(&console.engine, thread, level) {
@@ -119,6 +116,12 @@ fn backtrace(console: &mut Console, mut arguments: &str) -> Result {
 }
 
 fn select(console: &mut Console, which: &str) -> Result<StackFrame> {
+    let level = find(console, which)?.level;
+    Ok(console.engine.select_frame(level)?)
+}
+
+/// The frame that `N`, `level N` or `function NAME` means, or else the selected one.
+fn find(console: &mut Console, which: &str) -> Result<StackFrame> {
     let thread = selected_thread(console)?;
     let level = match split_word(which) {
         ("", _) => return Ok(console.engine.selected_frame()?),
@@ -131,7 +134,44 @@ fn select(console: &mut Console, which: &str) -> Result<StackFrame> {
         }
         _ => console.integer(which)?,
     };
-    Ok(console.engine.select_frame(level)?)
+    console
+        .engine
+        .frame(thread, level)
+        .ok()
+        .flatten()
+        .ok_or_else(|| error!("No frame at level {level}."))
+}
+
+fn apply(console: &mut Console, text: &str) -> Result {
+    let (thread, before) = (selected_thread(console)?, console.engine.selected_frame()?.level);
+    let (words, sweep) = super::threads::split_sweep(text, "frame")?;
+    let levels =
+        levels(console, thread, Engine::frame, if words == ["all"] { "" } else { words[0] })?;
+    let result =
+        (levels.start..depth(console, thread, Engine::frame, levels.end)?).try_for_each(|level| {
+            let frame = console.engine.select_frame(level)?;
+            let heading = console.numbered_frame_text(&frame);
+            sweep.run(console, &heading)
+        });
+    // The frame is gone if the command has resumed the thread.
+    let _ = console.engine.select_frame(before);
+    result
+}
+
+/// The N innermost levels, the -N outermost, or without a count all.
+fn levels(
+    console: &mut Console,
+    thread: ThreadId,
+    frame_at: FrameAt,
+    count: &str,
+) -> Result<std::ops::Range<usize>> {
+    Ok(match (!count.is_empty()).then(|| console.integer::<isize>(count)).transpose()? {
+        None => 0..usize::MAX,
+        Some(count @ 0..) => 0..count as usize,
+        Some(count) => {
+            depth(console, thread, frame_at, usize::MAX)?.saturating_add_signed(count)..usize::MAX
+        }
+    })
 }
 
 fn frame(console: &mut Console, which: &str) -> Result {
@@ -187,10 +227,10 @@ fn show_variables(
     }
 }
 
-fn info_frame(console: &mut Console, _: &str) -> Result {
+fn info_frame(console: &mut Console, which: &str) -> Result {
     const SAVED: [(u16, &str); 7] =
         [(3, "rbx"), (6, "rbp"), (12, "r12"), (13, "r13"), (14, "r14"), (15, "r15"), (16, "rip")];
-    let (thread, selected) = (selected_thread(console)?, console.engine.selected_frame()?);
+    let (thread, selected) = (selected_thread(console)?, find(console, which)?);
     let (level, frame) = (selected.level, &selected.frame);
     let at = |level| console.engine.frame(thread, level).ok().flatten().map(|it| it.frame);
     let (caller, callee) = (at(level + 1), level.checked_sub(1).and_then(at));

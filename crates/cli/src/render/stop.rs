@@ -40,6 +40,15 @@ impl Console {
         self.stops += 1;
         self.due_commands = None;
         self.stopped_at.clear();
+        if let Some(hook) = self.user_commands.get("hook-stop") {
+            match self.run_block(hook.body.clone()) {
+                Err(exit @ crate::error::Error::Exit(_)) => return Err(exit),
+                Err(cause) => {
+                    self.output.complain(&format!("Error while running hook_stop:\n{cause}"))
+                }
+                Ok(()) => {}
+            }
+        }
         let thread = self.engine.thread_info(stop.thread);
         let switch = match thread.as_ref().filter(|it| before.is_some_and(|before| before != it.id))
         {
@@ -208,12 +217,10 @@ impl Console {
     }
 
     fn show_result(&mut self, thread: ThreadId, function: &Function) -> Result {
-        let registers = if thread.is_wave() {
-            Default::default()
-        } else {
-            self.engine.return_registers(thread)?
-        };
-        match eval::return_value(function.die(), &registers, &self.engine.context()) {
+        let registers = self.engine.return_registers(thread).map_err(eval::Error::from);
+        match registers
+            .and_then(|it| eval::return_value(function.die(), &it, &self.engine.context()))
+        {
             Ok(Some(value)) => {
                 let options = self.print_options();
                 self.record_and_show("Value returned is ", &value, &options)?;

@@ -95,6 +95,11 @@ impl Engine {
         let language = Language::of(&context);
         let expression = Expression::parse(text, language, &context)?;
         let block = expression.local_scope(&context).filter(|_| !by_location);
+        // Memory that is not there yet may come, but a wrong name will never be right.
+        match expression.evaluate_watching(&context) {
+            (Err(eval::Error::Symbols(symbols::Error::Memory(_))) | Ok(_), _) => {}
+            (Err(cause), _) => return Err(cause.into()),
+        }
         let object = by_location.then(|| expression.evaluate(&context)).transpose()?;
         if object.as_ref().is_some_and(|object| object.address().is_none()) {
             bail!("Attempt to take address of value not located in memory.");
@@ -121,6 +126,9 @@ impl Engine {
                 Some(_) => bail!(
                     "Cannot watch `{text}': it is not in memory here. Compile with -O0 to watch it."
                 ),
+                None if text.contains('$') => {
+                    bail!("Cannot watch `{text}': only memory can be watched.")
+                }
                 None => bail!("Cannot watch constant value `{text}'."),
             }
         }

@@ -142,7 +142,7 @@ impl LineStep {
         }
         let entry = frame.line();
         if let Some(caller) = engine.caller_since(thread, &here, self.physical_frame) {
-            return match !self.over_calls && entry.is_some() {
+            return match !self.over_calls && entry.is_some() && !engine.is_skipped(&here) {
                 true => Self::enter(engine, thread, frame, &caller),
                 false => back_to(caller),
             };
@@ -154,23 +154,15 @@ impl LineStep {
             return caller.map_or(Ok(Next::End), back_to);
         };
 
-        let standing = &mut engine.threads.get_mut(thread)?.standing;
-        if self.is_in(frame) && standing.hidden_frames > 0 {
+        if self.is_in(frame) && engine.threads.get(thread)?.standing.hidden_frames > 0 {
             // An inlined call starts here.
-            return Ok(match (frame.source() == self.line, self.over_calls) {
-                (true, true) => Next::Step,
-                (true, false) => {
-                    standing.hidden_frames -= 1;
-                    Next::End
-                }
-                (false, _) => Next::End,
-            });
+            let ends = frame.source() != self.line
+                || !self.over_calls && engine.enter_hidden_frame(thread);
+            return Ok(if ends { Next::End } else { Next::Step });
         }
-        if frame.kind() == FrameKind::Inlined
-            && !self.is_in(frame)
-            && self.is_inlined_below(engine, thread)
-        {
-            return Ok(if self.over_calls { Next::Step } else { Next::End });
+        if let Some(entered @ [_, ..]) = self.inlined_since(engine, thread).as_deref() {
+            let passes = self.over_calls || entered.iter().any(|it| engine.is_skipped(it));
+            return Ok(if passes { Next::Step } else { Next::End });
         }
 
         // The line that the lane has to leave stays the same while others take another branch.
@@ -224,12 +216,17 @@ impl LineStep {
         Ok(Some(Next::HandOver(opener, waypoint)))
     }
 
-    /// Whether the thread is in functions that are inlined into the step's frame.
-    fn is_inlined_below(&self, engine: &Engine, thread: ThreadId) -> bool {
-        let mut frames = engine.physical_frames(thread);
-        frames
-            .find(|it| self.is_in(&it.frame) || it.frame.kind() != FrameKind::Inlined)
-            .is_some_and(|it| self.is_in(&it.frame))
+    /// The functions, inlined into the step's frame, that the thread is in if it is in that frame.
+    fn inlined_since(&self, engine: &Engine, thread: ThreadId) -> Option<Vec<StackFrame>> {
+        let mut entered = Vec::new();
+        for found in engine.physical_frames(thread) {
+            match found.frame.kind() {
+                _ if self.is_in(&found.frame) => return Some(entered),
+                FrameKind::Inlined => entered.push(found),
+                _ => break,
+            }
+        }
+        None
     }
 
     /// Runs a function that has just been called to the end of its prologue.

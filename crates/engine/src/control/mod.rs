@@ -6,13 +6,16 @@
 
 mod call;
 mod collect;
+mod exits;
 mod fence;
 mod fork;
 mod fortran;
 mod judge;
 mod line_step;
 mod plan;
+mod redirect;
 mod resume;
+mod skip;
 mod waves;
 
 use std::path::PathBuf;
@@ -21,6 +24,7 @@ use std::time::{Duration, Instant};
 pub(crate) use call::Call;
 use host::{Exit, Pid, Signal, WatchRange};
 use plan::{Plan, Start};
+pub use skip::Skip;
 
 use crate::breakpoint::Trigger;
 use crate::stack::Selection;
@@ -248,7 +252,7 @@ impl Engine {
 
     /// Whether a run lets this thread move.
     fn allows(&self, run: &Run, id: ThreadId) -> bool {
-        if let Some((stepper, _)) = self.step_in_line {
+        if let Some((stepper, _)) = self.lone_wave {
             return id == stepper;
         }
         id == run.thread
@@ -258,7 +262,7 @@ impl Engine {
 
     fn allows_all_of(&self, run: &Run, inferior: u32) -> bool {
         !run.holds_others()
-            && self.step_in_line.is_none()
+            && self.lone_wave.is_none()
             && (inferior == run.thread.inferior || self.settings.schedule_multiple)
     }
 

@@ -3,34 +3,18 @@
 use symbols::{FrameId, FrameKind, ThreadView};
 
 use super::Motion;
+use super::exits::Escape;
 use super::line_step::{LineStep, Next};
 use crate::error::{bail, error};
 use crate::sites::Site;
 use crate::{Engine, Place, Reason, Result, StackFrame, ThreadId};
-
-/// The functions that leave a frame without returning, and how each tells where it is going.
-const LANDING_HOOKS: [(&str, Landing); 5] = [
-    ("_Unwind_SetIP", Landing::Handler),
-    ("longjmp", Landing::JumpBuffer),
-    ("_longjmp", Landing::JumpBuffer),
-    ("siglongjmp", Landing::JumpBuffer),
-    ("__longjmp_chk", Landing::JumpBuffer),
-];
-
-#[derive(Clone, Copy, Debug)]
-enum Landing {
-    /// The second argument is the address of an exception's handler.
-    Handler,
-    /// The first argument is glibc's `jmp_buf`.
-    JumpBuffer,
-}
 
 /// What to do at a waypoint.
 #[derive(Clone, Debug)]
 pub(super) enum Then {
     /// Ask the goal.
     Reconsider,
-    /// Make the single step that a signal came before.
+    /// Make a single step: the one that a signal came before, or a wave's last.
     Retry,
     /// End the step.
     EndStep,
@@ -62,7 +46,7 @@ pub(super) struct Plan {
     origin: FrameId,
     single_step: bool,
     waypoints: Vec<Waypoint>,
-    landing_hooks: Option<Vec<(Site, Landing)>>,
+    escapes: Option<Vec<(Site, Escape)>>,
     /// The thread that goes on with it from here.
     heir: Option<ThreadId>,
 }
@@ -78,9 +62,7 @@ impl Engine {
         if let Motion::Continue = motion {
             return Ok(Start::Run(None));
         }
-        let standing = &mut self.threads.get_mut(thread)?.standing;
-        if let (Motion::Step, 1..) = (&motion, standing.hidden_frames) {
-            standing.hidden_frames -= 1;
+        if matches!(motion, Motion::Step) && self.enter_hidden_frame(thread) {
             self.selection.level = 0;
             return Ok(Start::Done(Reason::Stepped { is_new_frame: true }));
         }
@@ -97,7 +79,7 @@ impl Engine {
             origin: innermost.frame.physical_id(),
             single_step: true,
             waypoints: Vec::new(),
-            landing_hooks: None,
+            escapes: None,
             heir: None,
         };
         let (step, next) = match &motion {
@@ -198,23 +180,6 @@ impl Engine {
         let is_handler = caller.frame.kind() == FrameKind::SignalTrampoline;
         (!is_handler && (is_deeper || caller.frame.physical_id() == origin)).then_some(caller)
     }
-
-    fn landing_address(&self, thread: ThreadId, landing: Landing) -> Result<u64> {
-        const SAVED_PC: u64 = 7 * 8;
-        const POINTER_GUARD: u64 = 0x30;
-        let registers = self.general_registers(thread)?;
-        let word = |base: u64, offset| {
-            self.inferiors[&thread.inferior].read_word(base.wrapping_add(offset))
-        };
-        Ok(match landing {
-            Landing::Handler => registers["rsi"],
-            // glibc scrambles the addresses that it saves.
-            Landing::JumpBuffer => {
-                word(registers["rdi"], SAVED_PC)?.rotate_right(17)
-                    ^ word(registers.thread_pointer(), POINTER_GUARD)?
-            }
-        })
-    }
 }
 
 impl Plan {
@@ -270,11 +235,14 @@ impl Plan {
 
     fn reach_waypoint(&mut self, engine: &Engine, thread: ThreadId) -> Result<Option<Then>> {
         let pc = engine.pc(thread)?;
-        if let Some(&(_, landing)) =
-            self.landing_hooks.iter().flatten().find(|(site, _)| site.address() == pc)
+        if let Some(&(_, escape)) =
+            self.escapes.iter().flatten().find(|(site, _)| site.address() == pc)
         {
+            if escape == Escape::End {
+                return Ok(Some(Then::Retry));
+            }
             let site = engine
-                .landing_address(thread, landing)
+                .landing_address(thread, escape)
                 .and_then(|at| engine.sites_of(thread)?.plant(at));
             let then = match self.goal {
                 Goal::Waypoints => Then::End(Reason::Arrived),
@@ -306,7 +274,7 @@ impl Plan {
             Next::Step => (self.single_step, self.waypoints) = (true, Vec::new()),
             Next::RunTo(waypoints) => {
                 (self.single_step, self.waypoints) = (false, waypoints);
-                self.hook_landings(engine, thread);
+                self.escapes.get_or_insert_with(|| engine.hook_escapes(thread));
             }
             Next::HandOver(heir, waypoint) => {
                 (self.single_step, self.waypoints, self.heir) = (false, vec![waypoint], Some(heir));
@@ -328,19 +296,6 @@ impl Plan {
         Ok(None)
     }
 
-    fn hook_landings(&mut self, engine: &Engine, thread: ThreadId) {
-        if self.landing_hooks.is_none() && !thread.is_wave() {
-            let inferior = &engine.inferiors[&thread.inferior];
-            let hook = |(name, landing)| {
-                Some((
-                    inferior.sites(false).ok()?.plant(inferior.symbol_address(name)?).ok()?,
-                    landing,
-                ))
-            };
-            self.landing_hooks = Some(LANDING_HOOKS.into_iter().filter_map(hook).collect());
-        }
-    }
-
     /// A signal that the user does not stop for came before a single step. Its handler runs unseen.
     pub fn let_handler_run(&mut self, engine: &Engine, thread: ThreadId) -> Result<()> {
         if self.single_step {
@@ -358,8 +313,7 @@ impl Plan {
         if let Goal::Line(step) = &mut self.goal {
             step.drop_fence();
         }
-        self.landing_hooks = None;
-        self.hook_landings(engine, child);
+        self.escapes = Some(engine.hook_escapes(child));
         Ok(())
     }
 }

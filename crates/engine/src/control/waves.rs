@@ -54,7 +54,7 @@ impl Engine {
     fn wave_stopped(&mut self, inferior: u32, wave: WaveId, reasons: StopReasons) -> Result<()> {
         let id = ThreadId::wave(inferior, wave);
         self.epoch += 1;
-        self.end_step_in_line(id);
+        self.end_lone_step(id);
         if !self.threads.is_alive(id) {
             let facts = self.gpu(inferior)?.device().wave(wave)?;
             self.add_wave(inferior, facts);
@@ -86,7 +86,12 @@ impl Engine {
             None if reasons.single_step && was_stepping => Cause::Stepped(Vec::new()),
             None => Cause::Idle,
         };
-        if let Some(address) = site {
+        // A trap that nothing returns from is shown where it is, as a fault would be.
+        let trap_size = gpu.architecture()?.breakpoint_instruction().len() as u64;
+        let is_fatal_trap = own_trap.is_some() || reasons.assert_trap;
+        let trap =
+            is_fatal_trap.then(|| self.pc(id)).transpose()?.map(|pc| pc.wrapping_sub(trap_size));
+        if let Some(address) = site.or(trap) {
             self.write_register(id.into(), crate::view::DWARF_PC, &address.to_le_bytes())?;
         }
         if reasons != StopReasons::default() {
@@ -95,11 +100,11 @@ impl Engine {
         Ok(())
     }
 
-    /// Puts back the site that a wave has stepped over in line, now that it has stopped or ended.
-    pub(crate) fn end_step_in_line(&mut self, id: ThreadId) {
-        if let Some((_, address)) = self.step_in_line.take_if(|(stepper, _)| *stepper == id) {
+    /// Lets the others go on, now that a wave that was stepping alone has stopped or ended.
+    pub(crate) fn end_lone_step(&mut self, id: ThreadId) {
+        if let Some((_, lifted)) = self.lone_wave.take_if(|(stepper, _)| *stepper == id) {
             // It fails only if the code is gone.
-            let _ = self.sites_of(id).and_then(|sites| sites.set_armed(address, true));
+            let _ = lifted.map(|address| self.sites_of(id)?.set_armed(address, true));
             self.has_idle_threads = true;
         }
     }
@@ -195,17 +200,17 @@ impl Engine {
         let site = seen_pc
             .filter(|&pc| gpu.sites().is_ok_and(|it| it.has(pc)) && self.pc(id).ok() == Some(pc));
         // A barrier needs the others, and so is never stepped with them held.
-        let is_barrier = |pc| {
-            let decoded =
-                gpu.architecture().ok()?.disassemble(pc, &self.view(id).fetch(pc).ok()?)?;
-            Some(decoded.text.starts_with("s_barrier"))
-        };
-        let in_line =
-            site.filter(|&pc| !self.settings.displaced_stepping && is_barrier(pc) == Some(false));
-        if let Some(pc) = in_line {
+        let in_line = site.filter(|&pc| {
+            !self.settings.displaced_stepping && !self.is_instruction(id, pc, "s_barrier")
+        });
+        // The last wave's end would let the host run on before the user has heard of it.
+        if in_line.is_some() || single_step && self.is_at_end(id) {
             self.stop_all()?;
-            self.sites_of(id)?.set_armed(pc, false)?;
-            self.step_in_line = Some((id, pc));
+            self.lone_wave = Some((id, in_line));
+        }
+        let gpu = self.gpu(id.inferior)?;
+        if let Some(pc) = in_line {
+            gpu.sites()?.set_armed(pc, false)?;
         } else if let Some(pc) = site {
             let mut original = gpu.architecture()?.breakpoint_instruction().to_vec();
             gpu.sites()?.hide(pc, &mut original);
@@ -219,7 +224,7 @@ impl Engine {
         }
         let mode =
             if single_step || site.is_some() { Resume::SingleStep } else { Resume::Continue };
-        self.gpu(id.inferior)?.device().resume_wave(wave, mode)?;
+        gpu.device().resume_wave(wave, mode)?;
         let thread = self.threads.get_mut(id)?;
         (thread.state, thread.is_stepping, thread.is_displaced) =
             (State::Running, single_step, site.is_some() && in_line.is_none());

@@ -134,6 +134,9 @@ impl Engine {
             ..Launch::default()
         };
         let text = settings.arguments.as_bytes();
+        if text.trim_ascii_end().ends_with(b"&") && !text.trim_ascii_end().ends_with(br"\&") {
+            bail!("A program cannot run in the background. Leave out the \"&\".");
+        }
         launch.through_shell = !text.iter().all(|byte| is_plain(byte) || *byte == b' ');
         if launch.through_shell {
             let words = ["exec".into(), quote(program.as_os_str()), settings.arguments.clone()];

@@ -92,10 +92,45 @@ pub fn return_value(
     if ty.is_void() {
         return Ok(None);
     }
-    if function.module().architecture() != Architecture::X86_64 {
-        bail!("The result of a GPU function cannot be determined.");
+    if function.module().architecture() == Architecture::X86_64 {
+        return result(&ty, registers, &Env::plain(context)).map(Some);
     }
-    result(&ty, registers, &Env::plain(context)).map(Some)
+    let is_scalar = !matches!(ty.kind(), Kind::Record(_) | Kind::Array(_) | Kind::Complex(_));
+    match registers.integer[0].to_le_bytes().get(..ty.size() as usize) {
+        Some(bytes) if is_scalar => Ok(Some(Value::from_bytes(ty, bytes.into()))),
+        _ => bail!("On the GPU, only a scalar result can be found."),
+    }
+}
+
+impl super::Evaluator<'_> {
+    /// The registers, by name, that make `value` the result of `function`.
+    pub(crate) fn place_result(
+        &self,
+        value: Value,
+        function: &Die,
+        env: &Env,
+    ) -> Result<Vec<(&'static str, Vec<u8>)>> {
+        let ty = Type::of(function);
+        if ty.is_void() {
+            return Ok(Vec::new());
+        }
+        let bytes = self.convert(value, &ty)?.complete_bytes(env)?;
+        let (mut integers, mut vectors) =
+            (["rax", "rdx"].into_iter(), ["xmm0", "xmm1"].into_iter());
+        let register = |class| match class {
+            Class::Integer => integers.next(),
+            Class::Sse => vectors.next(),
+            _ => None,
+        };
+        match result_classes(&ty)
+            .and_then(|it| it.into_iter().map(register).collect::<Option<Vec<_>>>())
+        {
+            Some(names) => Ok(names.into_iter().zip(bytes.chunks(8).map(Vec::from)).collect()),
+            None => {
+                bail!("A result of type {} cannot be returned by force.", ty.name(env.language))
+            }
+        }
+    }
 }
 
 pub(super) fn result(ty: &Type, registers: &ReturnRegisters, env: &Env) -> Result<Value> {

@@ -90,9 +90,14 @@ impl Tracer {
             Status::Paused | Status::GroupStop if ptrace::has_queued_trap(tid) => {
                 return self.restart(tid, restart, None).map(|()| None);
             }
-            Status::Paused | Status::GroupStop if task.stop_requested => Trap::Requested,
-            Status::GroupStop => return self.restart(tid, Restart::Listen, None).map(|()| None),
-            Status::Paused | Status::SyscallEntry => {
+            Status::Paused | Status::GroupStop if task.stop_requested => {
+                self.suspended.remove(&pid);
+                Trap::Requested
+            }
+            Status::GroupStop if self.suspended.contains(&pid) => {
+                return self.restart(tid, Restart::Listen, None).map(|()| None);
+            }
+            Status::Paused | Status::GroupStop | Status::SyscallEntry => {
                 return self.restart(tid, restart, None).map(|()| None);
             }
             Status::Signal(signal) => self.classify_signal(tid, signal, restart)?,

@@ -4,7 +4,7 @@ mod attach;
 mod events;
 
 use std::cell::Cell;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 pub use events::{Event, Exit, Spawn, Trap};
 
@@ -47,6 +47,9 @@ pub struct Tracer {
     postponed: VecDeque<(Tid, Status)>,
     /// The first stops of new threads that came before their parent's event.
     early: HashMap<Tid, Status>,
+    /// The processes that were let go with a stop signal, and so are to rest until SIGCONT. One that
+    /// was stopped before the attach is not among them: resuming it means that it should run.
+    suspended: HashSet<Pid>,
 }
 
 impl Tracer {
@@ -60,7 +63,12 @@ impl Tracer {
     /// Lets a stopped thread run, delivering `signal`.
     pub fn resume(&mut self, tid: Tid, single_step: bool, signal: Option<Signal>) -> Result<()> {
         let how = if single_step { Restart::SingleStep } else { Restart::Continue };
-        self.task_mut(tid)?.restart = how;
+        let task = self.task_mut(tid)?;
+        task.restart = how;
+        let pid = task.pid;
+        if signal.is_some_and(Signal::stops_the_process) {
+            self.suspended.insert(pid);
+        }
         self.restart(tid, how, signal)
     }
 

@@ -50,7 +50,9 @@ fn attaches_stops_and_detaches_again_and_again() {
 
 #[test]
 fn an_attached_program_runs_on_however_the_debugger_ends() {
-    for (ending, is_running) in [("quit", false), ("TERM", false), ("HUP", false), ("TERM", true)] {
+    for (ending, is_running) in
+        [("quit", false), ("TERM", false), ("HUP", false), ("ALRM", false), ("TERM", true)]
+    {
         let program = busy_program();
         let mut session = Talk::debugger(&["-p", &program.pid().to_string()]);
         session.ask("watch told_to_end");
@@ -83,4 +85,17 @@ fn a_refused_attach_says_why() {
          Illegal process-id: nonsense.",
         first.pid()
     ));
+}
+
+#[test]
+fn a_program_that_has_stopped_itself_runs_when_it_is_continued() {
+    let mut program = Talk::start(Command::new(threads().path()).arg("suspend"));
+    let pid = read_pid(&mut program, "suspending");
+    let status = || std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    crate::harness::eventually("it to stop", || status().contains("State:\tT").then_some(()));
+    Transcript::of(with_commands(
+        &mut merged(WAVEBREAK),
+        &format!("attach {pid} \n break visit \n continue \n continue"),
+    ))
+    .has("Breakpoint 1, visit (id=3) … \n [Inferior 1 (process …) exited normally]");
 }

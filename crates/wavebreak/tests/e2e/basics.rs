@@ -213,3 +213,51 @@ fn a_corrupt_stack_gives_a_bounded_backtrace() {
     transcript.has("#0  smash () … \n Backtrace stopped: …");
     assert!(transcript.lines("#…").len() < 10, "{}", transcript.text);
 }
+
+#[test]
+fn a_watchpoint_that_could_never_fire_is_refused() {
+    debug(
+        &basics(),
+        "break area \n run \n watch corner->z \n watch $rax \n watch *nowhere \n info watchpoints",
+    )
+    .has(
+        "There is no member named z.
+         Cannot watch `$rax': only memory can be watched.
+         Hardware watchpoint 2: *nowhere",
+    );
+}
+
+#[test]
+fn a_function_can_be_skipped_left_and_jumped_in() {
+    let program = basics();
+    let commands = "tbreak @round \n run \n skip area \n step \n skip delete \n step \n step \n return 100 \n next \n print sum
+                    tbreak @summed \n jump @summed \n finish";
+    debug(&program, commands).has(
+        "…for (int round = 0;…
+         area (corner=0x… <corners+8>) at …
+         #0  …total (rounds=6) at …
+         $1 = 102
+         Value returned is $2 = 102",
+    );
+}
+
+#[test]
+fn names_are_found_by_pattern_and_by_explicit_locations() {
+    let program = basics();
+    let line = program.line("count");
+    let commands = format!(
+        "info functions ^(area|total)$ \n info variables ^corn \n rbreak ^tot \n break -source basics.c -line {line}
+         break -function crash \n run \n continue \n info frame 1 \n frame apply all -q -s print rounds"
+    );
+    debug(&program, &commands).has(&format!(
+        "File …basics.c: \n …\tarea \n …\ttotal \n …\tcorners
+         Breakpoint 1 at 0x…, line {}.
+         Breakpoint 2 at 0x…, line {line}.
+         Breakpoint 3 at 0x…, line {}.
+         Stack level 1, frame at …
+         rip = 0x… in total …
+         $1 = 6",
+        program.line("total"),
+        program.line("crash")
+    ));
+}

@@ -115,7 +115,7 @@ fn unwinds_device_calls_at_every_instruction() {
     for flags in ["-O0 --offload-arch=gfx906", "-O2 --offload-arch=gfx90a"] {
         let program = Build::new("calls.hip").compiler("hipcc").flags(flags).compile();
         let at = |mark| program.at(mark);
-        debug(&program, "break leaf \n run \n lane 5 \n bt \n up 2 \n print kept \n up \n print kept \n continue").has(&format!(
+        debug(&program, "break leaf \n run \n lane 5 \n bt \n up 2 \n print kept \n up \n print kept \n frame 0 \n finish \n continue").has(&format!(
             "#0  leaf (value=5) at …{}
              #1  0x… in descend (…) at …{}
              #2  0x… in descend (…) at …{2}
@@ -123,6 +123,7 @@ fn unwinds_device_calls_at_every_instruction() {
              #4  0x… in top (…) at …{3}
              $1 = {{1, 5}}
              $2 = {{2, 5}}
+             Value returned is $3 = 15
              last 22",
             at("leaf"),
             at("bottom"),

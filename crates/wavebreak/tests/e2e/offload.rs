@@ -219,12 +219,30 @@ fn gccs_abort_stops_the_wave() {
 
 #[test]
 fn compares_a_value_across_a_team_on_both_sides() {
-    let commands = "break @host \n run \n compare field.count \n delete \n break @kernel \n continue \n compare field->scale \n stacks";
-    debug(&kernels("-O0"), commands).has(
-        "field.count = 64…thread…
-         field->scale = 0.5…thread…
-         8 threads: 4-11",
-    );
+    let commands = "tbreak @host if i == 50 \n run \n compare member
+                    break @kernel if i == 60 \n continue \n compare i / 8 \n stacks";
+    let transcript = debug(&kernels("-O0"), commands);
+    transcript.has("member = 2 … thread 3 \n i / 8 = 7 … thread 11 \n 8 threads: 4-11");
+    // The other team's waves are threads 4 to 7.
+    transcript.has("i / 8 = … thread…8…").lacks("i / 8 = 0");
+}
+
+#[test]
+fn finish_gives_a_device_functions_result() {
+    debug(&kernels("-O0"), "tbreak weigh if weight == 7 \n run \n finish")
+        .has("Value returned is $1 = 25.5");
+}
+
+#[test]
+fn a_step_off_the_end_of_a_kernel_keeps_the_host_in_the_launch() {
+    for locking in ["auto", "off"] {
+        let commands = format!(
+            "set scheduler-locking {locking} \n tbreak @endless \n run \n while 1 \n next \n end \n thread 1 \n bt"
+        );
+        debug(&kernels("-O0"), &commands)
+            .has("[AMDGPU Wave … exited] \n Command aborted, thread exited. \n #… main …")
+            .lacks("sum ");
+    }
 }
 
 #[test]

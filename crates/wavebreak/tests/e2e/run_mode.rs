@@ -153,8 +153,21 @@ fn sigusr1_prints_stacks_and_other_signals_reach_the_program() {
 
 #[test]
 fn an_abort_on_the_gpu_names_its_line() {
-    let program = kernels("-O2");
-    let (output, report) = run(&[], program.path(), &["abort"]);
-    assert_eq!((output.status, &report["findings"][0]["kind"]), (66, &json!("device-abort")));
-    assert_eq!(report["findings"][0]["line"], program.line("abort"), "{output:?}");
+    for (optimisation, how) in [("-O2", "abort"), ("-O0", "trap")] {
+        let program = kernels(optimisation);
+        let (output, report) = run(&[], program.path(), &[how]);
+        assert_eq!((output.status, &report["findings"][0]["kind"]), (66, &json!("device-abort")));
+        assert_eq!(report["findings"][0]["line"], program.line(how), "{output:?}");
+    }
+}
+
+#[test]
+fn a_failure_that_leaves_no_stack_is_still_named() {
+    let (output, report) = run(&[], Path::new("sh"), &["-c", "kill -KILL $$"]);
+    assert_eq!(
+        (output.status, &report["findings"][0]["message"]),
+        (137, &json!("SIGKILL, Killed"))
+    );
+    let (output, _) = run(&[], basics().path(), &["fail"]);
+    assert!(output.stderr.contains("the program failed by itself, with status 9"), "{output:?}");
 }

@@ -188,8 +188,20 @@ fn every_command_has_help_and_survives_odd_arguments() {
     let help: String = names.iter().map(|name| format!("help {name}\n")).collect();
     debug(&basics(), &help).lacks("Undefined").lacks("Ambiguous");
 
-    let leaves_or_reads =
-        ["quit", "shell", "attach", "cd", "if", "while", "define", "document", "commands"];
+    let leaves_or_reads = [
+        "quit",
+        "shell",
+        "pipe",
+        "info functions",
+        "info variables",
+        "attach",
+        "cd",
+        "if",
+        "while",
+        "define",
+        "document",
+        "commands",
+    ];
     let odd = ["", "-", "é/", "0-", "1.1.1", "\"", "-99999999999999999999", ",", "$ $", "/9 *"];
     let folder = tempfile::tempdir().unwrap();
     let mut lines = String::new();
@@ -230,4 +242,39 @@ fn moved_sources_are_found_and_their_control_characters_escaped() {
         debug(&program, &format!("list 1 \n {remedy} \n list 1"))
             .has("1\t…moved.c: No such file or directory. \n 1\tint main(void) { /* \\033[2J */ return 0; }");
     }
+}
+
+#[test]
+fn commands_can_be_built_piped_and_hooked() {
+    let commands = "define hook-stop \n echo stopped\\n \n end \n eval \"tbreak %s\", \"area\" \n run \n | bt | wc -l";
+    debug(&basics(), commands).has("stopped \n Temporary breakpoint 1, area … \n 3");
+}
+
+#[test]
+fn settings_that_only_gdb_has_do_not_end_a_script() {
+    source(b"set pagination off\nset history save on\nset print array on\nprint 1\nset nonsense on\n")
+        .has("warning: Wavebreak has no setting \"print array\"; … \n $1 = 1 \n Undefined set command: \"nonsense\". …")
+        .lacks("pagination");
+}
+
+#[test]
+fn a_program_cannot_be_started_in_the_background() {
+    debug(&basics(), "run &").has("A program cannot run in the background. …").lacks("sum");
+}
+
+#[test]
+fn the_program_reads_the_piped_input_that_follows_its_command() {
+    let mut command = merged(WAVEBREAK);
+    let output = testkit::run_with_input(
+        command.args(["-nx", "-q"]).arg(basics().path()),
+        b"run echo\nfor you\n",
+    );
+    assert!(output.stdout.contains("[for you]"), "{output:?}");
+}
+
+#[test]
+fn a_closed_output_ends_the_debugger() {
+    let mut shell = std::process::Command::new("sh");
+    let script = "\"$0\" -batch -nx -ex 'while 1' -ex 'print 1' -ex end | head -1";
+    assert_eq!(testkit::run(shell.args(["-c", script, WAVEBREAK])).success(), "$1 = 1\n");
 }

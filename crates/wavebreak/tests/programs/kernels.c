@@ -39,6 +39,8 @@ static void give_up(int reason) {
 #pragma omp target
     if (reason > 0)
         abort(); // mark: abort
+    else if (reason < 0)
+        __builtin_trap(); // mark: trap
 }
 
 int main(int argc, char **argv) {
@@ -54,6 +56,8 @@ int main(int argc, char **argv) {
         return 7;
     if (strcmp(mode, "abort") == 0)
         give_up(argc);
+    if (strcmp(mode, "trap") == 0)
+        give_up(-argc);
     scale(&field, values);
     if (strcmp(mode, "unmapped") == 0) {
         printf("last is at %p\n", (void *)&values[N - 1]);

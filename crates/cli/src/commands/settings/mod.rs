@@ -101,6 +101,24 @@ pub(super) fn set(console: &mut Console, text: &str) -> Result {
     if matches!(word, "var" | "variable") && !rest.starts_with('=') {
         return super::values::assign(console, rest);
     }
+    for (name, fitting) in table::ABSENT {
+        let value = text
+            .strip_prefix(name)
+            .filter(|rest| rest.is_empty() || rest.starts_with(' '))
+            .map(str::trim);
+        // A start-up file that was written for gdb should not end here.
+        if let Some(value) = value.filter(|value| !value.starts_with('=')) {
+            if !fitting.contains(&value) {
+                console.warn(&format!(
+                    "Wavebreak has no setting \"{name}\"; \"set {text}\" is ignored."
+                ));
+            }
+            return Ok(());
+        }
+    }
+    if !text.contains(['=', '+', '(', '$']) && !text.contains("--") && !text.is_empty() {
+        lookup("set", text)?;
+    }
     let is_setting =
         !expand(word, table::SETTINGS.iter().filter_map(|setting| setting.word(0))).is_empty();
     let is_word_alone = text[word.len()..].chars().next().is_none_or(char::is_whitespace);

@@ -84,23 +84,6 @@ macro_rules! output_switch {
     };
 }
 
-/// A feature of gdb that scripts turn off, and that is always off here.
-macro_rules! absent {
-    ($usage:literal, $sentence:literal) => {
-        Setting {
-            usage: $usage,
-            help: concat!("Accepted for gdb's scripts. ", $sentence),
-            set: |console, text| {
-                if !matches!(text, "off" | "0" | "unlimited" | "-1") {
-                    console.warn($sentence);
-                }
-                Ok(())
-            },
-            show: |_, _| $sentence.into(),
-        }
-    };
-}
-
 #[rustfmt::skip]
 pub(super) const SETTINGS: &[Setting] = &[
     Setting {
@@ -251,11 +234,19 @@ pub(super) const SETTINGS: &[Setting] = &[
         set: |_, text| if text == "att" { Ok(()) } else { bail!("Only the \"att\" flavor is available.") },
         show: |_, _| "The disassembly flavor is \"att\".".into(),
     },
-    absent!("pagination [off]", "Output is never paged."),
-    absent!("height [0]", "Output is never paged."),
-    absent!("width [0]", "Lines are never wrapped."),
-    absent!("style enabled [off]", "Output has no colours."),
-    absent!("debuginfod enabled [off]", "Debug information is never downloaded."),
-    absent!("non-stop [off]", "All threads stop together."),
-    absent!("verbose [off]", "There are no extra messages."),
+];
+
+/// Settings of gdb that have no counterpart, each with the values that say what Wavebreak does anyway.
+#[rustfmt::skip]
+pub(super) const ABSENT: &[(&str, &[&str])] = &[
+    ("pagination", &["off"]), ("height", &["0", "unlimited"]), ("width", &["0", "unlimited"]),
+    ("style", &["enabled off"]), ("debuginfod", &["enabled off"]), ("non-stop", &["off"]), ("verbose", &["off"]),
+    ("history", &["save", "save on"]), ("auto-load", &["off", "no"]), ("editing", &["on"]),
+    ("max-value-size", &["unlimited"]), ("startup-with-shell", &["on"]), ("can-use-hw-watchpoints", &["1"]),
+    ("step-mode", &["off"]), ("output-radix", &["10"]), ("input-radix", &["10"]), ("sysroot", &["/"]),
+    ("solib-search-path", &[]), ("exec-wrapper", &[]), ("inferior-tty", &[]), ("tui", &[]),
+    ("backtrace limit", &["0", "unlimited"]), ("print address", &["on"]), ("print array", &["off"]),
+    ("print array-indexes", &["off"]), ("print null-stop", &["off"]), ("print demangle", &["", "on"]),
+    ("print asm-demangle", &["", "on"]), ("print vtbl", &["off"]), ("print union", &["", "on"]),
+    ("print symbol", &["", "on"]), ("print sevenbit-strings", &["off"]), ("print entry-values", &["default"]),
 ];
