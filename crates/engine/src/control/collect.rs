@@ -44,6 +44,17 @@ impl Engine {
         Ok(())
     }
 
+    /// Takes in the end of a thread that was killed while it stood still.
+    pub(super) fn notice_kill(&mut self, id: ThreadId) -> Result<()> {
+        if let (crate::ThreadKind::Host(tid), Ok(thread)) = (id.kind, self.threads.get_mut(id))
+            && self.tracer.is_dying(tid)
+        {
+            thread.state = State::Stopping;
+        }
+        self.drain()?;
+        if self.is_at_rest() { Ok(()) } else { self.stop_all() }
+    }
+
     /// A process without threads is about to report its end.
     fn is_at_rest(&self) -> bool {
         let has_threads = |number: u32| {

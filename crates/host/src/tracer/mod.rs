@@ -114,6 +114,11 @@ impl Tracer {
         self.postponed = others;
     }
 
+    /// Whether a thread that stopped has since been woken by SIGKILL.
+    pub fn is_dying(&self, tid: Tid) -> bool {
+        matches!(ptrace::event_message(tid), Err(Error::ThreadGone))
+    }
+
     /// The integer registers of a stopped thread.
     pub fn general_registers(&self, tid: Tid) -> Result<GeneralRegisters> {
         let cache = &self.tasks.get(&tid).ok_or(Error::ThreadGone)?.registers;

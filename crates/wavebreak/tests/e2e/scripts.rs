@@ -166,7 +166,7 @@ fn a_bad_command_is_named_and_the_debugger_goes_on() {
     debug(&basics(), commands).has(
         "Undefined command: \"frobnicate\".  Try \"help\".
          Undefined info command: \"nothing\".  Try \"help info\".
-         Ambiguous command \"co\": commands, condition, continue, core-file.
+         Ambiguous command \"co\": commands, …condition, continue, core-file.
          A syntax error in expression, near `'.
          No symbol \"nothing\" in current context.
          No symbol \"nothing\" in current context.

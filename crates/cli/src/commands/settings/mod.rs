@@ -101,6 +101,10 @@ pub(super) fn set(console: &mut Console, text: &str) -> Result {
     if matches!(word, "var" | "variable") && !rest.starts_with('=') {
         return super::values::assign(console, rest);
     }
+    // gdb's older spelling.
+    if let ("logging", state @ ("on" | "off")) = (word, rest) {
+        return logging::enable(console, state);
+    }
     for (name, fitting) in table::ABSENT {
         let value = text
             .strip_prefix(name)
@@ -124,10 +128,6 @@ pub(super) fn set(console: &mut Console, text: &str) -> Result {
     let is_word_alone = text[word.len()..].chars().next().is_none_or(char::is_whitespace);
     if !text.is_empty() && (!is_setting || !is_word_alone || rest.starts_with('=')) {
         return super::values::assign(console, text);
-    }
-    // gdb's older spelling.
-    if let ("logging", state @ ("on" | "off")) = (word, rest) {
-        return logging::enable(console, state);
     }
     match lookup("set", text)? {
         (found, value) if found.len() == 1 => (found[0].set)(console, value),
