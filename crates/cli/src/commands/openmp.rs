@@ -128,7 +128,7 @@ fn regions(console: &mut Console, _: &str) -> Result {
         let members: Vec<_> =
             region.members.values().map(|&member| label(console, member)).collect();
         let missing = match region.size - members.len() as i64 {
-            count @ 1.. => format!(", and {count} not yet started"),
+            count @ 1.. => format!(", and {count} that have not joined"),
             _ => String::new(),
         };
         let (level, size) = (region.level, region.size);

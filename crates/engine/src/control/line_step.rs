@@ -55,7 +55,14 @@ impl LineStep {
         step.over_calls = !matches!(motion, Motion::Step);
         step.line = frame.source();
         step.started_in_linker = engine.is_in_linker(thread, frame);
-        step.started_in_runtime = engine.is_in_openmp_runtime(thread, frame);
+        if engine.is_in_openmp_runtime(thread, frame) {
+            step.started_in_runtime = frame.line().is_some();
+            if !step.started_in_runtime
+                && let Some(next) = step.leave_runtime(engine, thread)?
+            {
+                return Ok((step, next));
+            }
+        }
         let (Some(range), Some(module)) = (line_range(frame), frame.module()) else {
             let Some(caller) = engine.return_frame(thread, 0) else {
                 bail!("Cannot find bounds of current function");
@@ -209,6 +216,10 @@ impl LineStep {
             }
             return Ok(Some(Next::RunTo(waypoints)));
         }
+        self.leave_runtime(engine, thread)
+    }
+
+    fn leave_runtime(&mut self, engine: &mut Engine, thread: ThreadId) -> Result<Option<Next>> {
         let Some((opener, frame)) = engine.after_construct(thread)? else { return Ok(None) };
         let waypoint = engine.waypoint_in(opener, &frame, Then::Reconsider)?;
         (self.range, self.line, self.physical_frame) = (0..0, None, frame.frame.physical_id());

@@ -125,10 +125,11 @@ impl Engine {
             motion,
             Motion::Continue | Motion::Finish | Motion::Advance(_) | Motion::UntilPlace(_)
         );
-        let plan = match self.start_plan(thread, motion)? {
+        let mut plan = match self.start_plan(thread, motion)? {
             Start::Done(reason) => return Ok(Stop { thread, reason }),
             Start::Run(plan) => plan,
         };
+        let thread = plan.as_mut().and_then(Plan::take_heir).unwrap_or(thread);
         if plan.is_some() && self.lanes_as_threads(thread).is_some() {
             // A step follows one lane, whichever others become active.
             self.select_lane(thread, self.current_lane(thread))?;

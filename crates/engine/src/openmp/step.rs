@@ -21,7 +21,7 @@ impl Engine {
         loaded.module.line_at(loaded.to_file(body)).map(|_| body)
     }
 
-    /// Where the program goes on after the body that `thread` has just left for the runtime. After a
+    /// Where the program goes on once `thread` is through with the runtime. After a
     /// worker's share of a region, that is in the thread that opened it.
     pub(crate) fn after_construct(
         &mut self,

@@ -229,6 +229,8 @@ fn steps_go_over_into_and_out_of_a_region() {
     check(&program, "break @before\nrun\nnext\nstep\nprint $_omp_thread_num", &into);
     let out = "Thread 3 … at @inside\nwork (size=5) at @after\n$1 = 1\n$2 = 1006";
     check(&program, "break @inside\nrun\nnext\nnext\nprint $_thread\nprint sum", out);
+    let from_runtime = "0x… in ?? () from …libgomp.so.1\nwork (size=5) at @after";
+    check(&program, "break @inside\nrun\nfinish\nnext", from_runtime);
 }
 
 /// GCC's line table gives this directive no code in `main`.
