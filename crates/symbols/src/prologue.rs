@@ -40,7 +40,10 @@ impl Function {
         }
         let rows = unit.lines().rows_from(entry).iter();
         let mut rows = rows.take_while(|row| self.ranges()[0].contains(&row.address));
-        if let Some(marked) = rows.clone().find(|row| uses_marker && row.ends_prologue) {
+        // In optimised code the mark may be deep inside an inlined call, which is not this function.
+        let is_own = |at| !unit.has_location_lists() || module.functions_at(at).len() == 1;
+        let marked = rows.clone().find(|row| uses_marker && row.ends_prologue);
+        if let Some(marked) = marked.filter(|row| is_own(row.address)) {
             return marked.address;
         }
         let code = module.stored_at(entry);

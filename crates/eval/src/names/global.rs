@@ -219,10 +219,16 @@ impl Names<'_> {
             && self.modules(file).iter().any(|module| !module.source_files_named(file).is_empty())
     }
 
-    /// An ELF symbol that has no debug information.
+    /// An ELF symbol that the debug information does not have under its name.
     pub(crate) fn symbol(&self, name: &str) -> Option<Binding> {
         self.modules(name).into_iter().find_map(|module| {
             let symbol = module.symbols_named(name).into_iter().next()?;
+            // A library's public name is often an alias of a function that is described under another.
+            let described = (symbol.kind == SymbolKind::Function).then(|| module.function_at(symbol.address)).flatten();
+            let has_prototype = |it: &symbols::Function| it.entry() == symbol.address && it.die().language() != symbols::Language::Assembly;
+            if let Some(function) = described.filter(has_prototype) {
+                return Some(Binding::Functions(vec![function.die().clone()]));
+            }
             let ty = match symbol.kind {
                 SymbolKind::Data => Type::unknown("<data variable, no debug info>"),
                 SymbolKind::ThreadLocal => Type::unknown("<thread local variable, no debug info>"),

@@ -261,3 +261,9 @@ fn names_are_found_by_pattern_and_by_explicit_locations() {
         program.line("crash")
     ));
 }
+
+#[test]
+fn libc_can_be_called_by_its_public_names() {
+    let commands = "break area if (int)strcmp(\"a\", \"a\") == 0 \n run \n print sleep(0) \n print (int)strlen(\"four\")";
+    same_as_gdb(&basics(), commands).has("$1 = 0 \n $2 = 4");
+}
