@@ -11,7 +11,7 @@ use crate::{Result, Signal};
 pub struct OwnSignal {
     /// Which one.
     pub signal: Signal,
-    /// Whether the terminal sent it, and so sent it to the whole foreground process group.
+    /// Whether a key on the terminal sent it, and so sent it to the whole foreground process group.
     pub from_terminal: bool,
 }
 
@@ -63,7 +63,12 @@ impl OwnSignals {
             };
             let signal = Signal(info.ssi_signo as i32);
             if signal.0 != libc::SIGCHLD && !is_ignored(signal) {
-                return Some(OwnSignal { signal, from_terminal: info.ssi_code == libc::SI_KERNEL });
+                // A hang-up goes only to the session's leader, and the kernel's timers only to us.
+                let is_key = matches!(signal, Signal::INT | Signal::QUIT);
+                return Some(OwnSignal {
+                    signal,
+                    from_terminal: is_key && info.ssi_code == libc::SI_KERNEL,
+                });
             }
         }
     }

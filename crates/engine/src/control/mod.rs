@@ -167,7 +167,10 @@ impl Engine {
         self.live_inferiors().into_iter().for_each(|number| self.arm_omp_catchpoints(number));
         let result = loop {
             let stop = self.run_to_stop(&mut run);
-            let stop = self.stop_all().and(stop).and_then(|stop| self.notice_kill(stop.thread).map(|()| stop));
+            let stop = self
+                .stop_all()
+                .and(stop)
+                .and_then(|stop| self.notice_kill(stop.thread).map(|()| stop));
             // The process may have ended while the others were being stopped, and that comes first.
             let is_stale = |stop: &Stop| {
                 !self.threads.is_alive(stop.thread)

@@ -224,8 +224,12 @@ impl Names<'_> {
         self.modules(name).into_iter().find_map(|module| {
             let symbol = module.symbols_named(name).into_iter().next()?;
             // A library's public name is often an alias of a function that is described under another.
-            let described = (symbol.kind == SymbolKind::Function).then(|| module.function_at(symbol.address)).flatten();
-            let has_prototype = |it: &symbols::Function| it.entry() == symbol.address && it.die().language() != symbols::Language::Assembly;
+            let described = (symbol.kind == SymbolKind::Function)
+                .then(|| module.function_at(symbol.address))
+                .flatten();
+            let has_prototype = |it: &symbols::Function| {
+                it.entry() == symbol.address && it.die().language() != symbols::Language::Assembly
+            };
             if let Some(function) = described.filter(has_prototype) {
                 return Some(Binding::Functions(vec![function.die().clone()]));
             }

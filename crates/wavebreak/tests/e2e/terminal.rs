@@ -6,7 +6,7 @@ use tempfile::TempDir;
 use testkit::Program;
 
 use crate::basics::basics;
-use crate::harness::{WAVEBREAK, eventually};
+use crate::harness::{WAVEBREAK, eventually, has_ended};
 use crate::offload::kernels;
 
 /// A tmux server of its own, with the debugger in its one window.
@@ -90,9 +90,12 @@ fn names_are_completed_and_history_lasts() {
 }
 
 #[test]
-fn a_long_run_shows_its_progress() {
+fn a_long_run_shows_its_progress_and_ends_with_its_terminal() {
     let (home, program) = (tempfile::tempdir().unwrap(), kernels("-O0"));
     let screen =
         Screen::start(&home, "socket", &["run", program.path().to_str().unwrap(), "endless"]);
     screen.wait_for("has finished 0 of 1 workgroups");
+    let pid = screen.tmux(&["display-message", "-p", "#{pane_pid}"]).trim().parse().unwrap();
+    drop(screen);
+    eventually("the run to end", || has_ended(pid).then_some(()));
 }
