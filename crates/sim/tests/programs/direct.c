@@ -49,11 +49,11 @@ static void barriers(void) {
   for (int i = 0; i < 2; i++) HSA(queue_create(agents[1], 64, 0, NULL, NULL, 0, 0, &queues[i]));
   hsa_signal_t flags = signal_of(1), never = signal_of(1), steps[3];
   for (int i = 0; i < 3; i++) steps[i] = signal_of(1);
-  hsa_amd_barrier_value_packet_t value = {
+  hsa_amd_barrier_value_packet_t masked = {
       .signal = flags, .value = 4, .mask = 6, .cond = HSA_SIGNAL_CONDITION_EQ, .completion_signal = steps[0]};
   hsa_barrier_or_packet_t any = {.dep_signal = {never, {0}, steps[0]}, .completion_signal = steps[1]};
   hsa_barrier_and_packet_t all = {.dep_signal = {steps[0], steps[1]}, .completion_signal = steps[2]};
-  submit(queues[1], &value, HSA_AMD_PACKET_TYPE_BARRIER_VALUE << 16);
+  submit(queues[1], &masked, HSA_AMD_PACKET_TYPE_BARRIER_VALUE << 16);
   submit(queues[0], &any, HSA_PACKET_TYPE_BARRIER_OR);
   submit(queues[1], &all, HSA_PACKET_TYPE_BARRIER_AND);
   REQUIRE(await_zero(steps[0], 1000000) == 1 && hsa_signal_load_relaxed(steps[1]) == 1);
