@@ -74,7 +74,7 @@ void kinds_of_memory() {
   int *seen, *device;
   HIP(HostRegister(own.data(), bytes, hipHostRegisterMapped));
   HIP(HostGetDevicePointer(reinterpret_cast<void **>(&seen), own.data(), 0));
-  scale<<<4, 256>>>(seen, 5);
+  scale<<<4, dim3(256)>>>(seen, 5);
   HIP(DeviceSynchronize());
   HIP(HostUnregister(own.data()));
   REQUIRE(own == std::vector<int>(n, 21));
@@ -138,8 +138,8 @@ __global__ void multiply(float *product) {
 void arithmetic() {
   float *out = managed<float>(64), *product = managed<float>(256);
   double *total = managed<double>(1);
-  in_lanes<<<1, 64>>>(out, total);
-  multiply<<<1, 64>>>(product);
+  in_lanes<<<1, dim3(64)>>>(out, total);
+  multiply<<<1, dim3(64)>>>(product);
   HIP(DeviceSynchronize());
   for (int lane = 0; lane < 64; lane++) REQUIRE(out[lane] == 2016 + 22 + depth(lane % 7) + 3 * lane);
   for (int i = 0; i < 256; i++) REQUIRE(product[i] == (6 * (i / 16) + 14) * (i % 16));
@@ -173,7 +173,7 @@ int main(int argc, char **argv) {
   int *number = managed<int>(1), devices;
   if (what == "assert") talk<<<1, 8>>>(5);
   if (what == "host-pointer") scale<<<1, 1>>>(&argc, 2);
-  if (what == "huge") mark_last<<<100000000 / 256, 256>>>(number);
+  if (what == "huge") mark_last<<<100000000 / 256, dim3(256)>>>(number);
   if (what == "") {
     // This comes before other streams: HIP 5.2 stops hearing a stream's host calls once another
     // may make some, and HIP 6 waits for the stream of the very first launch.

@@ -1,4 +1,4 @@
-! OpenMP or OpenACC. Prints the same whether its regions run on the GPU or on the host.
+! Prints the same whether its regions run on the GPU or on the host.
 program stencil
   implicit none
   integer, parameter :: n = 24
@@ -11,20 +11,16 @@ program stencil
   v = 0
   total = 0
   !$omp target data map(to: u) map(tofrom: v)
-  !$acc data copyin(u) copy(v)
   !$omp target teams distribute parallel do collapse(2)
-  !$acc parallel loop collapse(2)
   do j = 2, n - 1
     do i = 2, n - 1
       v(i, j) = (u(i - 1, j) + u(i + 1, j) + u(i, j - 1) + u(i, j + 1)) / 4
     end do
   end do
   !$omp target teams distribute parallel do reduction(+: total) map(tofrom: total)
-  !$acc parallel loop reduction(+: total)
   do j = 1, n
     total = total + sum(v(:, j))
   end do
-  !$acc end data
   !$omp end target data
   print '(2f12.3)', total, v(5, 7)
 end program stencil

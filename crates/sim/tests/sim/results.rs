@@ -58,7 +58,8 @@ fn openmp_in_fortran() {
 
 #[test]
 fn openacc_in_fortran() {
-    check("stencil.f90", "gfx900", "-O2 -fno-openmp -fopenacc", 2);
+    check("powers.f90", "gfx900", "-O2 -fno-openmp -fopenacc", 2);
+    check("powers.f90", "gfx906", "-O0 -fno-openmp -fopenacc", 2);
 }
 
 #[test]
