@@ -189,4 +189,20 @@ impl eval::Context for FrameContext<'_> {
     ) -> eval::Result<ReturnRegisters> {
         Ok(self.engine.borrow_mut().call_for_user(self.viewpoint, address, &arguments)?)
     }
+
+    fn with_opener(&self, with: &mut dyn FnMut(Option<&dyn eval::Context>)) {
+        let body = self
+            .frame
+            .as_ref()
+            .filter(|it| it.name().is_some_and(|name| runtimes::is_outlined(&name)));
+        if let (Some(body), Ok(thread)) = (body, self.viewpoint.thread_id())
+            && !thread.is_wave()
+        {
+            let mut engine = self.engine.borrow_mut();
+            match engine.opener_of(thread, body) {
+                Some(opener) => with(Some(&engine.context_of(&opener))),
+                None => with(None),
+            }
+        }
+    }
 }

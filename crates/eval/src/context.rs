@@ -38,6 +38,10 @@ pub trait Context {
 
     /// Runs the function at `address` in the thread, and then restores the thread's registers.
     fn call_function(&self, address: u64, arguments: CallArguments) -> Result<ReturnRegisters>;
+
+    /// If the selected frame is the body of an OpenMP construct, calls `with` on the frame that
+    /// opened it, or on `None` if that cannot be found.
+    fn with_opener(&self, _with: &mut dyn FnMut(Option<&dyn Context>)) {}
 }
 
 /// A register's contents in one frame.

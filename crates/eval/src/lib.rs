@@ -14,6 +14,7 @@ mod float;
 mod format;
 mod language;
 mod names;
+mod opener;
 mod syntax;
 mod types;
 mod value;

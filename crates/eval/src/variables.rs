@@ -75,5 +75,13 @@ fn is_compiler_made(die: &Die) -> bool {
 }
 
 fn variable(die: &Die, env: &Env) -> Option<Variable> {
-    Some((crate::printable(die.name()?), Value::of_variable(die, &Type::of(die), env)))
+    // An OpenMP region has the assumed-shape array `u` as the bare pointer `u.0`.
+    if let Some((array, _)) =
+        die.name()?.split_once('.').filter(|_| env.language == Language::Fortran)
+        && let Some(Ok(value)) = crate::opener::variable(env, array)
+    {
+        return Some((crate::printable(array), Ok(value)));
+    }
+    let (name, value) = (die.name()?, Value::of_variable(die, &Type::of(die), env));
+    Some((crate::printable(name), value.map(|value| crate::opener::with_bounds(value, name, env))))
 }

@@ -5,6 +5,7 @@
 use std::cell::RefCell;
 
 use runtimes::{Entry, Wait};
+use symbols::{Die, Frame};
 
 use super::Seat;
 use super::outline::{Passage, Stamp, is_folded_after};
@@ -90,6 +91,29 @@ impl Engine {
         let find =
             |whole: &Whole| whole.frames.get(level).map(|(_, boundaries)| boundaries.clone());
         self.if_not_plain(thread, level.saturating_add(1), find).flatten().unwrap_or_default()
+    }
+
+    /// The frame that holds the variables which the outlined `frame` does not have itself.
+    pub(crate) fn opener_of(&mut self, thread: ThreadId, frame: &Frame) -> Option<StackFrame> {
+        let find = |whole: &Whole| {
+            let level = whole.frames.iter().position(|(it, _)| it.frame.id() == frame.id())?;
+            let ((_, between), (opener, _)) = (&whole.frames[level], whole.frames.get(level + 1)?);
+            // What follows a deferred task has its variables only if the task is written there. If
+            // the creator has moved on, that is a region's opener, which is not the task's parent.
+            let skipped = match between.first() {
+                Some(Boundary::AwaitedTask) => 0,
+                Some(Boundary::DeferredTask) => 1,
+                _ => return Some(opener.clone()),
+            };
+            let around = std::iter::successors(frame.function()?.die().parent(), Die::parent);
+            let mut functions =
+                around.filter(|die| die.tag() == symbols::dw::DW_TAG_subprogram).skip(skipped);
+            let is_related = functions
+                .any(|die| opener.frame.function().is_some_and(|it| it.die().name() == die.name()));
+            is_related.then(|| opener.clone())
+        };
+        self.stop_all().ok()?;
+        self.if_not_plain(thread, usize::MAX, find)?
     }
 
     /// Uses the logical stack, unless it is the physical one as far as `level`.

@@ -94,18 +94,19 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn named(&self, name: &Name) -> Result<Value> {
-        let value = self.names.resolve(name).and_then(|binding| self.bound(binding));
-        let is_elsewhere = matches!(value, Err(Error::Symbols(symbols::Error::OtherFrame(_))));
-        let pointer = || format!("{}.0", name.text().to_lowercase());
-        if is_elsewhere && self.is_fortran() && self.names.is_object(&pointer()) {
-            bail!(
-                "gfortran keeps the bounds of \"{}\" only in the frame that opened this region. Select that frame, or use {}(N) for the element N places after the first in memory.",
-                name.text(),
-                pointer()
-            );
+    pub(crate) fn named(&self, name: &Name) -> Result<Value> {
+        let binding = self.names.resolve(name)?;
+        if let Binding::Variable { scope: Some(scope), .. } | Binding::OfThis { scope, .. } =
+            &binding
+            && !self.names.is_own(scope)
+            && let Some(value) = crate::opener::variable(self.env, name.text())
+            && (value.is_ok() || !self.env.dry.get())
+        {
+            return value;
         }
-        value
+        let is_local = matches!(binding, Binding::Variable { scope: Some(_), .. });
+        let value = self.bound(binding)?;
+        Ok(if is_local { crate::opener::with_bounds(value, name.text(), self.env) } else { value })
     }
 
     fn bound(&self, binding: Binding) -> Result<Value> {

@@ -236,7 +236,15 @@ impl<'a> Names<'a> {
 
     fn local(&self, name: &str) -> Option<Binding> {
         let in_scope = |scope: &Scope| self.among(scope.members(), name, &scope.die);
-        self.scopes().iter().find_map(in_scope).or_else(|| self.of_this(name))
+        // clang does not nest the body of a construct in its function, nor GCC always in its block.
+        let in_opener = || crate::opener::ask(self.env, |opener| opener.local(name))??;
+        let own = self.scopes().iter().find_map(in_scope).or_else(|| self.of_this(name));
+        own.or_else(|| self.place.is_none().then(in_opener)?)
+    }
+
+    /// Whether the variables of `scope` are in the selected frame itself.
+    pub(crate) fn is_own(&self, scope: &Die) -> bool {
+        self.scopes().iter().any(|it| it.die == *scope && !it.is_enclosing)
     }
 
     /// What the entries of the block or function `scope` declare as `name`.

@@ -293,6 +293,41 @@ fn a_running_program_is_read_after_attach() {
 }
 
 #[test]
+fn a_variable_that_the_region_does_not_use_is_found_in_the_opener() {
+    check(
+        &build("omp_nested.c", "-O0"),
+        "break @innermost if unused == 102\nrun\nprint unused + hits\nframe 2\nprint answer++\nframe 3\nprint answer",
+        "Thread 4 … at @innermost\n$1 = 102\n$2 = 42\n$3 = 43",
+    )
+    .lacks("Error");
+    check(
+        &build("omp_sharing.f90", ""),
+        "break @inside\nrun\nprint $_omp_thread_num\nprint u\nprint u(2, 2) * scale + first\ninfo locals\nprint row",
+        "$1 = 2\n$2 = ((1, 3) (5, 7))\n$3 = 26.5\nu = ((1, 3) (5, 7))\n$4 = ((21, 21) (21, 21))",
+    )
+    .lacks("u.0");
+}
+
+#[test]
+fn a_task_never_takes_a_variable_from_a_frame_that_is_not_its_creators() {
+    check(
+        &build("omp_tasks.c", ""),
+        "tbreak @awaited
+         break @orphan
+         break @last
+         run
+         print local + answer
+         continue
+         print mine
+         continue
+         print answer",
+        "$1 = 49
+         This construct does not use \"mine\", and the frame that has it cannot be found. …
+         $2 = 42",
+    );
+}
+
+#[test]
 fn a_program_without_openmp_is_told_so() {
     let program = Build::new("basics.c").compile();
     let commands = "info omp threads\nbreak main\nrun\ninfo omp threads\nprint $_omp_level";

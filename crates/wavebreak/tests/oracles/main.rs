@@ -32,6 +32,7 @@ fn check_nested(program: &Program, setup: &str) -> String {
     let look = [
         "run",
         "bt",
+        "print unused",
         "info omp regions",
         "info omp icvs",
         "continue",
@@ -44,6 +45,7 @@ fn check_nested(program: &Program, setup: &str) -> String {
         "-- parallel region, thread 2 of 3, opened by thread 1 --\n#3 ",
         &format!("{} in main, team of 3: threads 1, ", program.at("outer-pragma")),
         &format!("{} in inner, team of 2: threads ", program.at("inner-pragma")),
+        "$1 = 102\n",
         "run-sched-var task guided,13\n",
         "2 - - - idle -\n3 - - - idle -\n",
     ] {

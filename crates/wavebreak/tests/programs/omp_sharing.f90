@@ -8,17 +8,19 @@ contains
     real, intent(inout) :: u(:, :)
     real, intent(in) :: scale
     integer :: total, first, scratch, unused
+    integer :: row(size(u, 1), 2)
     total = 1000
     first = 3
     unused = 7
-    !$omp parallel num_threads(3) firstprivate(first) private(scratch) reduction(+:total)
+    !$omp parallel num_threads(3) firstprivate(first) private(scratch, row) reduction(+:total)
     scratch = 10 * omp_get_thread_num()
     own = scratch + 1
+    row = own
     first = first + scratch
     total = total + 3
     !$omp barrier
     if (scratch == 20) then
-      u(2, 1) = real(first) ! mark: inside
+      u(2, 1) = real(first + row(1, 1)) ! mark: inside
     end if
     !$omp end parallel
     u(1, 1) = scale * real(total + unused)

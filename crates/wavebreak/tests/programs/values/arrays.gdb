@@ -155,7 +155,6 @@ whatis w
 whatis label ==> type = character*8
 break @region
 continue
-info locals
 print i
 print u
 print u(1, 2)
