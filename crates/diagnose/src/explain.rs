@@ -70,14 +70,14 @@ fn cause(engine: &Engine, thread: ThreadId, received: &ReceivedSignal) -> Cause 
     };
     let signal = received.signal;
     match received.fault {
-        Some(Fault::Memory { lane, space, address, size, access, .. }) => {
+        Some(Fault::Memory { pc, lane, space, address, size, access }) => {
             let access = match access {
                 Access::Read => "read",
                 Access::Write => "write",
                 Access::Atomic => "atomic update",
                 Access::Execute => "instruction fetch",
             };
-            let (kind, what, advice) = classify(engine, thread, space, address);
+            let (kind, what, advice) = classify(engine, thread, (space, address), pc);
             let message = format!("{size}-byte {access} of {what}{address:#x}");
             Cause { kind, message, address: Some(address), lane: Some(lane), advice }
         }
@@ -103,15 +103,24 @@ fn cause(engine: &Engine, thread: ThreadId, received: &ReceivedSignal) -> Cause 
 fn classify(
     engine: &Engine,
     thread: ThreadId,
-    space: AddressSpace,
-    address: u64,
+    (space, address): (AddressSpace, u64),
+    pc: u64,
 ) -> (Kind, &'static str, Option<&'static str>) {
+    // Before gfx940, clang reaches its stack through the buffer that s[0:3] describes.
+    let is_on_stack = space == AddressSpace::PRIVATE_LANE
+        || engine
+            .disassemble(pc)
+            .is_ok_and(|it| it.text.starts_with("buffer_") && it.text.contains("s[0:3]"));
     let mappings = engine.inferior(thread.inferior).map(|it| it.mappings()).unwrap_or_default();
     // The host cannot read device memory, though that is in its address space too.
     let is_host =
         mappings.iter().any(|it| it.range.contains(&address) && it.permissions.starts_with('r'));
     let (what, advice) = match space {
         AddressSpace::LOCAL => return (Kind::OutOfBounds, "shared address local#", None),
+        _ if is_on_stack => {
+            let advice = "That is past the lane's stack. Look for a bad index into a local array, or a deep recursion.";
+            return (Kind::StackOverflow, "stack address ", Some(advice));
+        }
         _ if address < NULL_REGION => (
             "address ",
             "That is a null pointer. GCC makes a pointer null on the GPU if what it points to is not mapped.",

@@ -14,6 +14,8 @@ pub enum Kind {
     UnmappedAccess,
     /// It went past the end of the workgroup's shared memory.
     OutOfBounds,
+    /// It went past the end of a lane's stack.
+    StackOverflow,
     /// It ran a trap.
     DeviceAbort,
     /// Any other crash.

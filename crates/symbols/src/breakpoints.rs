@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::naming::{FunctionName, demangle_name, demangle_signature, without_template_arguments};
+use crate::producers::gfortran;
 use crate::{
     FileAddress, Function, Language, LineEntry, Module, ScopeKind, SourceLine, Symbol, SymbolKind,
 };
@@ -112,11 +113,15 @@ impl Module {
 
     /// All of `break FILE:LINE`.
     pub fn line_breakpoints(self: &Arc<Self>, file: &str, line: u32) -> LineMatch {
-        let entries = self.line_ranges(file, line);
+        let mut entries = self.line_ranges(file, line);
         let Some(line) = entries.first().map(|entry| entry.source.line) else {
             let has_file = !self.source_files_named(file).is_empty();
             return if has_file { LineMatch::NoLine } else { LineMatch::NoFile };
         };
+        for entry in &mut entries {
+            let start = &mut entry.range.start;
+            *start = gfortran::after_loop_setup(self, *start, line).unwrap_or(*start);
+        }
         let mut seen = HashSet::new();
         let entries = entries.into_iter().filter(|entry| {
             let mut blocks = self.blocks_at(entry.range.start).into_iter();
@@ -125,7 +130,14 @@ impl Module {
             });
             seen.insert(block.map(|(entry, _)| entry.id()))
         });
-        let locations = by_address(entries.map(|entry| self.line_location(entry)).collect());
+        let mut locations = by_address(entries.map(|entry| self.line_location(entry)).collect());
+        let functions = locations.iter().filter_map(|location| location.function.clone());
+        let outlined: Vec<_> = functions.filter(|it| it.name().contains("._omp_fn.")).collect();
+        locations.retain(|location| {
+            let hands_on =
+                |outer| outlined.iter().any(|inner| gfortran::only_distributes(outer, inner, line));
+            !location.function.as_ref().is_some_and(hands_on)
+        });
         LineMatch::Found { line, locations }
     }
 

@@ -22,6 +22,14 @@ pub(crate) struct Row {
     pub ends_prologue: bool,
 }
 
+/// A row as the compiler wrote it, before those that go on with the same line are merged.
+pub(crate) struct RawRow {
+    pub address: FileAddress,
+    pub line: u32,
+    pub column: gimli::ColumnType,
+    pub discriminator: u64,
+}
+
 /// Rows sorted by address. Several may share one.
 #[derive(Default)]
 pub(crate) struct LineTable {
@@ -101,6 +109,25 @@ impl<'a> Unit<'a> {
         let offset = DebugLineOffset(self.root().own(dw::DW_AT_stmt_list)?.offset_value()?);
         let section = DebugLine::from(reader(self.file.part(Part::Line)));
         section.program(offset, self.encoding().address_size, None, None).ok()
+    }
+
+    /// The rows in `ranges`, in their order.
+    pub fn raw_rows(self, ranges: &[std::ops::Range<FileAddress>]) -> Vec<RawRow> {
+        let mut rows = Vec::new();
+        let mut program = self.line_owner().line_program().map(IncompleteLineProgram::rows);
+        while let Some(Ok(Some((_, row)))) = program.as_mut().map(|program| program.next_row()) {
+            let (address, line) =
+                (FileAddress(row.address()), row.line().map_or(0, |line| line.get() as u32));
+            if !row.end_sequence() && ranges.iter().any(|range| range.contains(&address)) {
+                rows.push(RawRow {
+                    address,
+                    line,
+                    column: row.column(),
+                    discriminator: row.discriminator(),
+                });
+            }
+        }
+        rows
     }
 
     /// By the numbers that rows and attributes use.

@@ -18,7 +18,7 @@ use rayon::prelude::*;
 
 pub(crate) use entry::{Entry, EntryId, Value};
 use file::{DebugFile, Part};
-pub(crate) use lines::Row;
+pub(crate) use lines::{RawRow, Row};
 pub(crate) use names::Role;
 pub(crate) use outline::Block;
 pub(crate) use unit::Unit;

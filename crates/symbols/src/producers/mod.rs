@@ -3,6 +3,7 @@
 mod flow;
 pub(crate) mod gcc;
 pub(crate) mod gcc_registers;
+pub(crate) mod gfortran;
 pub(crate) mod llvm;
 pub(crate) mod llvm_frames;
 

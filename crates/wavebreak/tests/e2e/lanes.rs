@@ -141,3 +141,12 @@ fn unwinds_device_calls_at_every_instruction() {
         );
     }
 }
+
+#[test]
+fn a_recursion_that_is_too_deep_overflows_the_lanes_stack() {
+    let program =
+        Build::new("calls.hip").compiler("hipcc").flags("-O0 --offload-arch=gfx906").compile();
+    debug(&program, "run deep").has(
+        "error[stack-overflow]: 4-byte write of stack address 0x… \n at …calls.hip:… in descend, …",
+    );
+}

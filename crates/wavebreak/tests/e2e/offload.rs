@@ -256,3 +256,23 @@ fn precise_memory_needs_every_agent() {
          AMDGPU precise memory access reporting is on (currently disabled).",
     );
 }
+
+#[test]
+fn the_last_statement_of_a_fortran_loop_stops_in_every_iteration() {
+    let program = Build::new("loops.f90").offload("gfx906").compile();
+    let marks = ["only", "first", "last", "array", "simd", "no-loop", "block", "kernel"];
+    let set: String = marks.map(|mark| format!("break @{mark} \n ignore $bpnum 99 \n")).concat();
+    let transcript = debug(
+        &program,
+        &format!(
+            "{set} break @kernel if i == 5 \n run \n print v(i) \n continue \n info breakpoints"
+        ),
+    );
+    transcript.has("[Switching to thread … (AMDGPU Wave …)] \n $1 = 10 \n sum 86");
+    assert_eq!(
+        transcript.lines("breakpoint already hit 6 times").len(),
+        marks.len(),
+        "{}",
+        transcript.text
+    );
+}

@@ -1,4 +1,4 @@
-// Device functions three deep, one of them recursive.
+// Device functions three deep, one of them recursive. With an argument it goes too deep.
 #include <hip/hip_runtime.h>
 #include <stdio.h>
 
@@ -14,15 +14,15 @@ __device__ __attribute__((noinline)) int descend(int depth, int item) {
     return below ^ kept[0];
 }
 
-__global__ void top(int *out) {
+__global__ void top(int *out, int depth) {
     int item = threadIdx.x;
-    out[item] = descend(2, item); // mark: top
+    out[item] = descend(depth, item); // mark: top
 }
 
-int main() {
+int main(int argc, char **) {
     int *device = nullptr, host[8] = {};
     (void)hipMalloc(&device, sizeof host);
-    hipLaunchKernelGGL(top, 1, 8, 0, 0, device);
+    hipLaunchKernelGGL(top, 1, 8, 0, 0, device, argc > 1 ? 100000 : 2);
     (void)hipMemcpy(host, device, sizeof host, hipMemcpyDeviceToHost);
     printf("last %d\n", host[7]);
 }

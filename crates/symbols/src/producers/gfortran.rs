@@ -1,0 +1,64 @@
+//! gfortran's worksharing loops.
+//!
+//! It gives the code that shares out the iterations the line of the body's last statement. The first
+//! row of that line therefore runs once for each thread, before the loop variable has a value.
+
+use crate::dwarf::RawRow;
+use crate::{FileAddress, Function, Language, Module, ScopeKind};
+
+fn has_directives(function: &Function) -> bool {
+    let flags = function.die().producer().unwrap_or_default();
+    function.name().contains("._omp_fn.")
+        || flags.contains("-fopenmp")
+        || flags.contains("-fopenacc")
+}
+
+/// Where the statement starts, if the row of `line` at `address` only sets up a loop around it.
+pub(crate) fn after_loop_setup(
+    module: &std::sync::Arc<Module>,
+    address: FileAddress,
+    line: u32,
+) -> Option<FileAddress> {
+    let function = module
+        .function_at(address)
+        .filter(|it| it.die().language() == Language::Fortran && has_directives(it))?;
+    // The loop's block holds its variable. That of a `simd` loop starts after the set-up.
+    let rows = function.die().entry().unit.raw_rows(function.ranges());
+    let run =
+        rows.iter().skip_while(|row| row.address < address).take_while(|row| row.line == line);
+    let mut blocks = run.flat_map(|row| module.blocks_at(row.address).into_iter().rev());
+    blocks.find_map(|(entry, block)| {
+        let has_variable =
+            block.kind == ScopeKind::Block && !crate::scope::members(entry).is_empty();
+        let is_inside =
+            |row: &&RawRow| block.ranges.iter().any(|range| range.contains(&row.address));
+        let rows: Vec<&RawRow> = rows.iter().filter(|row| has_variable && is_inside(row)).collect();
+        statement_start(&rows, line).filter(|start| address < *start)
+    })
+}
+
+fn statement_start(rows: &[&RawRow], line: u32) -> Option<FileAddress> {
+    let leading = rows.iter().take_while(|row| row.line == line).count();
+    if rows.get(leading).is_some_and(|next| leading > 0 && next.line < line) {
+        // Earlier statements of the body come between the set-up and the statement.
+        return rows[leading..].iter().find(|row| row.line == line).map(|row| row.address);
+    }
+    // It is the only statement. Blocks of code on one line are told apart by discriminators, and the
+    // one that the loop jumps back to gets the first. The set-up has the column of the statement's end.
+    let is_on_one_line = rows.last().is_some_and(|last| last.line <= line);
+    let is_head =
+        |row: &&&RawRow| row.discriminator != 0 && (is_on_one_line || row.column < rows[0].column);
+    let heads = rows[..leading].iter().filter(is_head);
+    heads.min_by_key(|row| row.discriminator).map(|row| row.address)
+}
+
+/// Whether a row of `line` in `outer` only hands a loop to `inner`, which has the statement itself.
+pub(crate) fn only_distributes(outer: &Function, inner: &Function, line: u32) -> bool {
+    let module = inner.die().module();
+    let directive = module.line_at(inner.entry()).map(|entry| entry.source.line);
+    outer.die().language() == Language::Fortran
+        && outer.name().contains("._omp_fn.")
+        && directive.is_some_and(|directive| directive < line)
+        && inner.die().entry().ancestors().any(|it| it.id() == outer.die().entry().id())
+        && outer != inner
+}
