@@ -181,9 +181,9 @@ fn place_of_access(
 fn place_of_crash(engine: &mut Engine, thread: ThreadId) -> (Stack, Frame, Option<SourceLine>) {
     let frames = frames_of(engine, thread);
     let has_source = |it: &&engine::StackFrame| {
-        it.frame.source().is_some_and(|it| engine.sources.text(&it.file).is_ok())
+        it.source().is_some_and(|it| engine.sources.text(&it.file).is_ok())
     };
     let culprit = frames.iter().find(has_source).or(frames.first());
     let stack = Stack(frames.iter().map(describe).collect());
-    (stack, culprit.map(describe).unwrap_or_default(), culprit.and_then(|it| it.frame.source()))
+    (stack, culprit.map(describe).unwrap_or_default(), culprit.and_then(|it| it.source()))
 }

@@ -23,12 +23,12 @@ pub(crate) fn frames_of(engine: &Engine, thread: ThreadId) -> Vec<StackFrame> {
     (0..MAX_FRAMES).map_while(|level| engine.frame(thread, level).ok().flatten()).collect()
 }
 
-pub(crate) fn describe(StackFrame { frame, .. }: &StackFrame) -> Frame {
+pub(crate) fn describe(shown @ StackFrame { frame, .. }: &StackFrame) -> Frame {
     match frame.kind() {
         FrameKind::SignalTrampoline => {
             frame_at(frame.pc(), Some("<signal handler called>".into()), None, None)
         }
-        _ => frame_at(frame.pc(), frame.name(), frame.source().as_ref(), frame.module()),
+        _ => frame_at(frame.pc(), frame.name(), shown.source().as_ref(), frame.module()),
     }
 }
 

@@ -19,6 +19,22 @@ pub(crate) fn frame_setup_length(code: &[u8]) -> Option<u64> {
     }
 }
 
+/// The first call of libgomp in `code`. GCC gives no line to a construct that shares no variable, so
+/// one that starts a function seems to be part of its prologue.
+fn first_construct(module: &Module, code: std::ops::Range<FileAddress>) -> Option<FileAddress> {
+    const CALL: u8 = 0xe8;
+    let is_call = |address: &FileAddress| {
+        let Some(&[CALL, a, b, c, d]) = module.stored_at(*address).first_chunk() else {
+            return false;
+        };
+        let target = *address + 5 + i32::from_le_bytes([a, b, c, d]) as u64;
+        module
+            .symbol_at(target)
+            .is_some_and(|it| it.address == target && it.name.starts_with("GOMP_"))
+    };
+    (code.start.0..code.end.0).map(FileAddress).find(is_call)
+}
+
 impl Function {
     /// Where `break` on it goes. For an inlined instance that is its entry.
     pub fn after_prologue(&self) -> FileAddress {
@@ -56,7 +72,7 @@ impl Function {
         };
         let Some(end) = setup.map(|length| entry + length) else { return entry };
         match rows.find(|row| row.address >= end) {
-            Some(row) => row.address,
+            Some(row) => first_construct(module, end..row.address).unwrap_or(row.address),
             None if setup == Some(1) => entry,
             None => end,
         }

@@ -253,7 +253,9 @@ impl LineStep {
             return Ok(Next::End);
         };
         let mut body = function.step_target();
-        let row = module.module.line_at(body);
+        let is_construct =
+            engine.hidden_directive(thread.inferior, module.to_loaded(body)).is_some();
+        let row = module.module.line_at(body).filter(|_| !is_construct);
         if let Some(row) =
             row.filter(|row| row.range.start != body && function.contains(row.range.end))
         {

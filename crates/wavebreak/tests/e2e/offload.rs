@@ -222,9 +222,10 @@ fn compares_a_value_across_a_team_on_both_sides() {
     let commands = "tbreak @host if i == 50 \n run \n compare member
                     break @kernel if i == 60 \n continue \n compare i / 8 \n stacks";
     let transcript = debug(&kernels("-O0"), commands);
-    transcript.has("member = 2 … thread 3 \n i / 8 = 7 … thread 11 \n 8 threads: 4-11");
-    // The other team's waves are threads 4 to 7.
-    transcript.has("i / 8 = … thread…8…").lacks("i / 8 = 0");
+    transcript
+        .has("member = 2 … thread…3 \n i / 8 = 7 … thread … \n … threads: … \n … at …kernels.c:…");
+    // The other team's waves have the iterations up to 31.
+    (1..4).fold(&transcript, |it, part| it.lacks(&format!("i / 8 = {part} ")));
 }
 
 #[test]

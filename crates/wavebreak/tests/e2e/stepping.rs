@@ -122,3 +122,13 @@ fn a_large_program_that_others_wrote() {
     same_places_as_gdb(&python, &commands.replace("divmod(7,2)", "'divmod(7,2)'"))
         .has("$1 = 0x… \"int\" \n Old value = …");
 }
+
+#[test]
+fn a_stop_at_a_function_comes_before_the_region_that_it_starts_with() {
+    let program = Build::new("first_region.c").openmp().compile();
+    for commands in ["break greet \n run", "break @call \n run \n step"] {
+        debug(&program, commands)
+            .has(&format!("…greet (unused=7) at …{}", program.at("region")))
+            .lacks("inside\n");
+    }
+}

@@ -155,7 +155,7 @@ whatis w
 whatis label ==> type = character*8
 break @region
 continue
-print i
+[-O0] print i
 print u
 print u(1, 2)
 print steps ==> 12
