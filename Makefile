@@ -2,7 +2,7 @@
 DEMO_PACKAGES = gcc libc6-dev gcc-12-offload-amdgcn
 PACKAGES = $(DEMO_PACKAGES) g++ gfortran gdb tmux dwz libc6-dbg python3.11-dbg \
 	llvm-19 clang-19 lld-19 clang-tools-19 libomp-19-dev hipcc
-LINT_PACKAGES = cppcheck flake8 gfortran shellcheck
+LINT_PACKAGES = cppcheck flake8 gfortran mypy shellcheck
 
 WAVEBREAK = $(or $(CARGO_TARGET_DIR),target)/debug/wavebreak
 OFFLOAD = -no-pie -fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx906

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the way to a stop and a list of 256 OpenMP threads, against LLVM's gdb plugin.
 
-Usage: bench/omp-threads WAVEBREAK LIBOMP_FOLDER
+Usage: bench/omp_threads.py WAVEBREAK LIBOMP_FOLDER
 """
 
 import os
@@ -17,12 +17,12 @@ PLUGIN = "/usr/lib/llvm-19/share/gdb/python/ompd/__init__.py"
 STOP = "break team.c:8"
 
 
-def batch(debugger, commands, program):
+def batch(debugger: str, commands: list[str], program: str) -> list[str]:
     options = [word for command in commands for word in ("-ex", command)]
     return [debugger, "-batch", "-nx", *options, program]
 
 
-def seconds(command, row):
+def seconds(command: list[str], row: str) -> float:
     settings = {"OMP_NUM_THREADS": str(THREADS), "OMP_WAIT_POLICY": "passive"}
     start = time.monotonic()
     result = subprocess.run(
@@ -34,7 +34,9 @@ def seconds(command, row):
     return elapsed
 
 
-def compare(name, wavebreak, program, our_setup, their_setup):
+def compare(
+    name: str, wavebreak: str, program: str, our_setup: list[str], their_setup: list[str]
+) -> None:
     ours = batch(wavebreak, [*our_setup, STOP, "run", "info omp threads"], program)
     steps = [f"source {PLUGIN}", *their_setup, STOP, "ompd init", "continue"]
     theirs = batch("gdb", [*steps, "ompd threads"], program)
@@ -46,7 +48,7 @@ def compare(name, wavebreak, program, our_setup, their_setup):
     print(f"{name}: wavebreak {our_time:.2f} s, gdb {their_time:.2f} s")
 
 
-def main(wavebreak, libomp):
+def main(wavebreak: str, libomp: str) -> None:
     source = os.path.join(os.path.dirname(__file__), "team.c")
     preload = subprocess.check_output([wavebreak, "ompd-path", "--preload"], text=True)
     with tempfile.TemporaryDirectory() as folder:
