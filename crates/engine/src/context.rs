@@ -182,6 +182,14 @@ impl eval::Context for FrameContext<'_> {
         Ok(())
     }
 
+    fn coordinates(&self, name: &str) -> Option<[u32; 3]> {
+        self.engine.borrow().coordinates(self.viewpoint.thread_id().ok()?, name)
+    }
+
+    fn type_in_launcher(&self, name: &str) -> Option<eval::Type> {
+        self.engine.borrow_mut().type_in_launcher(self.viewpoint.thread_id().ok()?, name)
+    }
+
     fn call_function(
         &self,
         address: u64,

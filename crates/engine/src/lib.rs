@@ -35,8 +35,8 @@ pub use lanes::{GpuContents, Lane, LaneState, lanes_in};
 pub use machine::Instruction;
 pub use notice::Notice;
 pub use openmp::{
-    Boundary, OMPD_HOST_FLAG, OmpEvent, OmpIcv, OmpRegion, OmpState, OmpSubject, OmpTask, OmpTasks,
-    OmpThread, Seat, Wait, serve_ompd,
+    Boundary, Launch, OMPD_HOST_FLAG, OmpEvent, OmpIcv, OmpRegion, OmpState, OmpSubject, OmpTask,
+    OmpTasks, OmpThread, OmpWave, Seat, Wait, serve_ompd,
 };
 pub use settings::{SchedulerLocking, Settings, SignalPolicy};
 pub use sources::{SourceText, Sources};

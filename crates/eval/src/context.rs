@@ -2,7 +2,7 @@
 
 use symbols::{AddressSpace, Frame, ThreadView};
 
-use crate::{Result, Value};
+use crate::{Result, Type, Value};
 
 /// The selected thread and frame, and the debugger's own variables.
 pub trait Context {
@@ -42,6 +42,16 @@ pub trait Context {
     /// If the selected frame is the body of an OpenMP construct, calls `with` on the frame that
     /// opened it, or on `None` if that cannot be found.
     fn with_opener(&self, _with: &mut dyn FnMut(Option<&dyn Context>)) {}
+
+    /// In a wave, HIP's `threadIdx`, `blockIdx`, `blockDim` or `gridDim`.
+    fn coordinates(&self, _name: &str) -> Option<[u32; 3]> {
+        None
+    }
+
+    /// In a wave, the type and bounds that a Fortran variable has where the kernel was launched.
+    fn type_in_launcher(&self, _name: &str) -> Option<Type> {
+        None
+    }
 }
 
 /// A register's contents in one frame.

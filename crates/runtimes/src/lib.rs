@@ -1,6 +1,7 @@
 //! What OMPD does not tell about each OpenMP runtime: its frames, its entry points and its queues.
 #![forbid(unsafe_code)]
 
+pub mod device;
 mod entries;
 mod frames;
 pub mod libgomp;

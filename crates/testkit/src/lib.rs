@@ -4,5 +4,5 @@
 mod program;
 mod run;
 
-pub use program::{Build, Program};
+pub use program::{Build, Program, device_libraries};
 pub use run::{Output, gdb, run, run_with_input};

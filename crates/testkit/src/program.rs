@@ -44,6 +44,21 @@ impl Build {
             .flags(&format!("-foffload-options=-march={architecture}"))
     }
 
+    /// Uses clang, with its flags for OpenMP offloading to `architecture`. Without the option for the
+    /// linker, it crashes at -O0. Debian's device libraries predate gfx942.
+    pub fn clang_offload(self, architecture: &str) -> Self {
+        let runtime = crate::run(Command::new("llvm-config-19").arg("--libdir")).success();
+        let libraries = match architecture {
+            "gfx942" => "-nogpulib -lomptarget.devicertl".into(),
+            _ => format!("--rocm-device-lib-path={}", device_libraries()),
+        };
+        self.compiler("clang-19")
+            .flags(&format!(
+                "-fopenmp --offload-arch={architecture} {libraries} -Wl,-rpath,{runtime}"
+            ))
+            .flags("-Wl,--opt-level=O2 -lm")
+    }
+
     /// Adds GCC's flags for OpenMP on the host alone.
     pub fn openmp(self) -> Self {
         self.flags("-fopenmp -foffload=disable")
@@ -71,6 +86,13 @@ impl Build {
         }
         Program { path, source: self.source, text }
     }
+}
+
+/// The folder of AMD's device libraries.
+pub fn device_libraries() -> String {
+    let files = crate::run(Command::new("dpkg").args(["-L", "rocm-device-libs"])).success();
+    let library = files.lines().find(|file| file.ends_with("/ocml.bc")).unwrap();
+    Path::new(library).parent().unwrap().display().to_string()
 }
 
 /// Beside the test binary's `deps` folder, so that `cargo clean` removes it.

@@ -3,6 +3,7 @@
 mod breakpoint_list;
 mod breakpoints;
 mod compare;
+mod device_openmp;
 mod display;
 mod help;
 mod inferiors;

@@ -54,15 +54,15 @@ fn approve(console: &mut Console, folder: &str) -> Result {
     Ok(())
 }
 
-fn label(console: &Console, thread: ThreadId) -> String {
+pub(super) fn label(console: &Console, thread: ThreadId) -> String {
     console.engine.thread_info(thread).map_or("?".into(), |info| info.label)
 }
 
-fn place(source: &SourceLine) -> String {
+pub(super) fn place(source: &SourceLine) -> String {
     format!("{}:{}", source.file.name, source.line)
 }
 
-fn state_text(state: &OmpState) -> String {
+pub(super) fn state_text(state: &OmpState) -> String {
     let (wait, lock, name) = match state {
         OmpState::Working => return "working".into(),
         OmpState::Idle => return "idle".into(),
@@ -88,6 +88,18 @@ fn state_text(state: &OmpState) -> String {
 }
 
 fn threads(console: &mut Console, _: &str) -> Result {
+    // The GPU's threads can be listed even where the host's runtime cannot be read.
+    let (host, waves) = (host_threads(console), console.engine.omp_waves());
+    match host {
+        _ if waves.is_empty() => return host,
+        Err(cause) => console.warn(&cause.to_string()),
+        Ok(()) => {}
+    }
+    super::device_openmp::list_waves(console, waves);
+    Ok(())
+}
+
+fn host_threads(console: &mut Console) -> Result {
     let mut rows =
         vec![[" ", "Id", "Num", "Size", "Level", "State", "Where"].map(String::from).to_vec()];
     for thread in console.engine.omp_threads()? {
@@ -221,6 +233,7 @@ impl Console {
                 Boundary::HostTarget => "target region, run on the host".into(),
                 Boundary::Runtime(Some(name)) => format!("OpenMP runtime, called as {name}"),
                 Boundary::Runtime(None) => "OpenMP runtime".into(),
+                Boundary::Launch(launch) => super::device_openmp::launch_text(self, &launch),
                 Boundary::Idle => "idle OpenMP worker".into(),
             };
             say!(self, "    -- {text} --");

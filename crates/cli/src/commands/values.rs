@@ -104,6 +104,7 @@ impl Console {
         let context = self.engine.context();
         let value = value.snapshot(&context)?;
         let text = eval::format_value(&value, &context, options)?;
+        super::device_openmp::note_host_frame(self);
         say!(self, "{prefix}${} = {text}", self.engine.record(value));
         Ok(())
     }

@@ -87,28 +87,38 @@ impl Engine {
     pub(super) fn directive_of_call(&self, inferior: u32, call: u64) -> Option<Directive> {
         Entry::named(&self.callee_at(inferior, call)?)?.body()?;
         let loaded = self.inferiors[&inferior].modules.iter().find(|it| it.contains(call))?;
-        let is_body = |&address: &u64| {
-            self.symbol_around(inferior, address)
-                .is_some_and(|(symbol, offset)| offset == 0 && is_outlined(&symbol.name))
-        };
-        let body = (1..=LOOK_BACK).map(|back| call.wrapping_sub(back)).find_map(|at| {
-            // A `lea`, or where addresses are fixed a `mov` of a constant.
-            let constant = || {
-                let word = self.inferiors[&inferior].read_word(at).ok()?;
-                (word & 0xf8 == 0xb8).then_some(word >> 8 & 0xffff_ffff)
-            };
-            let body = self
-                .host_instruction(inferior, at)?
-                .data_address()
-                .or_else(constant)
-                .filter(is_body)?;
-            (self.straight_end(inferior, at, call) == call).then_some(body)
-        })?;
+        let body = self.address_passed(inferior, call, is_outlined)?;
         let function = loaded.module.function_at(loaded.to_file(body))?;
         let mut around = std::iter::successors(function.die().parent(), Die::parent);
         Some(Directive {
             source: directive_line(&loaded.module, loaded.to_file(body))?,
             parent: around.find(|die| die.tag() == dw::DW_TAG_subprogram),
+        })
+    }
+
+    /// The address of a symbol with a fitting name that is loaded on the way to `call`.
+    pub(super) fn address_passed(
+        &self,
+        inferior: u32,
+        call: u64,
+        is_named: fn(&str) -> bool,
+    ) -> Option<u64> {
+        let is_wanted = |&address: &u64| {
+            self.symbol_around(inferior, address)
+                .is_some_and(|(symbol, offset)| offset == 0 && is_named(&symbol.name))
+        };
+        (1..=LOOK_BACK).map(|back| call.wrapping_sub(back)).find_map(|at| {
+            // A `lea`, or where addresses are fixed a `mov` of a constant.
+            let constant = || {
+                let word = self.inferiors[&inferior].read_word(at).ok()?;
+                (word & 0xf8 == 0xb8).then_some(word >> 8 & 0xffff_ffff)
+            };
+            let passed = self
+                .host_instruction(inferior, at)?
+                .data_address()
+                .or_else(constant)
+                .filter(is_wanted)?;
+            (self.straight_end(inferior, at, call) == call).then_some(passed)
         })
     }
 

@@ -37,6 +37,8 @@ pub enum Boundary {
     Runtime(Option<String>),
     /// The thread is a worker that waits for a region.
     Idle,
+    /// The launch of the kernel that a wave runs.
+    Launch(super::Launch),
 }
 
 #[derive(Default)]
@@ -49,18 +51,19 @@ struct Logical {
     whole: Option<Whole>,
 }
 
-struct Whole {
-    frames: Vec<(StackFrame, Vec<Boundary>)>,
+#[derive(Default)]
+pub(super) struct Whole {
+    pub frames: Vec<(StackFrame, Vec<Boundary>)>,
     /// The physical frame after the last, which may be an error.
-    end: Option<(ThreadId, usize)>,
+    pub end: Option<(ThreadId, usize)>,
 }
 
 impl Whole {
-    fn add_frames(&mut self, frames: &[StackFrame]) {
+    pub fn add_frames(&mut self, frames: &[StackFrame]) {
         self.frames.extend(frames.iter().map(|frame| (frame.clone(), Vec::new())));
     }
 
-    fn add(&mut self, boundary: Boundary) {
+    pub fn add(&mut self, boundary: Boundary) {
         if let Some((_, boundaries)) = self.frames.last_mut() {
             boundaries.push(boundary);
         }
@@ -123,10 +126,13 @@ impl Engine {
         level: usize,
         with: impl FnOnce(&Whole) -> T,
     ) -> Option<T> {
-        self.openmp_process(thread.inferior).filter(|_| !thread.is_wave())?;
+        (thread.is_wave() || self.openmp_process(thread.inferior).is_some()).then_some(())?;
         let (of, mut cache) = ((thread, self.stamp(thread)), self.openmp.logical.0.borrow_mut());
         cache.take_if(|logical| logical.of != of);
         let logical = cache.get_or_insert(Logical { of, plain: 0, whole: None });
+        if thread.is_wave() && logical.whole.is_none() {
+            logical.whole = Some(self.follow_launcher(thread)?);
+        }
         let physical = |level| Some(self.unfiltered_frame(thread, level).ok()??.frame);
         while logical.whole.is_none() && logical.plain <= level {
             let callee = logical.plain.checked_sub(1).and_then(physical);
@@ -138,7 +144,7 @@ impl Engine {
         logical.whole.as_ref().map(with)
     }
 
-    fn follow_openers(&self, mut thread: ThreadId) -> Whole {
+    pub(super) fn follow_openers(&self, mut thread: ThreadId) -> Whole {
         let mut whole = Whole { frames: Vec::new(), end: None };
         let league = self
             .openmp_process(thread.inferior)

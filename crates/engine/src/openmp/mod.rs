@@ -1,6 +1,7 @@
-//! OpenMP on the host: teams and tasks through OMPD, the logical stack, and catchpoints.
+//! OpenMP: teams and tasks through OMPD, the logical stack, and catchpoints.
 
 mod catch;
+mod device;
 mod directive;
 mod logical;
 mod outline;
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 pub use catch::{OmpEvent, OmpSubject};
+pub use device::{Launch, OmpWave};
 pub use logical::Boundary;
 pub use report::{OmpIcv, OmpRegion, OmpState, OmpTask, OmpTasks, OmpThread};
 pub use runtimes::Wait;
@@ -31,6 +33,7 @@ pub(crate) struct OpenMp {
     hooks: BTreeMap<u32, catch::Hooks>,
     outlines: outline::Cache,
     logical: logical::Cache,
+    launches: device::Cache,
     /// Why a stack could not be followed, and the last such reason that the user was given.
     complaint: RefCell<Option<String>>,
     told: Option<String>,

@@ -91,7 +91,10 @@ impl Engine {
         frame: Option<&Frame>,
         name: &str,
     ) -> Option<i64> {
-        let name = name.strip_prefix("_omp_").filter(|_| !id.is_wave())?;
+        let name = name.strip_prefix("_omp_")?;
+        if id.is_wave() {
+            return self.wave_variable(id, frame, name);
+        }
         // While a condition is tested, other threads may be changing the teams that are read.
         self.read_omp_variable(id, frame, name).or_else(|| {
             self.stop_all().ok()?;

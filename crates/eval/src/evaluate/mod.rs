@@ -4,6 +4,7 @@ mod abi;
 mod arithmetic;
 mod call;
 mod convert;
+mod device;
 mod dollar;
 mod fortran;
 mod intrinsics;
@@ -112,7 +113,10 @@ impl<'a> Evaluator<'a> {
     fn bound(&self, binding: Binding) -> Result<Value> {
         let env = self.env;
         match binding {
-            Binding::Variable { die, ty, .. } => Value::of_variable(&die, &ty, env),
+            Binding::Variable { die, ty, .. } => {
+                self.mapped_dummy(&die, &ty).unwrap_or_else(|| Value::of_variable(&die, &ty, env))
+            }
+            Binding::Coordinates(name) => self.coordinates(name),
             Binding::Constant(value) => Ok(value),
             Binding::Functions(dies) => {
                 let mut functions = dies.iter().map(|die| self.function(die));

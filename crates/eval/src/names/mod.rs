@@ -43,6 +43,8 @@ pub(crate) enum Binding {
         scope: Option<Die>,
     },
     Constant(Value),
+    /// HIP's `threadIdx` or one of its kin.
+    Coordinates(&'static str),
     /// Overloads.
     Functions(Vec<Die>),
     Symbol {
@@ -156,7 +158,10 @@ impl<'a> Names<'a> {
         let found = match split_qualified(name) {
             (Some(qualifier), last) => self.qualified(qualifier, last),
             (None, _) => {
-                let found = self.local(name).or_else(|| self.visible(name));
+                let found = self
+                    .local(name)
+                    .or_else(|| self.coordinates(name))
+                    .or_else(|| self.visible(name));
                 let found = found
                     .filter(|binding| !binding.is_misdescribed(name))
                     .or_else(|| self.symbol(name));
@@ -169,10 +174,10 @@ impl<'a> Names<'a> {
 
     /// Whether `name` is data, and so neither a type nor a template.
     pub(crate) fn is_object(&self, name: &str) -> bool {
-        use Binding::{Constant, OfThis, Symbol, Variable};
+        use Binding::{Constant, Coordinates, OfThis, Symbol, Variable};
         matches!(
             self.lookup(name),
-            Ok(Variable { .. } | Constant(_) | Symbol { .. } | OfThis { .. })
+            Ok(Variable { .. } | Constant(_) | Coordinates(_) | Symbol { .. } | OfThis { .. })
         )
     }
 
@@ -232,6 +237,22 @@ impl<'a> Names<'a> {
             }
             None => self.env.frame().map(|frame| frame.scopes()).unwrap_or_default(),
         })
+    }
+
+    /// HIP's headers declare these as empty objects, whose members the compiler turns into calls.
+    fn coordinates(&self, name: &str) -> Option<Binding> {
+        let name =
+            ["threadIdx", "blockIdx", "blockDim", "gridDim"].into_iter().find(|it| *it == name)?;
+        let is_programs = |die: &Die| {
+            !Type::of(die)
+                .stripped()
+                .own_name()
+                .is_some_and(|name| name.to_lowercase().starts_with("__hip"))
+        };
+        let is_on_gpu = self.scopes().first()?.die.module().gpu_name().is_some();
+        let is_taken = || matches!(self.visible(name), Some(Binding::Variable { die, .. }) if is_programs(&die));
+        (is_on_gpu && self.env.language == Language::Cpp && !is_taken())
+            .then_some(Binding::Coordinates(name))
     }
 
     fn local(&self, name: &str) -> Option<Binding> {

@@ -165,6 +165,12 @@ impl Type {
         Self::integer(&format!("{}int{}_t", if signed { "" } else { "u" }, size * 8), size, signed)
     }
 
+    /// The type of HIP's `threadIdx` and its kin.
+    pub(crate) fn dim3() -> Self {
+        let members = ["x", "y", "z"].map(|name| (name.into(), Self::unsigned()));
+        Self::new(Some("dim3"), 12, Kind::Record(Record::builtin(12, 4, members.into())))
+    }
+
     fn vector(self, count: u64) -> Self {
         Array { flavor: Flavor::Vector, ..Array::new(self, Extent::Known(count)) }.into()
     }
@@ -181,7 +187,7 @@ impl Type {
                     count => (format!("v{count}_{name}"), element.vector(count)),
                 }
             });
-        let record = Record::union_of(size, views.collect());
+        let record = Record::builtin(size, 0, views.collect());
         Self::new(Some(&format!("vec{}", size * 8)), size, Kind::Record(record))
     }
 }

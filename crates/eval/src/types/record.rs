@@ -138,17 +138,19 @@ impl Record {
         Self { key, die: Some(die.clone()), layout: OnceLock::new(), paths: Mutex::default() }
     }
 
-    pub(super) fn union_of(size: u64, members: Vec<(String, Type)>) -> Self {
-        let member = |(name, ty)| Member {
+    /// A record of the debugger's own, whose members lie `step` bytes apart: at none, a union.
+    pub(super) fn builtin(size: u64, step: u64, members: Vec<(String, Type)>) -> Self {
+        let key = if step == 0 { RecordKey::Union } else { RecordKey::Struct };
+        let member = |(index, (name, ty)): (u64, _)| Member {
             name,
             role: Role::Field,
-            position: Position::Bits(0),
+            position: Position::Bits(8 * step * index),
             bits: None,
             source: Source::Builtin(ty),
         };
         let layout =
-            Layout { definition: None, size, members: members.into_iter().map(member).collect() };
-        Self { key: RecordKey::Union, die: None, layout: layout.into(), paths: Mutex::default() }
+            Layout { definition: None, size, members: (0..).zip(members).map(member).collect() };
+        Self { key, die: None, layout: layout.into(), paths: Mutex::default() }
     }
 
     fn layout(&self) -> &Layout {

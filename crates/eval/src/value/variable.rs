@@ -27,6 +27,17 @@ impl Value {
     }
 
     pub(crate) fn of_variable(die: &Die, ty: &Type, env: &Env) -> Result<Self> {
+        if let Some(target) = ty.target().filter(|_| is_captured_by_address(die)) {
+            let pointer = Self::of_described(die, ty, env)?;
+            return match pointer.bits(env) {
+                Ok(_) => pointer.pointee(env),
+                Err(_) => Ok(Self::located(target.clone(), Location::unavailable())),
+            };
+        }
+        Self::of_described(die, ty, env)
+    }
+
+    fn of_described(die: &Die, ty: &Type, env: &Env) -> Result<Self> {
         let location = match die.location(&env.dwarf()) {
             Err(_) if env.dry.get() => return Ok(Self::placeholder(ty.clone())),
             location => location?,
@@ -70,11 +81,24 @@ impl Value {
     pub(crate) fn at_entry(parameter: &Die, env: &Env) -> Result<Self> {
         let ty = Type::of(parameter);
         // For these the register held an address, and what was there may have changed.
-        if ty.is_reference() || ty.as_array().is_some() && !ty.is_vector() {
+        if ty.is_reference()
+            || is_captured_by_address(parameter)
+            || ty.as_array().is_some() && !ty.is_vector()
+        {
             return Ok(Self::located(ty, Location::unavailable()));
         }
         Ok(Self::located(ty, parameter.entry_location(&env.dwarf())?))
     }
+}
+
+/// In a kernel, clang passes a region the variables that it shares as `restrict` pointers of the same
+/// name. It takes that qualifier off the program's own pointers.
+fn is_captured_by_address(variable: &Die) -> bool {
+    let is_body = |function: Die| function.name().is_some_and(|name| name.ends_with("_debug__"));
+    variable.tag() == dw::DW_TAG_formal_parameter
+        && variable.module().gpu_name().is_some()
+        && variable.type_die().is_some_and(|ty| ty.tag() == dw::DW_TAG_restrict_type)
+        && variable.parent().is_some_and(is_body)
 }
 
 /// The frame of the function that `variable` belongs to, if that is not the selected one.

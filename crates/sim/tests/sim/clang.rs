@@ -1,7 +1,6 @@
 //! LLVM's OpenMP runtime, with programs that clang compiled.
 
 use std::path::Path;
-use std::process::Command;
 
 use gpu::Backend;
 use sim::{Config, Simulator};
@@ -10,27 +9,8 @@ use testkit::Build;
 use crate::harness::{ABORTED, command_on, run};
 use crate::results::agrees_with_host;
 
-/// The folder of AMD's device libraries.
-pub fn device_libraries() -> String {
-    let files = testkit::run(Command::new("dpkg").args(["-L", "rocm-device-libs"])).success();
-    let library = files.lines().find(|file| file.ends_with("/ocml.bc")).unwrap();
-    Path::new(library).parent().unwrap().display().to_string()
-}
-
-/// Without the option for the linker, clang crashes at -O0. Debian's device libraries predate gfx942.
 pub fn clang(source: impl AsRef<Path>, architecture: &str, flags: &str) -> Build {
-    let runtime = testkit::run(Command::new("llvm-config-19").arg("--libdir")).success();
-    let libraries = match architecture {
-        "gfx942" => "-nogpulib -lomptarget.devicertl".into(),
-        _ => format!("--rocm-device-lib-path={}", device_libraries()),
-    };
-    let offload =
-        format!("-fopenmp --offload-arch={architecture} {libraries} -Wl,-rpath,{runtime}");
-    Build::new(source)
-        .compiler("clang-19")
-        .flags(&offload)
-        .flags("-Wl,--opt-level=O2 -lm")
-        .flags(flags)
+    Build::new(source).clang_offload(architecture).flags(flags)
 }
 
 #[test]

@@ -7,7 +7,6 @@ use gpu::Backend;
 use sim::{Config, Simulator};
 use testkit::Build;
 
-use crate::clang::device_libraries;
 use crate::harness::{ABORTED, command_on, run};
 
 fn folder(name: &str) -> String {
@@ -33,7 +32,7 @@ fn hip_6() {
             // The headers are Debian's, since conda-forge has none, and they need Debian's `hip.bc`.
             .flags(&format!(
                 "--hip-device-lib-path=/ --hip-device-lib={}/hip.bc",
-                device_libraries()
+                testkit::device_libraries()
             ))
             .flags(&format!("-L{hip}/lib -Wl,-rpath,{hip}/lib -lamdhip64 -lstdc++"))
             .compile();

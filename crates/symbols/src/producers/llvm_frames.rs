@@ -204,7 +204,7 @@ impl Moves {
             self.are_all_lanes_on &= first & !1 != isa::register::EXEC;
         }
         if name == "s_swappc_b64" {
-            self.scalars[..usize::from(STACK_POINTER)].fill(None);
+            self.pass_call();
         }
         let is_all = instruction.sources[0] == Operand::Integer(-1);
         if name.contains("saveexec") || name.starts_with("v_cmpx") {
@@ -213,6 +213,22 @@ impl Moves {
             && instruction.result == Operand::Scalar(isa::register::EXEC, 2)
         {
             self.are_all_lanes_on = is_all;
+        }
+    }
+
+    /// A callee may change the low registers, unless the compiler has seen that it does not. That must
+    /// be so where one holds the only copy of the frame pointer or the return address, and then it
+    /// is so for every function that is called meanwhile.
+    fn pass_call(&mut self) {
+        let before = self.scalars;
+        for register in 0..STACK_POINTER {
+            let Some(held) = before[usize::from(register)] else { continue };
+            let is_only_copy = held.register >= LINK
+                && before.iter().filter(|other| **other == Some(held)).count() == 1
+                && !self.homes().any(|(_, vector)| vector.lanes.values().any(|it| *it == held));
+            if held.register != register && !is_only_copy {
+                self.scalars[usize::from(register)] = None;
+            }
         }
     }
 

@@ -93,7 +93,10 @@ impl Physical {
             .or_else(|| Some(module.symbol_at(address)?.address))
             .or(self.rules.start);
         self.entry = entry.map_or(self.pc, |entry| loaded.to_loaded(entry));
-        let has_descriptor = |name: String| !module.symbols_named(&(name + ".kd")).is_empty();
+        // GCC moves a kernel's unlikely paths to a symbol of their own.
+        let has_descriptor = |name: String| {
+            !module.symbols_named(&format!("{}.kd", name.trim_end_matches(".cold"))).is_empty()
+        };
         self.is_kernel =
             on_gpu && module.symbol_at(address).is_some_and(|s| has_descriptor(s.name));
     }
@@ -196,6 +199,10 @@ impl Physical {
         let registers = self.caller_registers(view).map_err(unknown)?;
         let pc = registers.home(PC, true).read_number(view, 8).map_err(unknown)? as u64;
         let mut caller = Self::new(view, pc, registers, !self.rules.is_signal);
+        let is_same = caller.pc == self.pc && caller.cfa.as_ref().ok() == self.cfa.as_ref().ok();
+        if is_same && view.architecture() == Architecture::Amdgpu {
+            return Err(stop("previous frame identical to this frame (corrupt stack?)"));
+        }
         caller.level = self.level + 1;
         caller.signals = self.signals + u32::from(self.rules.is_signal);
         if let (Ok((_, inner)), Ok((_, outer))) = (&self.cfa, &caller.cfa)

@@ -6,7 +6,7 @@ use crate::harness::debug;
 
 const RESULT: &str = "first 95 -1 last 96";
 
-fn lanes() -> Program {
+pub fn lanes() -> Program {
     Build::new("lanes.hip").compiler("hipcc").flags("-O0 --offload-arch=gfx906").compile()
 }
 

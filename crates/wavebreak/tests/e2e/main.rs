@@ -4,6 +4,7 @@ mod attaching;
 mod basics;
 mod cores;
 mod debug_info;
+mod device_openmp;
 mod differential;
 mod harness;
 mod lanes;

@@ -208,11 +208,12 @@ fn with_the_gpu_off_the_host_version_of_a_kernel_stops() {
 
 #[test]
 fn gccs_abort_stops_the_wave() {
-    let program = kernels("-O0");
+    let program = kernels("-O2");
     debug(&program, "run abort \n bt").has(&format!(
         "Thread … received signal SIGABRT, Aborted.
          [Switching to thread … (AMDGPU Wave …)]
-         #… give_up._omp_fn.0 () at …{}",
+         #1  0x… in give_up._omp_fn.0 () at …{}
+         -- target region, launched by thread 1 --",
         program.at("abort")
     ));
 }
