@@ -193,7 +193,7 @@ impl Instruction {
             Encoding::Smem => self.decode_smem(bits),
             Encoding::Ds => self.decode_ds(bits),
             Encoding::Flat => self.decode_flat(bits),
-            Encoding::Mubuf => self.decode_mubuf(bits),
+            Encoding::Mubuf | Encoding::Mtbuf => self.decode_buffer(bits),
             _ => self.decode_scalar(bits),
         }
     }
@@ -474,8 +474,10 @@ impl Instruction {
         Some(())
     }
 
-    fn decode_mubuf(&mut self, bits: Bits) -> Option<()> {
-        let (glc, scc) = (bits.flag(14), bits.flag(15) && self.arch >= Arch::Gfx90a);
+    fn decode_buffer(&mut self, bits: Bits) -> Option<()> {
+        let typed = self.encoding == Encoding::Mtbuf;
+        let [scc, slc] = if typed { [53, 54] } else { [15, 17] }.map(|bit| bits.flag(bit));
+        let (glc, scc) = (bits.flag(14), scc && self.arch >= Arch::Gfx90a);
         if self.row.sources[0] == Type::No {
             if self.arch >= Arch::Gfx942 && self.row.archs != crate::Archs::ALL {
                 (self.addressing.glc, self.addressing.scc) = (glc, scc);
@@ -490,8 +492,9 @@ impl Instruction {
             indexed: bits.flag(13),
             glc,
             scc,
-            lds: bits.flag(16),
-            slc: bits.flag(17),
+            slc,
+            lds: !typed && bits.flag(16),
+            format: typed.then(|| (bits.field(19, 4) as u8, bits.field(23, 3) as u8)),
             ..Addressing::default()
         };
         let address = [Type::No, Type::B32, Type::B32, Type::B64][bits.field(12, 2) as usize];

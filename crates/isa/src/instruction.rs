@@ -163,6 +163,8 @@ pub struct Addressing {
     pub indexed: bool,
     /// Whether the first source holds an offset into the buffer, after any index.
     pub offset_in_vgpr: bool,
+    /// The data format and the number format of a typed buffer instruction, as encoded.
+    pub format: Option<(u8, u8)>,
     /// Globally coherent; an atomic operation returns the old value.
     pub glc: bool,
     /// System-level coherent.

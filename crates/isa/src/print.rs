@@ -18,7 +18,9 @@ impl Display for Instruction {
             }
             Encoding::Mai => self.print_matrix(line),
             Encoding::Smem => self.print_smem(line),
-            Encoding::Ds | Encoding::Flat | Encoding::Mubuf => self.print_memory(line),
+            Encoding::Ds | Encoding::Flat | Encoding::Mubuf | Encoding::Mtbuf => {
+                self.print_memory(line)
+            }
             _ => self.print_scalar(line),
         }
     }
@@ -202,7 +204,7 @@ impl Instruction {
         let or_off = |operand: Operand| operand.display(Type::B32);
         let result = if addressing.lds { Operand::None } else { self.result };
         match self.encoding {
-            Encoding::Mubuf => {
+            Encoding::Mubuf | Encoding::Mtbuf => {
                 line.operand(if addressing.lds { result } else { self.data() }, Type::B32)?;
                 let rest = [self.sources[0], addressing.base, addressing.scalar_offset];
                 rest.into_iter().try_for_each(|operand| line.item(or_off(operand)))?;
@@ -220,6 +222,7 @@ impl Instruction {
                 self.sources.into_iter().try_for_each(|source| line.operand(source, Type::B32))?;
             }
         }
+        addressing.format.map_or(Ok(()), |format| print_format(line, format))?;
         line.option(addressing.indexed, "idxen")?;
         line.option(addressing.offset_in_vgpr, "offen")?;
         match self.row.form {
@@ -243,6 +246,20 @@ impl Instruction {
         let set = [self.addressing.glc, self.addressing.slc, self.addressing.scc];
         set.into_iter().zip(names).try_for_each(|(set, name)| line.option(set, name))
     }
+}
+
+/// One normalised byte is the default, and each part of it is left out.
+fn print_format(line: &mut Line, (data, number): (u8, u8)) -> Result {
+    const DATA: &str = "INVALID 8 16 8_8 32 16_16 10_11_11 11_11_10 10_10_10_2 2_10_10_10 8_8_8_8 \
+                        32_32 16_16_16_16 32_32_32 32_32_32_32 RESERVED_15";
+    const NUMBER: &str = "UNORM SNORM USCALED SSCALED UINT SINT RESERVED_6 FLOAT";
+    let parts = [("DATA", DATA, data, 1), ("NUM", NUMBER, number, 0)].into_iter();
+    let shown = parts.filter_map(|(part, names, value, default)| {
+        let name = names.split(' ').nth(value.into()).filter(|_| value != default)?;
+        Some(format!("BUF_{part}_FORMAT_{name}"))
+    });
+    let shown: Vec<_> = shown.collect();
+    line.option(!shown.is_empty(), format_args!("format:[{}]", shown.join(",")))
 }
 
 fn print_counters(line: &mut Line, bits: u16) -> Result {

@@ -19,6 +19,9 @@ pub(crate) struct Target {
     pub(crate) simd: Simd,
 }
 
+/// The usual value of [`FloatMode::rounding`].
+pub(crate) const NEAREST: u32 = 0;
+
 /// The bits of MODE that translation depends on.
 #[derive(Clone, Copy)]
 pub(crate) struct FloatMode(pub(crate) u32);
@@ -36,8 +39,9 @@ impl FloatMode {
         self.0 >> (lowest + if matches!(ty, Type::F32 | Type::F32x2) { 0 } else { 2 }) & 3
     }
 
-    pub(crate) fn rounds_to_nearest(self, ty: Type) -> bool {
-        !ty.is_float() || self.field(0, ty) == 0
+    /// How a result of type `ty` is rounded: to nearest, up, down or toward zero.
+    pub(crate) fn rounding(self, ty: Type) -> u32 {
+        if ty.is_float() { self.field(0, ty) } else { NEAREST }
     }
 
     pub(crate) fn flushes_source(self, ty: Type) -> bool {
@@ -141,7 +145,8 @@ impl Builder {
             Opcode::Ds(opcode) => semantics::lds::ds(self, instruction, opcode),
             Opcode::Flat(_) => semantics::vector_memory::flat(self, instruction),
             Opcode::Mubuf(opcode) => semantics::vector_memory::mubuf(self, instruction, opcode),
-            Opcode::Vintrp(_) | Opcode::Mtbuf(_) | Opcode::Mimg(_) | Opcode::Exp(_) => None,
+            Opcode::Mtbuf(_) => semantics::vector_memory::buffer(self, instruction),
+            Opcode::Vintrp(_) | Opcode::Mimg(_) | Opcode::Exp(_) => None,
         }
     }
 

@@ -9,27 +9,6 @@ table! {
 }
 
 table! {
-    /// Typed buffers.
-    Mtbuf:
-    0 tbuffer_load_format_x Opaque;
-    1 tbuffer_load_format_xy Opaque;
-    2 tbuffer_load_format_xyz Opaque;
-    3 tbuffer_load_format_xyzw Opaque;
-    4 tbuffer_store_format_x Opaque;
-    5 tbuffer_store_format_xy Opaque;
-    6 tbuffer_store_format_xyz Opaque;
-    7 tbuffer_store_format_xyzw Opaque;
-    8 tbuffer_load_format_d16_x Opaque;
-    9 tbuffer_load_format_d16_xy Opaque;
-    10 tbuffer_load_format_d16_xyz Opaque;
-    11 tbuffer_load_format_d16_xyzw Opaque;
-    12 tbuffer_store_format_d16_x Opaque;
-    13 tbuffer_store_format_d16_xy Opaque;
-    14 tbuffer_store_format_d16_xyz Opaque;
-    15 tbuffer_store_format_d16_xyzw Opaque;
-}
-
-table! {
     /// Images.
     Mimg:
     0 image_load Opaque if UP_TO_GFX90A;

@@ -321,22 +321,22 @@ table! {
 table! {
     /// Memory through a buffer descriptor.
     Mubuf:
-    0 buffer_load_format_x Plain [B32 = B32];
-    1 buffer_load_format_xy Plain [B64 = B32];
-    2 buffer_load_format_xyz Plain [B96 = B32];
-    3 buffer_load_format_xyzw Plain [B128 = B32];
-    4 buffer_store_format_x Plain [No = B32 B32];
-    5 buffer_store_format_xy Plain [No = B32 B64];
-    6 buffer_store_format_xyz Plain [No = B32 B96];
-    7 buffer_store_format_xyzw Plain [No = B32 B128];
-    8 buffer_load_format_d16_x Plain [B32 = B32];
-    9 buffer_load_format_d16_xy Plain [B32 = B32];
-    10 buffer_load_format_d16_xyz Plain [B64 = B32];
-    11 buffer_load_format_d16_xyzw Plain [B64 = B32];
-    12 buffer_store_format_d16_x Plain [No = B32 B32];
-    13 buffer_store_format_d16_xy Plain [No = B32 B32];
-    14 buffer_store_format_d16_xyz Plain [No = B32 B64];
-    15 buffer_store_format_d16_xyzw Plain [No = B32 B64];
+    0 buffer_load_format_x LoadFormat(1, Whole) [B32 = B32];
+    1 buffer_load_format_xy LoadFormat(2, Whole) [B64 = B32];
+    2 buffer_load_format_xyz LoadFormat(3, Whole) [B96 = B32];
+    3 buffer_load_format_xyzw LoadFormat(4, Whole) [B128 = B32];
+    4 buffer_store_format_x StoreFormat(1, Whole) [No = B32 B32];
+    5 buffer_store_format_xy StoreFormat(2, Whole) [No = B32 B64];
+    6 buffer_store_format_xyz StoreFormat(3, Whole) [No = B32 B96];
+    7 buffer_store_format_xyzw StoreFormat(4, Whole) [No = B32 B128];
+    8 buffer_load_format_d16_x LoadFormat(1, U16Low) [B32 = B32];
+    9 buffer_load_format_d16_xy LoadFormat(2, U16Low) [B32 = B32];
+    10 buffer_load_format_d16_xyz LoadFormat(3, U16Low) [B64 = B32];
+    11 buffer_load_format_d16_xyzw LoadFormat(4, U16Low) [B64 = B32];
+    12 buffer_store_format_d16_x StoreFormat(1, U16Low) [No = B32 B32];
+    13 buffer_store_format_d16_xy StoreFormat(2, U16Low) [No = B32 B32];
+    14 buffer_store_format_d16_xyz StoreFormat(3, U16Low) [No = B32 B64];
+    15 buffer_store_format_d16_xyzw StoreFormat(4, U16Low) [No = B32 B64];
     16 buffer_load_ubyte Load(U8) [B32 = B32];
     17 buffer_load_sbyte Load(I8) [B32 = B32];
     18 buffer_load_ushort Load(U16) [B32 = B32];
@@ -359,8 +359,8 @@ table! {
     35 buffer_load_sbyte_d16_hi Load(I8High) [B32 = B32];
     36 buffer_load_short_d16 Load(U16Low) [B32 = B32];
     37 buffer_load_short_d16_hi Load(U16High) [B32 = B32];
-    38 buffer_load_format_d16_hi_x Plain [B32 = B32];
-    39 buffer_store_format_d16_hi_x Plain [No = B32 B32];
+    38 buffer_load_format_d16_hi_x LoadFormat(1, U16High) [B32 = B32];
+    39 buffer_store_format_d16_hi_x StoreFormat(1, U16High) [No = B32 B32];
     40 buffer_wbl2 Plain if FROM_GFX90A;
     41 buffer_invl2 Plain if GFX90A;
     41 buffer_inv Plain if FROM_GFX942;
@@ -398,4 +398,25 @@ table! {
     106 buffer_atomic_xor_x2 Atomic(Xor) [B64 = B32 B64];
     107 buffer_atomic_inc_x2 Atomic(Increment) [B64 = B32 B64];
     108 buffer_atomic_dec_x2 Atomic(Decrement) [B64 = B32 B64];
+}
+
+table! {
+    /// Memory through a buffer descriptor, in a format that the instruction names.
+    Mtbuf:
+    0 tbuffer_load_format_x LoadFormat(1, Whole) [B32 = B32];
+    1 tbuffer_load_format_xy LoadFormat(2, Whole) [B64 = B32];
+    2 tbuffer_load_format_xyz LoadFormat(3, Whole) [B96 = B32];
+    3 tbuffer_load_format_xyzw LoadFormat(4, Whole) [B128 = B32];
+    4 tbuffer_store_format_x StoreFormat(1, Whole) [No = B32 B32];
+    5 tbuffer_store_format_xy StoreFormat(2, Whole) [No = B32 B64];
+    6 tbuffer_store_format_xyz StoreFormat(3, Whole) [No = B32 B96];
+    7 tbuffer_store_format_xyzw StoreFormat(4, Whole) [No = B32 B128];
+    8 tbuffer_load_format_d16_x LoadFormat(1, U16Low) [B32 = B32];
+    9 tbuffer_load_format_d16_xy LoadFormat(2, U16Low) [B32 = B32];
+    10 tbuffer_load_format_d16_xyz LoadFormat(3, U16Low) [B64 = B32];
+    11 tbuffer_load_format_d16_xyzw LoadFormat(4, U16Low) [B64 = B32];
+    12 tbuffer_store_format_d16_x StoreFormat(1, U16Low) [No = B32 B32];
+    13 tbuffer_store_format_d16_xy StoreFormat(2, U16Low) [No = B32 B32];
+    14 tbuffer_store_format_d16_xyz StoreFormat(3, U16Low) [No = B32 B64];
+    15 tbuffer_store_format_d16_xyzw StoreFormat(4, U16Low) [No = B32 B64];
 }

@@ -74,8 +74,8 @@ encodings! {
     vector: Vop2 Vop1 Vop3 Vop3p;
     matrix: Mai;
     compare: Vopc;
-    memory: Smem Ds Flat Mubuf;
-    graphics: Vintrp Mtbuf Mimg Exp;
+    memory: Smem Ds Flat Mubuf Mtbuf;
+    graphics: Vintrp Mimg Exp;
 }
 
 impl Encoding {
@@ -223,6 +223,10 @@ pub enum Form {
     Load(Part),
     /// A store.
     Store(Part),
+    /// A load that converts so many components, each to a register or to a half, from this one on.
+    LoadFormat(u8, Part),
+    /// The same for a store.
+    StoreFormat(u8, Part),
     /// An atomic operation.
     Atomic(Atomic),
     /// An atomic operation on so many words, whose datum is in LDS too.

@@ -36,7 +36,7 @@ const LAYOUTS: &[(u64, u32, u64, u64)] = &[
     (0x007f_0000_dc00_4000, 18, 64, 0xff80_ffff_0203_3fff),
     (0x007f_0000_dc00_8000, 18, 128, 0xff80_ffff_0203_3fff),
     (0xe000_0000, 18, 128, 0xff9f_ffff_0003_ffff),
-    (0xe800_0000, 15, 16, 0xff1f_ffff_01f8_7fff),
+    (0xe800_0000, 15, 16, 0xffff_ffff_03f8_7fff),
     (0xf000_1100, 18, 128, 0x001f_ffff_0000_0000),
     (0xf000_1300, 18, 32, 0x001f_ffff_0000_0000),
     (0xc400_0000, 0, 1, 0xffff_ffff_0000_000f),
@@ -116,7 +116,7 @@ fn writes_a_constant(text: &str) -> bool {
 /// LLVM shows much that is invalid, so only what it also assembles counts.
 fn valid_instructions(arch: Arch) -> BTreeMap<Vec<u8>, String> {
     let texts = disassemble(arch, candidates()).into_values();
-    let is_for_textures = |text: &str| text.starts_with("buffer_") && text.ends_with(" tfe");
+    let is_for_textures = |text: &str| text.contains("buffer_") && text.ends_with(" tfe");
     let texts =
         texts.filter(|it| !it.contains("/*") && !writes_a_constant(it) && !is_for_textures(it));
     let source: String = texts.map(|text| text + "\n").collect();

@@ -132,10 +132,15 @@ pub(super) fn masked_differences(a: u32, reference: u32) -> u32 {
 }
 
 /// Adds `differences` of four overlapping windows of `a` to the four halves of `sums`.
-pub(super) fn quad_differences(a: u64, sums: u64, differences: impl Fn(u32) -> u32) -> u64 {
+pub(super) fn quad_differences(
+    a: u64,
+    sums: u64,
+    add: fn(u16, u16) -> u16,
+    differences: impl Fn(u32) -> u32,
+) -> u64 {
     let sum = |index: u32| {
         let window = differences((a >> (8 * index)) as u32) as u16;
-        u64::from(window.wrapping_add((sums >> (16 * index)) as u16)) << (16 * index)
+        u64::from(add(window, (sums >> (16 * index)) as u16)) << (16 * index)
     };
     (0..4).map(sum).sum()
 }

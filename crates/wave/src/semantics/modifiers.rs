@@ -6,11 +6,11 @@ use isa::opcodes::{Vop1, Vop2, Vop3};
 use isa::{Form, Instruction, Opcode, Select, Type, Unused};
 
 use super::float::{clamp, each_half, flush, scale};
-use super::{compare, crosslane, integer, vector};
+use super::{compare, crosslane, integer, rounding, vector};
 use crate::block::Action;
 use crate::lanes::plain;
 use crate::registers::{Slot, Source, Temporary};
-use crate::translate::{Builder, slot};
+use crate::translate::{Builder, NEAREST, slot};
 
 pub(super) fn half(high: bool) -> Select {
     Select { offset: if high { 16 } else { 0 }, width: 16 }
@@ -55,7 +55,6 @@ fn arithmetic(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
     let compares = matches!(row.opcode, Opcode::Vopc(_));
     let is_pair = matches!(row.result, Type::F16x2 | Type::F32x2);
     (!is_pair || !modifiers.clamp && modifiers.omod == 0).then_some(())?;
-    (compares || builder.rounds_to_nearest(instruction)).then_some(())?;
     // The manuals do not say what a change of sign does to a pair.
     (row.sources[0] != Type::F16x2 || modifiers.neg | modifiers.abs == 0).then_some(())?;
     let mut sources = builder.sources(instruction)?;
@@ -77,7 +76,12 @@ fn arithmetic(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
         }
         builder.emit(action, result, &sources).flag = result;
     } else {
-        let action = builder.kernel(instruction, row.opcode, row.result)?;
+        let action = match builder.mode.rounding(row.result) {
+            NEAREST => builder.kernel(instruction, row.opcode, row.result)?,
+            // Scaling the result could round it again.
+            _ if modifiers.omod != 0 => return None,
+            direction => rounding::kernel(direction, row.opcode)?,
+        };
         let part = result_part(instruction);
         let whole = if part.is_some() { Temporary::Result.slot() } else { result };
         builder.emit(action, whole, &sources).flag = slot(instruction.carry);
@@ -158,11 +162,6 @@ macro_rules! for_float {
 
 /// Steps on the active lanes. Each uses `temporary` only if it has something to do.
 impl Builder {
-    /// Other ways of rounding are not modelled.
-    pub(super) fn rounds_to_nearest(&self, instruction: &Instruction) -> bool {
-        self.mode.rounds_to_nearest(instruction.row.result)
-    }
-
     /// The kernel of `opcode` for a result of type `ty`, which saturates if `instruction` clamps.
     pub(super) fn kernel(
         &self,
@@ -172,10 +171,9 @@ impl Builder {
     ) -> Option<Action> {
         // A conversion from a float always saturates.
         let on_integers = !ty.is_float() && !instruction.row.sources[0].is_float();
-        match instruction.modifiers.clamp && on_integers {
-            true => vector::saturating(opcode),
-            false => vector::kernel(self.simd, opcode),
-        }
+        let clamps = instruction.modifiers.clamp && on_integers;
+        let saturating = clamps.then(|| vector::saturating(opcode)).flatten();
+        saturating.or_else(|| vector::kernel(self.simd, opcode))
     }
 
     pub(super) fn copy(&mut self, to: Slot, from: Slot, words: u8) -> Option<()> {

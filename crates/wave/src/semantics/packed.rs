@@ -10,12 +10,12 @@ use super::{float, vector};
 use crate::block::Action;
 use crate::lanes::plain;
 use crate::registers::{Source, Temporary};
-use crate::translate::{Builder, slot};
+use crate::translate::{Builder, NEAREST, slot};
 
 pub(crate) fn vop3p(builder: &mut Builder, instruction: &Instruction, opcode: Vop3p) -> Option<()> {
     use Opcode::{Vop2 as Two, Vop3 as Three};
     use Vop3p::*;
-    builder.rounds_to_nearest(instruction).then_some(())?;
+    (builder.mode.rounding(instruction.row.result) == NEAREST).then_some(())?;
     let (mad, fma) = (builder.simd.fast(float::mad), builder.simd.fast(f32::mul_add));
     let clamp = instruction.modifiers.clamp;
     let each_half = match opcode {

@@ -248,11 +248,11 @@ pub(super) fn vop3(simd: Simd, opcode: Vop3) -> Option<Action> {
         v_sad_u32 => plain(|a: u32, b: u32, c: u32| c.wrapping_add(a.abs_diff(b))),
         v_msad_u8 => plain(|a: u32, b: u32, c: u32| c.wrapping_add(masked_differences(a, b))),
         v_qsad_pk_u16_u8 => plain(|a: u64, b: u32, c: u64| {
-            quad_differences(a, c, |a| absolute_differences(a, b, 8))
+            quad_differences(a, c, u16::wrapping_add, |a| absolute_differences(a, b, 8))
         }),
-        v_mqsad_pk_u16_u8 => {
-            plain(|a: u64, b: u32, c: u64| quad_differences(a, c, |a| masked_differences(a, b)))
-        }
+        v_mqsad_pk_u16_u8 => plain(|a: u64, b: u32, c: u64| {
+            quad_differences(a, c, u16::wrapping_add, |a| masked_differences(a, b))
+        }),
 
         v_add_i16 => vop2(simd, Vop2::v_add_u16),
         v_sub_i16 => vop2(simd, Vop2::v_sub_u16),
@@ -376,9 +376,15 @@ impl<F: Float> Paths for DivideFmas<F> {
     }
 }
 
-/// The kernel of an integer instruction with `clamp`, which saturates.
+/// The kernel of an integer instruction with `clamp`, unless that changes nothing, as for
+/// operations on bits and those that cannot overflow.
 pub(super) fn saturating(opcode: Opcode) -> Option<Action> {
     use Opcode::{Vop2 as Two, Vop3 as Three};
+    use integer::{absolute_differences, masked_differences, quad_differences};
+    fn subtract(a: u32, b: u32, borrow: bool) -> (u32, bool) {
+        let (difference, borrow) = integer::subtract_with_borrow(a, b, borrow);
+        (if borrow { 0 } else { difference }, borrow)
+    }
     fn mad<T: Into<i64>>(a: T, b: T, c: impl Into<i64>) -> i64 {
         a.into() * b.into() + c.into()
     }
@@ -389,6 +395,21 @@ pub(super) fn saturating(opcode: Opcode) -> Option<Action> {
         Two(Vop2::v_add_co_u32) => plain(|a: u32, b: u32| (a.saturating_add(b), b > !a)),
         Two(Vop2::v_sub_co_u32) => plain(|a: u32, b: u32| (a.saturating_sub(b), a < b)),
         Two(Vop2::v_subrev_co_u32) => plain(|a: u32, b: u32| (b.saturating_sub(a), b < a)),
+        Two(Vop2::v_addc_co_u32) => plain(|a: u32, b: u32, carry: bool| {
+            let (sum, carry) = integer::add_with_carry(a, b, carry);
+            (if carry { u32::MAX } else { sum }, carry)
+        }),
+        Two(Vop2::v_subb_co_u32) => plain(subtract),
+        Two(Vop2::v_subbrev_co_u32) => plain(|a: u32, b: u32, c: bool| subtract(b, a, c)),
+        Three(Vop3::v_mad_u64_u32) => plain(|a: u32, b: u32, c: u64| {
+            let product = u64::from(a) * u64::from(b);
+            (c.saturating_add(product), product > !c)
+        }),
+        Three(Vop3::v_mad_i64_i32) => plain(|a: i32, b: i32, c: i64| {
+            let sum = c.saturating_add(i64::from(a) * i64::from(b));
+            (sum, sum < 0)
+        }),
+        Two(Vop2::v_mul_lo_u16) => plain(u16::saturating_mul),
         Two(Vop2::v_add_u16) => plain(u16::saturating_add),
         Two(Vop2::v_sub_u16) => plain(u16::saturating_sub),
         Two(Vop2::v_subrev_u16) => plain(|a: u16, b: u16| b.saturating_sub(a)),
@@ -416,14 +437,23 @@ pub(super) fn saturating(opcode: Opcode) -> Option<Action> {
         Two(Vop2::v_dot4c_i32_i8) => integer_dot::<8, true>(true),
         Two(Vop2::v_dot8c_i32_i4) => integer_dot::<4, true>(true),
         Three(Vop3::v_sad_u8) => {
-            plain(|a: u32, b: u32, c: u32| c.saturating_add(integer::absolute_differences(a, b, 8)))
+            plain(|a: u32, b: u32, c: u32| c.saturating_add(absolute_differences(a, b, 8)))
         }
-        Three(Vop3::v_sad_u16) => plain(|a: u32, b: u32, c: u32| {
-            c.saturating_add(integer::absolute_differences(a, b, 16))
+        Three(Vop3::v_sad_u16) => {
+            plain(|a: u32, b: u32, c: u32| c.saturating_add(absolute_differences(a, b, 16)))
+        }
+        Three(Vop3::v_sad_hi_u8) => {
+            plain(|a: u32, b: u32, c: u32| c.saturating_add(absolute_differences(a, b, 8) << 16))
+        }
+        Three(Vop3::v_qsad_pk_u16_u8) => plain(|a: u64, b: u32, c: u64| {
+            quad_differences(a, c, u16::saturating_add, |a| absolute_differences(a, b, 8))
+        }),
+        Three(Vop3::v_mqsad_pk_u16_u8) => plain(|a: u64, b: u32, c: u64| {
+            quad_differences(a, c, u16::saturating_add, |a| masked_differences(a, b))
         }),
         Three(Vop3::v_sad_u32) => plain(|a: u32, b: u32, c: u32| c.saturating_add(a.abs_diff(b))),
         Three(Vop3::v_msad_u8) => {
-            plain(|a: u32, b: u32, c: u32| c.saturating_add(integer::masked_differences(a, b)))
+            plain(|a: u32, b: u32, c: u32| c.saturating_add(masked_differences(a, b)))
         }
         _ => return None,
     })

@@ -4,8 +4,8 @@ use isa::opcodes::Mubuf;
 use isa::{Form, Instruction, Operand, Part, Segment, Select, Type, Unused};
 
 use super::control::flush_cache;
-use super::lds;
 use super::modifiers::half;
+use super::{formatted, lds};
 use crate::LANES;
 use crate::access::{self, OUTSIDE_BUFFER, Space};
 use crate::block::{Action, Flow, Op};
@@ -34,7 +34,9 @@ pub(super) struct Transfer {
 
 impl Transfer {
     pub(super) fn of(instruction: &Instruction) -> Self {
-        if let (true, form @ Form::Load(_)) = (instruction.addressing.lds, instruction.row.form) {
+        if let (true, form @ (Form::Load(_) | Form::LoadFormat(..))) =
+            (instruction.addressing.lds, instruction.row.form)
+        {
             return Self {
                 form,
                 words: 1,
@@ -80,8 +82,12 @@ fn pass_to_lds(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
     if instruction.addressing.lds {
         use Part::{I8, I16, U8, U16, Whole};
         let fits = instruction.row.result.words() <= 1;
-        (fits && matches!(instruction.row.form, Form::Load(Whole | U8 | I8 | U16 | I16)))
-            .then_some(())?;
+        (fits
+            && matches!(
+                instruction.row.form,
+                Form::Load(Whole | U8 | I8 | U16 | I16) | Form::LoadFormat(1, Whole)
+            ))
+        .then_some(())?;
         let address = lds::by_lane(builder, instruction.addressing.offset?);
         let (form, data) = (Form::Store(Whole), [Temporary::Spare.slot(); 2]);
         transfer(builder, address, Transfer { form, words: 1, result: None, data })?;
@@ -96,11 +102,17 @@ pub(crate) fn mubuf(builder: &mut Builder, instruction: &Instruction, opcode: Mu
         flush_cache(builder);
         return Some(());
     }
+    buffer(builder, instruction)
+}
+
+pub(crate) fn buffer(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
     let (addressing, whole) = (instruction.addressing, Transfer::of(instruction));
-    matches!(whole.form, Form::Load(_) | Form::Store(_) | Form::Atomic(_)).then_some(())?;
-    // Each word has its own address and its own check of the range.
-    let (pieces, words) =
-        if let Form::Atomic(_) = whole.form { (1, whole.words) } else { (whole.words, 1) };
+    let (pieces, words) = match whole.form {
+        // Each word has its own address and its own check of the range.
+        Form::Load(_) | Form::Store(_) => (whole.words, 1),
+        Form::Atomic(_) | Form::LoadFormat(..) | Form::StoreFormat(..) => (1, whole.words),
+        _ => return None,
+    };
     let mut vector = builder.source(instruction.sources[0], Type::B64)?;
     if let (Operand::Vector(_, count), Form::Load(_), 2..) =
         (instruction.sources[0], whole.form, pieces)
@@ -124,7 +136,12 @@ pub(crate) fn mubuf(builder: &mut Builder, instruction: &Instruction, opcode: Mu
         let result = whole.result.map(|result| result.after(piece));
         let data = [whole.data[0].after(piece), whole.data[1]];
         let address = Address { space: Space::Buffer, base: Source::pair(located), offset: 0 };
-        transfer(builder, address, Transfer { words, result, data, ..whole })?;
+        match whole.form {
+            Form::LoadFormat(..) | Form::StoreFormat(..) => {
+                formatted::transfer(builder, addressing, address, whole)?;
+            }
+            _ => _ = transfer(builder, address, Transfer { words, result, data, ..whole })?,
+        }
     }
     check_fault(builder);
     pass_to_lds(builder, instruction)
@@ -136,7 +153,11 @@ pub(super) struct Descriptor {
     pub(super) stride: u64,
     pub(super) records: u64,
     /// How many records have their words interleaved, if any.
-    interleaved: Option<u64>,
+    pub(super) interleaved: Option<u64>,
+    /// The data format and the number format.
+    pub(super) format: (u8, u8),
+    /// What each component of a formatted access is: 0, 1, or from 4 on a component in memory.
+    pub(super) selects: [usize; 4],
     adds_lane: bool,
 }
 
@@ -148,6 +169,8 @@ impl Descriptor {
             stride: low >> 48 & 0x3fff,
             records: registers.get(first, 2).into(),
             interleaved: (low >> 63 != 0).then_some(8 << (flags >> 21 & 3)),
+            format: ((flags >> 15 & 15) as u8, (flags >> 12 & 7) as u8),
+            selects: [0, 3, 6, 9].map(|lowest| (flags >> lowest & 7) as usize),
             adds_lane: flags >> 23 & 1 != 0,
         }
     }

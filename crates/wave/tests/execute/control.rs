@@ -136,7 +136,7 @@ fn yields(bench: &mut Bench) {
         ("s_store_dword s0, s[2:3], 8", Yield::Fault(refused)),
         ("s_sethalt 1", lacking("s_sethalt")),
         ("ds_gws_sema_v gds", lacking("ds_gws_sema_v")),
-        ("buffer_load_format_x v0, off, s[0:3], 0", lacking("buffer_load_format_x")),
+        ("s_setkill 1", lacking("s_setkill")),
     ] {
         bench.exact(format!("s_mov_b64 s[2:3], 0; {text}; s_mov_b32 s32, 1"), move |state| {
             state.set_scalar(2, 2, 0);
@@ -144,8 +144,8 @@ fn yields(bench: &mut Bench) {
         });
     }
     bench.case(
-        "s_nop 0; v_add_f32 v0, v0, v0",
+        "s_nop 0; v_ldexp_f32 v0, v0, v0",
         |state, _| state.mode |= 3,
-        move |state, _| state.outcome = lacking("v_add_f32"),
+        move |state, _| state.outcome = lacking("v_ldexp_f32"),
     );
 }

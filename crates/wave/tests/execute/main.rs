@@ -5,11 +5,13 @@
 
 mod bench;
 mod control;
+mod formatted;
 mod lanes;
 mod matrix;
 mod memory;
 mod model;
 mod numbers;
+mod rounding;
 mod scalar;
 mod vector;
 mod wild;
@@ -19,8 +21,7 @@ use isa::{Arch, Encoding, Form, Row};
 use crate::bench::Bench;
 
 /// Parts of the mnemonics that stop a wave: graphics, trap handlers and the global data share.
-const NOT_EXECUTED: [&str; 9] = [
-    "_format_",
+const NOT_EXECUTED: [&str; 8] = [
     "v_screen_partition",
     "s_rfe",
     "s_setkill",
@@ -37,9 +38,16 @@ fn is_executed(row: &Row) -> bool {
 
 fn every_opcode(arch: Arch) {
     let mut bench = Bench::new(arch);
-    for cases in
-        [scalar::cases, control::cases, vector::cases, lanes::cases, memory::cases, matrix::cases]
-    {
+    for cases in [
+        scalar::cases,
+        control::cases,
+        vector::cases,
+        lanes::cases,
+        memory::cases,
+        matrix::cases,
+        formatted::cases,
+        rounding::cases,
+    ] {
         cases(&mut bench);
     }
     let rows: Vec<_> = bench.rows(Encoding::ALL).collect();

@@ -16,7 +16,8 @@ const PRIVATE_APERTURE: u64 = 2 << 48;
 
 pub fn cases(bench: &mut Bench) {
     bench.rows(&[Encoding::Flat]).for_each(|row| flat(bench, row));
-    bench.rows(&[Encoding::Mubuf]).for_each(|row| buffer(bench, row));
+    let unformatted = bench.rows(&[Encoding::Mubuf]).filter(|row| !row.name.contains("format"));
+    unformatted.for_each(|row| buffer(bench, row));
     bench.rows(&[Encoding::Ds]).for_each(|row| lds(bench, row));
     bench.rows(&[Encoding::Smem]).for_each(|row| scalar(bench, row));
     bench.case(
@@ -43,11 +44,11 @@ pub fn cases(bench: &mut Bench) {
     }
 }
 
-fn read(memory: &[u8], places: &[usize]) -> u128 {
+pub fn read(memory: &[u8], places: &[usize]) -> u128 {
     places.iter().rev().fold(0, |value, &place| value << 8 | u128::from(memory[place]))
 }
 
-fn write(memory: &mut [u8], places: &[usize], value: u128) {
+pub fn write(memory: &mut [u8], places: &[usize], value: u128) {
     places.iter().zip(value.to_le_bytes()).for_each(|(&place, byte)| memory[place] = byte);
 }
 

@@ -63,11 +63,12 @@ pub fn compute(mnemonic: &str, lane: Lane) -> Outcome {
     let to = match &*operation {
         "sad" | "sad_hi" | "msad" | "lerp" => U32,
         "qsad_pk" | "mqsad_pk" => Kind::unsigned(64),
-        "mqsad" => return exact(windows(lane.sources, 32, true), U32),
+        "mqsad" => return exact(windows(lane, 32, true), U32),
         _ => to,
     };
     let value = integer(&operation, to, from, lane);
-    let bits = if lane.clamp { to.saturate(value) } else { to.wrap(value) };
+    let bits =
+        if lane.clamp && operation != "lshlrev" { to.saturate(value) } else { to.wrap(value) };
     Outcome { flag: value >> to.bits & 1 != 0, ..exact(bits, to) }
 }
 
@@ -245,11 +246,11 @@ fn differences(a: u128, b: u128, width: u32, masked: bool) -> i128 {
     pairs.filter(|pair| !masked || pair[1] != 0).map(|[a, b]| a.abs_diff(b) as i128).sum()
 }
 
-fn windows([a, b, c]: [u128; 3], width: u32, masked: bool) -> u128 {
+fn windows(Lane { sources: [a, b, c], clamp, .. }: Lane, width: u32, masked: bool) -> u128 {
     (0..4).fold(0, |all, index| {
         let sum =
             differences(a >> (8 * index), b, 8, masked) as u128 + field(c, width * index, width);
-        replace(all, width * index, width, sum)
+        replace(all, width * index, width, if clamp { sum.min((1 << width) - 1) } else { sum })
     })
 }
 
@@ -327,7 +328,7 @@ fn integer(operation: &str, to: Kind, from: Kind, lane: Lane) -> i128 {
         "lerp" => bytes(&|at| (field(a, at, 8) + field(b, at, 8) + field(c, at, 1)) / 2),
         "sad" | "msad" => differences(a, b, width, operation == "msad") + z,
         "sad_hi" => (differences(a, b, width, false) << 16) + z,
-        "qsad_pk" | "mqsad_pk" => windows(lane.sources, 16, operation == "mqsad_pk") as i128,
+        "qsad_pk" | "mqsad_pk" => windows(lane, 16, operation == "mqsad_pk") as i128,
         _ if operation.starts_with("dot") => {
             z + (0..32)
                 .step_by(width as usize)

@@ -18,21 +18,19 @@ const LITERAL: u128 = 0x4200;
 const SPECIAL: [&str; 8] =
     ["lane", "v_nop", "clrexcp", "swap", "accvgpr", "div_scale", "div_fmas", "trig_preop"];
 
+/// The operations that are tried with `clamp` too.
+const CLAMPING: &str = "add sub subrev add_co sub_co subrev_co addc_co subb_co subbrev_co mad mul fma \
+                        sad sad_hi msad qsad_pk mqsad_pk mqsad dot2 dot4 dot8 pk_add pk_sub pk_mad \
+                        pk_mul_lo pk_min pk_max pk_lshlrev pk_lshrrev pk_ashrrev";
+
 pub fn cases(bench: &mut Bench) {
     use Encoding::{Vop1, Vop2, Vop3, Vop3p, Vopc};
     for row in bench.rows(&[Vop1, Vop2, Vop3, Vopc, Vop3p]) {
         let operation = parse(row.name).0;
-        let saturates = [
-            "add", "sub", "subrev", "add_co", "sub_co", "mad", "mul", "sad", "msad", "pk_add",
-            "pk_sub", "pk_mad", "fma", "dot2", "dot4", "dot8",
-        ];
-        let clamps = [false].into_iter().chain(saturates.contains(&&*operation).then_some(true));
-        for clamp in clamps.filter(|&clamp| {
-            !clamp
-                || !row.name.ends_with("64_u32")
-                    && !row.name.ends_with("64_i32")
-                    && !row.name.contains("dot2_f")
-        }) {
+        let takes_clamp = CLAMPING.split(' ').any(|name| name == operation);
+        for clamp in
+            [false].into_iter().chain((takes_clamp && !row.name.contains("dot2_f")).then_some(true))
+        {
             match row.form {
                 _ if SPECIAL.iter().any(|part| row.name.contains(part)) => {}
                 Form::Mixed => mixed(bench, row),
@@ -248,6 +246,7 @@ fn modifiers(bench: &mut Bench) {
             F32.encode(single(0x4049_0fdb) * single(b))
         }),
         ("v_sqrt_f64 v[32:33], 9.0", F64, USUAL, |_, _, _| F64.encode(3.0)),
+        ("v_xor_b32_sdwa v32, v0, v4 clamp", U32, USUAL, |a, b, _| a ^ b),
         ("v_add_u32 v32, -16, v4", U32, USUAL, |_, b, _| b + 0xffff_fff0),
         ("v_mul_f32 v32, v0, v4", F32, FLUSHING, |a, b, _| F32.encode(flushed(F32, a, b))),
         ("v_mul_f16 v32, v0, v4", F16, FLUSHING, |a, b, _| F16.encode(flushed(F16, a, b))),

@@ -34,7 +34,7 @@ fn random_instructions_end_or_fault() {
             };
             let mut before = state.clone();
             (before.mode, before.m0) =
-                ([0x3f0, random.next() as u32 & !0xf][random.below(2)], random.next() as u32);
+                ([0x3f0, random.next() as u32][random.below(2)], random.next() as u32);
             ended += usize::from(run(&Code::new(arch, CODE, &bytes), before).outcome == Yield::End);
         }
     }
