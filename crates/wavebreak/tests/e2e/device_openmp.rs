@@ -119,6 +119,20 @@ fn the_variables_equal_what_the_runtime_answers() {
 }
 
 #[test]
+fn optimised_regions_without_frames_give_the_right_level_or_none() {
+    let commands = "break report \n run combined \n set scheduler-locking on \n delete
+         finish \n print $_omp_level \n print $_omp_num_threads
+         set scheduler-locking off \n break seat if level == 2 \n run generic \n print $_omp_level";
+    let transcript = debug(&clang("-O2"), commands);
+    transcript.has("$1 = 1 \n $2 = 4 \n … seat (…level=2, …");
+    assert!(
+        matches!(transcript.lines("$3 = …")[..], ["$3 = 2" | "$3 = void"]),
+        "{}",
+        transcript.text
+    );
+}
+
+#[test]
 fn lists_waves_that_work_and_waves_that_are_idle() {
     let program = gcc();
     debug(

@@ -42,7 +42,7 @@ struct Walk<'a> {
     steps: Vec<Step>,
     /// Whether it does nothing but run the regions that another wave opens.
     is_worker: bool,
-    /// Whether a body might as well be that of `teams` as that of `parallel`.
+    /// Whether the frames leave open how many parallel regions there are.
     is_ambiguous: bool,
 }
 
@@ -84,10 +84,14 @@ impl Walk<'_> {
             Model::Llvm(kernel) => {
                 // Whether the program has frames since the last body, as when one has left no frame.
                 let mut lacks_body = false;
+                let mut has_programs_callee = false;
                 for step in steps.iter_mut() {
                     let frame = &step.frame.frame;
                     let is_body = kernel.is_parallel_body(frame);
-                    self.is_ambiguous |= is_body.is_none();
+                    // A body that is inlined into the runtime has no debug information.
+                    let may_be_body = LlvmKernel::opens_region(frame) && !has_programs_callee;
+                    self.is_ambiguous |= is_body.is_none() || may_be_body;
+                    has_programs_callee = !step.is_runtime;
                     step.ends_region =
                         is_body == Some(true) || lacks_body && LlvmKernel::opens_region(frame);
                     lacks_body = !step.ends_region
