@@ -128,15 +128,8 @@ fn regions(console: &mut Console, _: &str) -> Result {
         say!(console, "No parallel region is open.");
     }
     for region in regions {
-        let opener = region.opener.as_ref();
-        let source = opener
-            .and_then(|it| it.source())
-            .map(|it| format!(" at {}", place(&it)))
-            .unwrap_or_default();
-        let function = opener
-            .and_then(|it| it.frame.name())
-            .map(|name| format!(" in {name}"))
-            .unwrap_or_default();
+        let source = region.source.map(|it| format!(" at {}", place(&it))).unwrap_or_default();
+        let function = region.function.map(|name| format!(" in {name}")).unwrap_or_default();
         let members: Vec<_> =
             region.members.values().map(|&member| label(console, member)).collect();
         let missing = match region.size - members.len() as i64 {
@@ -228,7 +221,7 @@ impl Console {
                 Boundary::OpenerUnknown => "the frames of its opener cannot be found".into(),
                 Boundary::UndeferredTask => "undeferred task".into(),
                 Boundary::AwaitedTask => "deferred task, run at its creator's taskwait".into(),
-                Boundary::DeferredTask => "deferred task, whose creator has moved on".into(),
+                Boundary::DeferredTask => "deferred task, taken from a queue".into(),
                 Boundary::Teams => "teams region".into(),
                 Boundary::HostTarget => "target region, run on the host".into(),
                 Boundary::Runtime(Some(name)) => format!("OpenMP runtime, called as {name}"),

@@ -219,7 +219,8 @@ impl LineStep {
         self.leave_runtime(engine, thread)
     }
 
-    fn leave_runtime(&mut self, engine: &mut Engine, thread: ThreadId) -> Result<Option<Next>> {
+    /// Runs to where the program goes on, which may be in another thread.
+    pub fn leave_runtime(&mut self, engine: &mut Engine, thread: ThreadId) -> Result<Option<Next>> {
         let Some((opener, frame)) = engine.after_construct(thread)? else { return Ok(None) };
         let waypoint = engine.waypoint_in(opener, &frame, Then::Reconsider)?;
         (self.range, self.line, self.physical_frame) = (0..0, None, frame.frame.physical_id());

@@ -20,6 +20,8 @@ pub(super) enum Then {
     EndStep,
     /// End the run.
     End(Reason),
+    /// Go on from the OpenMP runtime to the program, or end the run if the team may not move.
+    LeaveRuntime(Reason),
 }
 
 #[derive(Clone, Debug)]
@@ -126,7 +128,7 @@ impl Engine {
         }
         let caller = self.return_frame(thread, frame.level).ok_or_else(outermost)?;
         let returned = Reason::Finished(frame.frame.function().cloned());
-        Ok((None, Next::RunTo(vec![self.waypoint_in(thread, &caller, Then::End(returned))?])))
+        Ok((None, Next::RunTo(vec![self.waypoint_after(thread, frame, &caller, returned)?])))
     }
 
     fn plan_advance(
@@ -151,9 +153,26 @@ impl Engine {
             );
         }
         if let Some(caller) = self.return_frame(thread, frame.level) {
-            waypoints.push(self.waypoint_in(thread, &caller, Then::End(Reason::Arrived))?);
+            waypoints.push(self.waypoint_after(thread, frame, &caller, Reason::Arrived)?);
         }
         Ok(waypoints)
+    }
+
+    /// The waypoint that ends a run once `frame` has returned to `caller`.
+    fn waypoint_after(
+        &self,
+        thread: ThreadId,
+        frame: &StackFrame,
+        caller: &StackFrame,
+        reason: Reason,
+    ) -> Result<Waypoint> {
+        let is_runtimes = |it: &StackFrame| self.is_in_openmp_runtime(thread, &it.frame);
+        let is_body = is_runtimes(caller)
+            && !is_runtimes(frame)
+            && frame.frame.line().is_some()
+            && !runtimes::is_system_frame(&frame.frame);
+        let then = if is_body { Then::LeaveRuntime(reason) } else { Then::End(reason) };
+        self.waypoint_in(thread, caller, then)
     }
 
     /// A waypoint where `frame` is, or will be when its callee returns.
@@ -205,6 +224,14 @@ impl Plan {
         let next = match then {
             None => return Ok(None),
             Some(Then::End(reason)) => return Ok(Some(reason)),
+            Some(Then::LeaveRuntime(reason)) => {
+                let mut step = LineStep::out_to(&engine.innermost_frame(thread)?);
+                let Some(next) = step.leave_runtime(engine, thread)? else {
+                    return Ok(Some(reason));
+                };
+                self.goal = Goal::Line(Box::new(step));
+                next
+            }
             Some(Then::EndStep) => {
                 engine.hide_entered_frames(thread, |_| false)?;
                 Next::End

@@ -26,6 +26,22 @@ pub(super) struct Directive {
     pub parent: Option<Die>,
 }
 
+impl Directive {
+    fn of_body(module: &Arc<Module>, entry: FileAddress) -> Option<Self> {
+        let function = module.function_at(entry)?;
+        let mut around = std::iter::successors(function.die().parent(), Die::parent);
+        Some(Self {
+            source: directive_line(module, entry)?,
+            parent: around.find(|die| die.tag() == dw::DW_TAG_subprogram),
+        })
+    }
+
+    /// The directive whose body `frame` runs.
+    pub fn of_frame(frame: &Frame) -> Option<Self> {
+        Self::of_body(&frame.module()?.module, frame.function()?.entry())
+    }
+}
+
 /// The first line of the body at `entry`. Optimised, its first statements start at that address too,
 /// and so may those of functions that are inlined into it.
 pub(super) fn directive_line(module: &Arc<Module>, entry: FileAddress) -> Option<SourceLine> {
@@ -88,12 +104,7 @@ impl Engine {
         Entry::named(&self.callee_at(inferior, call)?)?.body()?;
         let loaded = self.inferiors[&inferior].modules.iter().find(|it| it.contains(call))?;
         let body = self.address_passed(inferior, call, is_outlined)?;
-        let function = loaded.module.function_at(loaded.to_file(body))?;
-        let mut around = std::iter::successors(function.die().parent(), Die::parent);
-        Some(Directive {
-            source: directive_line(&loaded.module, loaded.to_file(body))?,
-            parent: around.find(|die| die.tag() == dw::DW_TAG_subprogram),
-        })
+        Directive::of_body(&loaded.module, loaded.to_file(body))
     }
 
     /// The address of a symbol with a fitting name that is loaded on the way to `call`.

@@ -27,7 +27,7 @@ pub enum Boundary {
     UndeferredTask,
     /// A deferred task that its creator runs while it waits for its children.
     AwaitedTask,
-    /// A deferred task whose creator has moved on. What its thread was doing before is left out.
+    /// Any other deferred task. What its thread was doing before is left out.
     DeferredTask,
     /// A `teams` region on the host.
     Teams,
@@ -101,8 +101,8 @@ impl Engine {
         let find = |whole: &Whole| {
             let level = whole.frames.iter().position(|(it, _)| it.frame.id() == frame.id())?;
             let ((_, between), (opener, _)) = (&whole.frames[level], whole.frames.get(level + 1)?);
-            // What follows a deferred task has its variables only if the task is written there. If
-            // the creator has moved on, that is a region's opener, which is not the task's parent.
+            // What follows a deferred task has its variables only if the task is written there. Unless
+            // its creator runs it, that is a region's opener, which is not the task's parent.
             let skipped = match between.first() {
                 Some(Boundary::AwaitedTask) => 0,
                 Some(Boundary::DeferredTask) => 1,

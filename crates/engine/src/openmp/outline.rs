@@ -70,13 +70,30 @@ impl Outline {
             .position(|it| it.regions.iter().flatten().any(|seat| seat.level == level))
     }
 
+    /// The outlined body of the region at `level`, while the thread runs that.
+    pub fn body_of(&self, level: i64) -> Option<&Frame> {
+        let passage = &self.passages[self.opening(level)?];
+        let is_innermost = (*passage.regions.first()?)?.level == level;
+        let frame = &self.frames.get(passage.levels.start.checked_sub(1)?)?.frame;
+        (is_innermost && passage.is_direct && is_outlined(&frame.symbol()?.name)).then_some(frame)
+    }
+
     /// Gives each region that the thread is in to the passage that entered it.
-    fn place_seats(&mut self) {
+    fn place_seats(&mut self, runtime: Option<Runtime>) {
         let seats = self.seats.iter().flatten().filter(|seat| seat.level > 0).copied();
         let (as_worker, mut opened): (Vec<Seat>, Vec<Seat>) =
             seats.partition(|seat| seat.number != 0);
         let visible = self.passages.iter().take_while(|it| !it.sets_state_aside()).count();
         let is_known = self.seats.is_ok();
+
+        // A jump to `GOMP_parallel`, which jumps to its own end, leaves no name on the stack.
+        let named = |it: &Passage| it.regions.len() - usize::from(it.is_thread_start);
+        if runtime == Some(Runtime::Libgomp)
+            && opened.len() > self.passages[..visible].iter().map(named).sum()
+            && let Some(closing) = self.passages[..visible].iter_mut().find(|it| it.may_close())
+        {
+            closing.regions.push(None);
+        }
 
         let mut slots = Vec::new();
         for passage in self.passages[..visible].iter_mut().rev() {
@@ -106,6 +123,13 @@ impl Outline {
 }
 
 impl Passage {
+    /// Whether it can hold libgomp's wait at the end of a region, which may run queued tasks.
+    fn may_close(&self) -> bool {
+        let is_end =
+            matches!(self.name.as_deref(), None | Some("GOMP_parallel_end" | "gomp_team_end"));
+        (is_end || !self.regions.is_empty()) && !(self.calls_back && self.is_direct)
+    }
+
     /// A `target` region that runs on the host starts afresh, outside all teams.
     fn sets_state_aside(&self) -> bool {
         self.calls_back && self.entry == Some(Entry::Target)
@@ -165,7 +189,7 @@ impl Engine {
             self.openmp.complaint.replace(Some(cause.clone()));
         }
         let mut outline = Outline { frames, passages, seats };
-        outline.place_seats();
+        outline.place_seats(runtime);
         outline
     }
 

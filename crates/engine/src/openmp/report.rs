@@ -7,7 +7,7 @@ use runtimes::{Entry, Wait, is_outlined, libgomp};
 use symbols::SourceLine;
 
 use super::Seat;
-use super::directive::directive_line;
+use super::directive::{Directive, directive_line};
 use super::outline::Outline;
 use super::session::Process;
 use crate::error::{bail, error};
@@ -55,8 +55,10 @@ pub struct OmpRegion {
     pub size: i64,
     /// The threads that have joined it, by their numbers in the team.
     pub members: BTreeMap<i64, ThreadId>,
-    /// The frame that opened it.
-    pub opener: Option<StackFrame>,
+    /// The line of its directive, or else that of the call which led there.
+    pub source: Option<SourceLine>,
+    /// The function that has that line.
+    pub function: Option<String>,
 }
 
 /// A task.
@@ -123,17 +125,26 @@ impl Engine {
         for (&id, seat) in seats.iter().flat_map(|(id, own)| own.iter().map(move |seat| (id, seat)))
         {
             if seat.level > 0 {
-                let new = || OmpRegion {
-                    level: seat.level,
-                    size: seat.size,
-                    members: BTreeMap::new(),
-                    opener: self.opener_frame(*seat),
+                let new = || {
+                    let opener = self.opener_frame(*seat);
+                    OmpRegion {
+                        level: seat.level,
+                        size: seat.size,
+                        members: BTreeMap::new(),
+                        source: opener.as_ref().and_then(StackFrame::source),
+                        function: opener.and_then(|it| it.frame.name()),
+                    }
                 };
-                regions
-                    .entry((seat.primary, seat.level))
-                    .or_insert_with(new)
-                    .members
-                    .insert(seat.number, id);
+                let region = regions.entry((seat.primary, seat.level)).or_insert_with(new);
+                region.members.insert(seat.number, id);
+                // A function that ends in its construct has left the stack, but the body tells.
+                if let Some(Directive { source, parent: Some(parent) }) =
+                    self.outline(id).body_of(seat.level).and_then(Directive::of_frame)
+                    && region.source.as_ref() != Some(&source)
+                {
+                    (region.source, region.function) =
+                        (Some(source), parent.name().map(String::from));
+                }
             }
         }
         let mut tree = Vec::new();

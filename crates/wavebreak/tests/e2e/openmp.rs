@@ -171,7 +171,7 @@ fn tasks_show_only_frames_that_are_their_ancestors() {
          Queued in the team: 2
          task main._omp_fn.2 at @awaited-pragma (2 times)
          #0 spawn._omp_fn.0 () at @orphan
-         -- deferred task, whose creator has moved on --
+         -- deferred task, taken from a queue --
          -- parallel region, thread 0 of 1 --
          #1 … main () at @region-pragma",
     );
@@ -230,7 +230,54 @@ fn steps_go_over_into_and_out_of_a_region() {
     let out = "Thread 3 … at @inside\nwork (size=5) at @after\n$1 = 1\n$2 = 1006";
     check(&program, "break @inside\nrun\nnext\nnext\nprint $_thread\nprint sum", out);
     let from_runtime = "0x… in ?? () from …libgomp.so.1\nwork (size=5) at @after";
-    check(&program, "break @inside\nrun\nfinish\nnext", from_runtime);
+    let locked = "set scheduler-locking on\nfinish\nset scheduler-locking off";
+    check(&program, &format!("break @inside\nrun\n{locked}\nnext"), from_runtime);
+}
+
+#[test]
+fn finish_until_and_advance_go_on_from_a_body_to_the_program() {
+    let program = build("omp_sharing.c", "");
+    for start in ["@inside", "@first-line if $_omp_thread_num == 0"] {
+        for motion in ["finish", "until @after", "advance @after"] {
+            let commands = format!("tbreak {start}\nrun\n{motion}\nprint $_thread\nprint sum");
+            check(&program, &commands, "work (size=5) at @after\n$1 = 1\n$2 = 1006")
+                .lacks("libgomp");
+        }
+    }
+}
+
+#[test]
+fn a_region_is_followed_when_its_function_ends_in_it() {
+    for flags in ["-O2", "-O2 -static"] {
+        let program = build("omp_tail.c", flags);
+        let region = "Level 1 at @outlast-pragma in outlast, team of 2: threads 1, 2";
+        let commands = "break @worker\nrun\nbt\ninfo omp regions\ndelete\nfinish";
+        let expected = format!(
+            "-- parallel region, thread 1 of 2, opened by thread 1 --
+             #1 … main () at @call-outlast
+             {region}
+             main () at @call-delegate"
+        );
+        check(&program, commands, &expected).lacks("cannot be found");
+        check(
+            &program,
+            "break @primary\nrun\ninfo omp regions",
+            "Level 1 at @outlast-pragma in outlast, …",
+        );
+        check(&program, "tbreak @worker\nrun\nnext\nnext", "main () at @call-delegate");
+    }
+}
+
+#[test]
+fn a_task_that_another_thread_awaits_says_nothing_of_its_creator() {
+    check(
+        &build("omp_tail.c", "-O2"),
+        "break @task\nrun\nbt\ninfo omp threads",
+        "-- deferred task, taken from a queue --
+         -- parallel region, thread 0 of 2 --
+         #1 … main () at @call-delegate
+         2 1 2 1 waits …task…",
+    );
 }
 
 /// GCC's line table gives this directive no code in `main`.

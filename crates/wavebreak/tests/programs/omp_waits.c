@@ -3,21 +3,12 @@
 #include <omp.h>
 #include <sched.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
-omp_lock_t door;
-static int lwps[5], is_held;
+#include "omp_asleep.h"
 
-static int is_asleep(int number) {
-  char text[300] = "";
-  snprintf(text, sizeof text, "/proc/self/task/%d/stat", __atomic_load_n(&lwps[number], __ATOMIC_SEQ_CST));
-  FILE *file = fopen(text, "r");
-  if (!file) return 0;
-  int result = fgets(text, sizeof text, file) && strstr(text, ") S ");
-  fclose(file);
-  return result;
-}
+omp_lock_t door;
+static int is_held;
 
 int main(void) {
   omp_init_lock(&door);
