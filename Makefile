@@ -32,7 +32,7 @@ ORACLES = $(CURDIR)/build/oracles
 
 test-oracles: test-openmp-oracles $(ORACLES)/hip6 $(ORACLES)/debian13
 	@scripts/install-packages $(PACKAGES)
-	WAVEBREAK_ORACLES=$(ORACLES) cargo test --locked --package sim --features oracles newer_toolchains
+	WAVEBREAK_ORACLES=$(ORACLES) cargo test --locked --workspace --features sim/oracles --test sim newer_toolchains
 
 # Those that need only micromamba: conda-forge's libgomp 9 to 16, and LLVM's runtime with symbols.
 test-openmp-oracles:

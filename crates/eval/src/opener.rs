@@ -35,12 +35,16 @@ pub(crate) fn variable(env: &Env, name: &str) -> Option<Result<Value>> {
     Some(found.unwrap_or_else(|| Err(gone())))
 }
 
-/// Completes a region's Fortran array `name`, shared or private, whose bounds are the opener's.
+/// Completes a region's Fortran array or string `name`, shared or private, whose bounds are the opener's.
 pub(crate) fn with_bounds(value: Value, name: &str, env: &Env) -> Value {
     let mut dimensions =
         std::iter::successors(value.ty().as_array(), |outer| outer.element.as_array());
     let is_incomplete = env.language == Language::Fortran
-        && dimensions.any(|it| it.extent == Extent::Variable || !it.is_placed);
+        && dimensions.any(|it| {
+            it.extent == Extent::Variable
+                || !it.is_placed
+                || it.extent == Extent::Open && value.ty().is_string()
+        });
     match is_incomplete.then(|| variable(env, name)?.ok()).flatten() {
         Some(original) if original.address() == value.address() => original,
         Some(original) if original.ty().as_array().is_some() => {

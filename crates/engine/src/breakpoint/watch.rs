@@ -105,7 +105,7 @@ impl Engine {
             bail!("Attempt to take address of value not located in memory.");
         }
         let scope = match block.zip(origin.as_ref()) {
-            Some((block, frame)) => Some(self.watched_scope(frame, block)?),
+            Some((block, frame)) => Some(self.watched_scope(&self.owner_of(&block, frame), block)?),
             None => None,
         };
         let mut watch = Watch {
@@ -133,6 +133,16 @@ impl Engine {
             }
         }
         Ok(BreakpointKind::Watch(Box::new(watch)))
+    }
+
+    /// The frame that holds the variables of `block`: for a region, that may be its opener's.
+    fn owner_of(&self, block: &Die, selected: &StackFrame) -> StackFrame {
+        let mut outward =
+            (selected.level..).map_while(|level| self.frame(self.selection.thread?, level).ok()?);
+        let owns = |it: &StackFrame| {
+            it.frame.scopes().iter().any(|scope| scope.die == *block && !scope.is_enclosing)
+        };
+        outward.find(owns).unwrap_or_else(|| selected.clone())
     }
 
     fn watched_scope(&self, frame: &StackFrame, block: Die) -> Result<Scope> {

@@ -356,7 +356,23 @@ fn is_static(variable: &Die) -> bool {
         return variable.is_declaration();
     };
     let addresses = [dw::DW_OP_addr.0, dw::DW_OP_addrx.0, dw::DW_OP_GNU_addr_index.0];
-    location.bytes().first().is_some_and(|first| addresses.contains(first))
+    let is_thread_local =
+        |op: &u8| [dw::DW_OP_form_tls_address.0, dw::DW_OP_GNU_push_tls_address.0].contains(op);
+    match location.bytes() {
+        [first, ..] if addresses.contains(first) => true,
+        // An offset into the thread's block, and for a member of a common block one more after that.
+        [first, rest @ ..] if *first == dw::DW_OP_const8u.0 => {
+            rest.get(8).is_some_and(is_thread_local)
+        }
+        [first, rest @ ..] if *first == dw::DW_OP_const4u.0 => {
+            rest.get(4).is_some_and(is_thread_local)
+        }
+        [first, .., last] => {
+            [dw::DW_OP_constx.0, dw::DW_OP_GNU_const_index.0].contains(first)
+                && is_thread_local(last)
+        }
+        _ => false,
+    }
 }
 
 fn enumerator(ty: &Type, name: &str) -> Option<Binding> {

@@ -11,6 +11,7 @@ mod lanes;
 mod offload;
 mod openmp;
 mod openmp_libraries;
+mod openmp_variables;
 mod processes;
 mod run_mode;
 mod scripts;
