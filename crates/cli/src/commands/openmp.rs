@@ -124,7 +124,8 @@ fn host_threads(console: &mut Console) -> Result {
 
 fn regions(console: &mut Console, _: &str) -> Result {
     let regions = console.engine.omp_regions()?;
-    if regions.is_empty() {
+    let set_aside = console.engine.omp_threads_set_aside();
+    if regions.is_empty() && set_aside.is_empty() {
         say!(console, "No parallel region is open.");
     }
     for region in regions {
@@ -133,7 +134,7 @@ fn regions(console: &mut Console, _: &str) -> Result {
         let members: Vec<_> =
             region.members.values().map(|&member| label(console, member)).collect();
         let missing = match region.size - members.len() as i64 {
-            count @ 1.. => format!(", and {count} that have not joined"),
+            count @ 1.. => format!(", and {count} that cannot be found"),
             _ => String::new(),
         };
         let (level, size) = (region.level, region.size);
@@ -143,6 +144,13 @@ fn regions(console: &mut Console, _: &str) -> Result {
             console,
             "{indent}Level {level}{source}{function}, team of {size}: thread{plural} {}{missing}",
             members.join(", ")
+        );
+    }
+    for thread in set_aside {
+        let thread = label(console, thread);
+        say!(
+            console,
+            "Thread {thread} runs a target region on the host, which hides the regions around that."
         );
     }
     Ok(())

@@ -166,13 +166,10 @@ impl Engine {
         caller: &StackFrame,
         reason: Reason,
     ) -> Result<Waypoint> {
-        let is_runtimes = |it: &StackFrame| self.is_in_openmp_runtime(thread, &it.frame);
-        let is_body = is_runtimes(caller)
-            && !is_runtimes(frame)
-            && frame.frame.line().is_some()
-            && !runtimes::is_system_frame(&frame.frame);
-        let then = if is_body { Then::LeaveRuntime(reason) } else { Then::End(reason) };
-        self.waypoint_in(thread, caller, then)
+        if let Some(runtime) = self.runtime_behind(thread, frame, caller) {
+            return self.waypoint_in(thread, &runtime, Then::LeaveRuntime(reason));
+        }
+        self.waypoint_in(thread, caller, Then::End(reason))
     }
 
     /// A waypoint where `frame` is, or will be when its callee returns.

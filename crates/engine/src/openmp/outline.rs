@@ -70,6 +70,12 @@ impl Outline {
             .position(|it| it.regions.iter().flatten().any(|seat| seat.level == level))
     }
 
+    /// Whether the thread is in regions that OMPD cannot see, since it runs a `target` region in them.
+    pub fn hides_regions(&self) -> bool {
+        let mut hidden = self.passages.iter().skip_while(|it| !it.sets_state_aside());
+        hidden.any(|it| !it.regions.is_empty())
+    }
+
     /// The outlined body of the region at `level`, while the thread runs that.
     pub fn body_of(&self, level: i64) -> Option<&Frame> {
         let passage = &self.passages[self.opening(level)?];

@@ -161,6 +161,11 @@ impl Engine {
         Ok(tree)
     }
 
+    /// The threads whose regions are hidden, since they run a `target` region on the host in them.
+    pub fn omp_threads_set_aside(&self) -> Vec<ThreadId> {
+        self.own_host_threads().filter(|&id| self.outline(id).hides_regions()).collect()
+    }
+
     /// The tasks around the selected thread.
     pub fn omp_tasks(&self) -> Result<OmpTasks> {
         let process = self.inspectable(self.selection.inferior)?;

@@ -1,6 +1,6 @@
 //! Where a step goes when it meets the runtime.
 
-use runtimes::{Entry, is_runtime_frame};
+use runtimes::{Entry, is_runtime_frame, is_system_frame, is_wrapper_frame};
 use symbols::Frame;
 
 use crate::{Engine, Result, SchedulerLocking, StackFrame, ThreadId};
@@ -10,6 +10,23 @@ impl Engine {
         !thread.is_wave()
             && self.openmp_process(thread.inferior).is_some()
             && is_runtime_frame(frame)
+    }
+
+    /// The runtime's frame that has called `frame`, if that is the program's. Its `caller` may be
+    /// a wrapper of clang's in between.
+    pub(crate) fn runtime_behind(
+        &self,
+        thread: ThreadId,
+        frame: &StackFrame,
+        caller: &StackFrame,
+    ) -> Option<StackFrame> {
+        let own = &frame.frame;
+        own.line().filter(|_| !is_runtime_frame(own) && !is_system_frame(own))?;
+        let caller = match is_wrapper_frame(&caller.frame, Some(own)) {
+            true => self.return_frame(thread, caller.level)?,
+            false => caller.clone(),
+        };
+        self.is_in_openmp_runtime(thread, &caller.frame).then_some(caller)
     }
 
     /// The body of the construct for which `thread` has just called the runtime, if that has lines.

@@ -247,6 +247,23 @@ fn finish_until_and_advance_go_on_from_a_body_to_the_program() {
 }
 
 #[test]
+fn finish_passes_clangs_wrapper_of_a_body() {
+    let program = Build::new("omp_sharing.c").compiler("clang-19").flags("-fopenmp").compile();
+    let commands = "break @before\nrun\ntbreak @first-line thread 1\ncontinue\nfinish\nprint sum";
+    check(&program, commands, "work (size=5) at @after\n$1 = 1006");
+}
+
+#[test]
+fn regions_that_a_target_region_hides_are_not_denied() {
+    let commands = "break @target\nrun\ninfo omp regions";
+    let note = "runs a target region on the host, which hides the regions around that.";
+    let team = "Level 1 at @pragma in main, team of 2: thread 1, and 1 that cannot be found";
+    let sized = |size| build("omp_host_target.c", &format!("-foffload=disable -DSIZE={size}"));
+    check(&sized(2), commands, &format!("{team}\nThread 2 {note}"));
+    check(&sized(1), commands, &format!("Thread 1 {note}")).lacks("No parallel region");
+}
+
+#[test]
 fn a_region_is_followed_when_its_function_ends_in_it() {
     for flags in ["-O2", "-O2 -static"] {
         let program = build("omp_tail.c", flags);
