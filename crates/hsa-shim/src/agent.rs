@@ -6,6 +6,7 @@ use hsa_wire::layout::CLOCK_RATE;
 use hsa_wire::{Request, Status, limits};
 
 use crate::abi::{Out, Result, Visitor, call, iterate, unknown_attribute};
+use crate::image;
 use crate::runtime::Runtime;
 
 /// The machine model with 64-bit addresses.
@@ -107,8 +108,15 @@ extern "C" fn hsa_agent_get_info(agent: u64, attribute: u32, value: Out) -> Stat
             FBARRIER_MAX_SIZE => value.put(on_gpu(32)),
             CACHE_SIZE => value.put([16u32 << 10, 4 << 20, 0, 0]),
             ISA if is_gpu => value.put(ISA_HANDLE),
-            EXTENSIONS => value.put([0u8; 128]),
+            EXTENSIONS => {
+                let mut mask = [0u8; 128];
+                mask[0] = u8::from(is_gpu) << image::EXTENSION;
+                value.put(mask)
+            }
             FAST_F16 => value.put(is_gpu),
+            _ if is_gpu && image::ATTRIBUTES.contains(&attribute) => {
+                image::agent_info(runtime, attribute, value)
+            }
             _ => vendor_info(runtime, agent, attribute, value),
         }
     })
@@ -192,14 +200,17 @@ extern "C" fn hsa_isa_get_info_alt(isa: u64, attribute: u32, value: Out) -> Stat
     })
 }
 
-/// An agent has no extension.
+/// A GPU has one extension.
 #[unsafe(no_mangle)]
 extern "C" fn hsa_agent_extension_supported(
-    _: u16,
+    extension: u16,
     agent: u64,
     _: u16,
     _: u16,
     has: Out<bool>,
 ) -> Status {
-    call(|runtime| Agent::from_handle(runtime, agent).and_then(|_| has.set(false)))
+    call(|runtime| {
+        let is_gpu = Agent::from_handle(runtime, agent)? != Agent::Cpu;
+        has.set(is_gpu && extension == image::EXTENSION)
+    })
 }

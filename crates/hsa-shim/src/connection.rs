@@ -114,8 +114,13 @@ impl Connection {
 
 /// Returning an error instead would make libgomp exit, and deadlock on its own device lock.
 fn simulator_is_gone() -> ! {
+    give_up("the simulated GPU is gone, because wavebreak has ended; this program cannot go on")
+}
+
+/// Ends the program with the status that blames wavebreak.
+pub fn give_up(cause: &str) -> ! {
     const WAVEBREAK_FAILED: i32 = 125;
-    say("the simulated GPU is gone, because wavebreak has ended; this program cannot go on");
+    say(cause);
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(WAVEBREAK_FAILED) }
 }

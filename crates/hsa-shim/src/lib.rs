@@ -14,6 +14,7 @@ mod connection;
 mod copy;
 mod executable;
 mod fork;
+mod image;
 mod memory;
 mod missing;
 mod pool;

@@ -11,7 +11,7 @@ use hsa_wire::{Reply, Request, Status};
 use crate::abi::{Out, Result, call, say, unknown_attribute};
 use crate::agent::Agent;
 use crate::background::Work;
-use crate::connection::Connection;
+use crate::connection::{Connection, give_up};
 use crate::executable::Executables;
 use crate::fork;
 use crate::memory::Blocks;
@@ -25,6 +25,8 @@ pub struct Runtime {
     pub agents: u64,
     /// Their instruction set with its features.
     pub target: String,
+    /// Whether they claim to have images.
+    pub claims_images: bool,
     objects: Mutex<Objects>,
 }
 
@@ -60,10 +62,14 @@ impl Runtime {
         let connection = Connection::open()?;
         let xnack = std::env::var_os("HSA_XNACK").is_some_and(|value| value == "1");
         let answer = connection.ask(Request::Start { window: connection.window, xnack });
+        if let Err((Status::INVALID_ISA, cause)) = &answer {
+            // After an error, OpenMP would go on with the host, and HIP would abort.
+            give_up(cause);
+        }
         match answer.map_err(|(_, cause)| io::Error::other(cause))? {
-            Reply::Started { agents, architecture } => {
+            Reply::Started { agents, architecture: target, images: claims_images } => {
                 fork::watch();
-                Ok(Self { connection, agents, target: architecture, objects: Mutex::default() })
+                Ok(Self { connection, agents, target, claims_images, objects: Mutex::default() })
             }
             _ => Err(io::ErrorKind::InvalidData.into()),
         }

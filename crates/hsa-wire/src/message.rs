@@ -18,7 +18,8 @@ pub enum Pool {
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Request {
     /// Starts the runtime, whose window is at this address, and which may ask that kernels reach
-    /// all host memory. Answered by [`Reply::Started`].
+    /// all host memory. Answered by [`Reply::Started`], or by [`Status::INVALID_ISA`] if none of
+    /// the program's GPU code can be run.
     Start { window: u64, xnack: bool },
     /// Allocates `size` bytes. Answered by their address.
     Allocate { pool: Pool, size: u64 },
@@ -102,7 +103,8 @@ pub enum Reply {
     /// The address of what was made, the number that was asked for, or 0.
     Address(u64),
     /// How many GPUs there are, and their instruction set with its features, as `gfx900:xnack-`.
-    Started { agents: u64, architecture: String },
+    /// Also whether they claim to have images.
+    Started { agents: u64, architecture: String, images: bool },
     /// The handle of the new code object, and what it exports.
     Loaded { code_object: u64, symbols: Vec<Symbol> },
 }
@@ -140,7 +142,9 @@ pub fn write_answer(to: &mut impl Write, answer: &Answer) -> io::Result<()> {
     match answer {
         Err((status, cause)) => record([0, status.0.into(), 0, 0, 0], cause),
         Ok(Reply::Address(address)) => record([1, *address, 0, 0, 0], ""),
-        Ok(Reply::Started { agents, architecture }) => record([2, *agents, 0, 0, 0], architecture),
+        Ok(Reply::Started { agents, architecture, images }) => {
+            record([2, *agents, (*images).into(), 0, 0], architecture)
+        }
         Ok(Reply::Loaded { code_object, symbols }) => {
             record([3, *code_object, symbols.len() as u64, 0, 0], "");
             for Symbol { name, address, kind } in symbols {
@@ -177,7 +181,9 @@ pub fn read_answer(from: &mut impl Read) -> io::Result<Answer> {
     Ok(match read_record(from)? {
         ([0, status, ..], cause) => Err((Status(status as u32), cause)),
         ([1, address, ..], _) => Ok(Reply::Address(address)),
-        ([2, agents, ..], architecture) => Ok(Reply::Started { agents, architecture }),
+        ([2, agents, images, ..], architecture) => {
+            Ok(Reply::Started { agents, architecture, images: images != 0 })
+        }
         ([3, code_object, count, ..], _) => {
             let symbols = (0..count).map(|_| read_symbol(from)).collect::<io::Result<_>>()?;
             Ok(Reply::Loaded { code_object, symbols })

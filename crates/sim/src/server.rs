@@ -5,7 +5,7 @@ use std::io;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::thread::{self, JoinHandle};
 
 use isa::Arch;
@@ -14,7 +14,7 @@ use rustix::rand::GetRandomFlags;
 
 use crate::peer::Peer;
 use crate::process::{Process, lock};
-use crate::target::Target;
+use crate::target::{self, Target};
 use crate::{Config, session};
 
 /// What the simulator's threads have in common.
@@ -22,6 +22,8 @@ pub struct Shared {
     pub config: Config,
     /// Over all processes.
     pub kernels_run: Arc<AtomicU64>,
+    /// What the first process was told whose GPU code cannot be run.
+    pub refusal: OnceLock<String>,
     /// The architecture for a process in which no GPU code is found.
     preferred: Mutex<Arch>,
     /// An entry lives as long as its device or its session.
@@ -31,16 +33,30 @@ pub struct Shared {
 impl Shared {
     pub fn new(config: Config) -> Self {
         let preferred = Mutex::new(Arch::Gfx906);
-        Self { config, kernels_run: Arc::default(), preferred, processes: Mutex::default() }
+        Self {
+            config,
+            kernels_run: Arc::default(),
+            refusal: OnceLock::new(),
+            preferred,
+            processes: Mutex::default(),
+        }
     }
 
     pub fn prefer(&self, arch: Arch) {
         *lock(&self.preferred) = arch;
     }
 
-    pub fn target_for(&self, peer: Peer, xnack: bool) -> Target {
+    /// The error is for the user. A launch cannot check what a script will start, so this does.
+    pub fn target_for(&self, peer: Peer, xnack: bool) -> Result<Target, String> {
         let preferred = *lock(&self.preferred);
-        Target::of(peer, self.config.architecture.is_some().then_some(preferred), preferred, xnack)
+        let required = self.config.architecture.is_some().then_some(preferred);
+        if let Some(target) = Target::of(peer, required, xnack) {
+            return Ok(target);
+        }
+        self.config.choose_architecture(&target::architectures(peer)).inspect_err(|cause| {
+            self.refusal.get_or_init(|| cause.clone());
+        })?;
+        Ok(Target::usual(preferred, xnack))
     }
 
     pub fn live_processes(&self) -> Vec<Arc<Process>> {

@@ -65,7 +65,13 @@ fn start<'a>(
             return Err(error);
         }
     };
-    let target = shared.target_for(peer, xnack);
+    let target = match shared.target_for(peer, xnack) {
+        Ok(target) => target,
+        Err(cause) => {
+            hsa_wire::write_answer(&mut socket, &Err((Status::INVALID_ISA, cause)))?;
+            return Err(io::ErrorKind::Unsupported.into());
+        }
+    };
     if xnack || target.xnack {
         memory.host.unify();
     }
@@ -101,7 +107,8 @@ impl Session<'_> {
     fn answer_requests(&self, mut socket: &UnixStream) -> io::Result<()> {
         let mut requests = BufReader::new(socket);
         let (agents, architecture) = (self.process.config.agents.into(), self.target.to_string());
-        hsa_wire::write_answer(&mut socket, &Ok(Reply::Started { agents, architecture }))?;
+        let images = target::needs_images(self.peer);
+        hsa_wire::write_answer(&mut socket, &Ok(Reply::Started { agents, architecture, images }))?;
         loop {
             let answer = match Request::read(&mut requests)? {
                 Request::Start { .. } => return Err(io::ErrorKind::InvalidData.into()),

@@ -44,6 +44,37 @@ impl Default for Config {
     }
 }
 
+impl Config {
+    /// The architecture for a program that holds code for `found`.
+    pub(crate) fn choose_architecture(
+        &self,
+        found: &[String],
+    ) -> std::result::Result<Arch, String> {
+        let simulated = ARCHITECTURES.join(", ");
+        let rebuild = |name: &str| {
+            format!("-foffload-options=-march={name} (GCC) or --offload-arch={name} (clang, HIP)")
+        };
+        let without_features = |name: &'_ String| name.split(':').next().and_then(Arch::from_name);
+        let runnable: Vec<Arch> = found.iter().filter_map(without_features).collect();
+        let built_for = format!("the program's GPU code is for {}", found.join(", "));
+        let Some(name) = &self.architecture else {
+            let default = found.is_empty().then_some(Arch::Gfx906);
+            return runnable.first().copied().or(default).ok_or_else(|| {
+                let flags = rebuild(Arch::Gfx906.name());
+                format!("{built_for}, but the simulator runs {simulated}; rebuild with {flags}")
+            });
+        };
+        match Arch::from_name(name) {
+            None => Err(format!("cannot simulate {name}; the simulator runs {simulated}")),
+            Some(arch) if found.is_empty() || runnable.contains(&arch) => Ok(arch),
+            Some(_) => Err(format!(
+                "{built_for}, but --gpu-arch asks for {name}; drop it, or rebuild with {}",
+                rebuild(name)
+            )),
+        }
+    }
+}
+
 /// Simulated GPUs for this process's descendants. It does nothing until a program is launched, and
 /// dropping it takes the GPUs away.
 pub struct Simulator {
@@ -67,6 +98,11 @@ pub struct Progress {
 pub struct Monitor(Arc<Shared>);
 
 impl Monitor {
+    /// Why a process was refused when it started its GPU runtime, if any was.
+    pub fn refusal(&self) -> Option<&str> {
+        self.0.refusal.get().map(String::as_str)
+    }
+
     /// The progress at this moment.
     pub fn progress(&self) -> Progress {
         let mut progress =
@@ -94,32 +130,6 @@ impl Simulator {
         Monitor(self.shared.clone())
     }
 
-    /// The architecture for a program that holds code for `found`.
-    fn choose_architecture(&self, found: &[String]) -> std::result::Result<Arch, String> {
-        let simulated = ARCHITECTURES.join(", ");
-        let rebuild = |name: &str| {
-            format!("-foffload-options=-march={name} (GCC) or --offload-arch={name} (clang, HIP)")
-        };
-        let without_features = |name: &'_ String| name.split(':').next().and_then(Arch::from_name);
-        let runnable: Vec<Arch> = found.iter().filter_map(without_features).collect();
-        let built_for = format!("the program's GPU code is for {}", found.join(", "));
-        let Some(name) = &self.shared.config.architecture else {
-            let default = found.is_empty().then_some(Arch::Gfx906);
-            return runnable.first().copied().or(default).ok_or_else(|| {
-                let flags = rebuild(Arch::Gfx906.name());
-                format!("{built_for}, but the simulator runs {simulated}; rebuild with {flags}")
-            });
-        };
-        match Arch::from_name(name) {
-            None => Err(format!("cannot simulate {name}; the simulator runs {simulated}")),
-            Some(arch) if found.is_empty() || runnable.contains(&arch) => Ok(arch),
-            Some(_) => Err(format!(
-                "{built_for}, but --gpu-arch asks for {name}; drop it, or rebuild with {}",
-                rebuild(name)
-            )),
-        }
-    }
-
     fn check_agents(&self) -> std::result::Result<(), String> {
         let Config { agents, without_precise_memory, .. } = &self.shared.config;
         if !(1..=MAX_AGENTS).contains(agents) {
@@ -143,7 +153,8 @@ impl Backend for Simulator {
         inherited: &dyn Fn(&str) -> Option<OsString>,
     ) -> Result<Vec<(OsString, OsString)>> {
         self.check_agents().map_err(Error::Other)?;
-        self.shared.prefer(self.choose_architecture(architectures).map_err(Error::Other)?);
+        self.shared
+            .prefer(self.shared.config.choose_architecture(architectures).map_err(Error::Other)?);
         let failed = |cause| Error::Other(format!("cannot start the simulated GPU: {cause}"));
         let (library, server) = match &self.started {
             Some(started) => started,

@@ -10,6 +10,7 @@ use isa::Arch;
 use object::elf::{EM_AMDGPU, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian as LE, ReadCache, pod};
+use symbols::{DebugSearch, Module};
 
 use crate::peer::Peer;
 
@@ -39,10 +40,15 @@ impl fmt::Display for Target {
 }
 
 impl Target {
-    /// The target of the peer's first image, for `required` if that is given. Without such an
-    /// image it is `required` or `default`. `xnack` holds unless the image insists.
-    pub fn of(peer: Peer, required: Option<Arch>, default: Arch, xnack: bool) -> Self {
-        let found = images(peer).find_map(|header| {
+    /// The target for code that insists on nothing.
+    pub fn usual(arch: Arch, xnack: bool) -> Self {
+        Self { arch, sram_ecc: true, xnack }
+    }
+
+    /// The target of the peer's first image that can be simulated, for `required` if that is given.
+    /// `xnack` holds unless the image insists.
+    pub fn of(peer: Peer, required: Option<Arch>, xnack: bool) -> Option<Self> {
+        images(peer).find_map(|header| {
             let flags = header.e_flags(LE);
             let arch =
                 Arch::from_elf_flags(flags).filter(|&arch| required.is_none_or(|it| it == arch))?;
@@ -52,8 +58,7 @@ impl Target {
                 _ => usual,
             };
             Some(Self { arch, sram_ecc: setting(10, true), xnack: setting(8, xnack) })
-        });
-        found.unwrap_or(Self { arch: required.unwrap_or(default), sram_ecc: true, xnack })
+        })
     }
 }
 
@@ -68,6 +73,25 @@ fn mapped_data(peer: Peer) -> Vec<(Range<u64>, String)> {
         is_data.then_some((range, rest[rest.find('/')?..].into()))
     };
     String::from_utf8_lossy(&maps).lines().filter_map(mapping).collect()
+}
+
+fn mapped_files(peer: Peer) -> BTreeSet<String> {
+    mapped_data(peer).into_iter().map(|mapping| mapping.1).collect()
+}
+
+/// What the GPU code in the peer's files is for, whether or not that can be simulated.
+pub fn architectures(peer: Peer) -> Vec<String> {
+    // Opening every library is slow, and needless for a program with no GPU code.
+    if images(peer).next().is_none() {
+        return Vec::new();
+    }
+    let search = DebugSearch { directories: Vec::new() };
+    let mut names = BTreeSet::new();
+    for module in mapped_files(peer).iter().filter_map(|path| Module::open(path, &search).ok()) {
+        let found = module.gpu_images().iter().map(|image| image.module.gpu_name());
+        names.extend(found.map(|name| name.unwrap_or("an unknown architecture")));
+    }
+    names.into_iter().map(String::from).collect()
 }
 
 /// The headers of the GPU images in the data of the peer's files.
@@ -106,6 +130,30 @@ pub fn links_to_hip(program: &Path) -> bool {
         .is_some_and(|names| memchr::memmem::find(&names, b"\0libamdhip64.so").is_some())
 }
 
+/// Whether one of the peer's files calls a function that HIP allows only on a GPU with images.
+/// Claiming them for every program would make HIP compile their kernels at each start.
+pub fn needs_images(peer: Peer) -> bool {
+    const PREFIXES: [&str; 9] = [
+        "hipMallocPitch",
+        "hipMemAllocPitch",
+        "hipMalloc3D",
+        "hipMallocArray",
+        "hipMallocMipmappedArray",
+        "hipArray",
+        "hipMipmappedArray",
+        "hipCreateTextureObject",
+        "hipTexObjectCreate",
+    ];
+    let (hip, others): (Vec<_>, Vec<_>) =
+        mapped_files(peer).into_iter().partition(|path| path.contains("/libamdhip64"));
+    let names_one = |names: Vec<u8>| {
+        memchr::memmem::find_iter(&names, b"\0hip")
+            .any(|at| PREFIXES.iter().any(|prefix| names[at + 1..].starts_with(prefix.as_bytes())))
+    };
+    !hip.is_empty()
+        && others.iter().filter_map(|path| section(path.as_ref(), ".dynstr")).any(names_one)
+}
+
 /// Whether one of the peer's files says `omp requires unified_shared_memory`, as clang records it.
 pub fn requires_unified_memory(peer: Peer) -> bool {
     const IS_REQUIREMENT: u32 = 0x10;
@@ -114,7 +162,7 @@ pub fn requires_unified_memory(peer: Peer) -> bool {
         let word = |index: usize| u32::from_le_bytes(entry.as_chunks().0[index]);
         word(6) == IS_REQUIREMENT && word(7) & UNIFIED_MEMORY != 0
     };
-    let paths: BTreeSet<_> = mapped_data(peer).into_iter().map(|mapping| mapping.1).collect();
+    let paths = mapped_files(peer);
     let mut tables =
         paths.iter().filter_map(|path| section(path.as_ref(), "omp_offloading_entries"));
     tables.any(|table| table.as_chunks().0.iter().any(says_so))

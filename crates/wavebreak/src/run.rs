@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use engine::{Engine, OwnSignals, Settings, describe};
 use report::{Gpu, Report};
+use sim::{Monitor, Simulator};
 
-use crate::{Result, arguments, complain, gpu_choice, progress};
+use crate::{FAILED, Result, arguments, complain, gpu_choice, progress};
 
 /// Where Open MPI, MPICH and its kin, and Slurm put a process's rank.
 const RANK_VARIABLES: [&str; 4] = ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"];
@@ -16,8 +17,9 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
     let (program, words) = arguments.command.split_first().ok_or("name the program to run")?;
     let cores = std::thread::available_parallelism()?.get();
     let simulator = arguments.gpu.simulator(Some(Path::new(program)), cores)?;
-    if let Some(simulator) = &simulator {
-        progress::show(simulator.monitor())?;
+    let monitor = simulator.as_ref().map(Simulator::monitor);
+    if let Some(monitor) = &monitor {
+        progress::show(monitor.clone())?;
     }
     let mut engine = Engine::new(signals, simulator.map(gpu_choice::backend), Box::new(drop));
     engine.settings = Settings::unattended();
@@ -28,11 +30,13 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
     let report_path = arguments.report.map(|path| prepare_report(path, rank)).transpose()?;
     let outcome =
         diagnose::run(&mut engine, |pid, stacks| complain(&format!("Process {pid}:\n{stacks}")))?;
+    // A script may have hidden both the message and the status of a process that was refused.
+    let refusal = monitor.as_ref().and_then(Monitor::refusal);
     let report = Report {
         format: Report::FORMAT,
         program: program.to_string_lossy().into(),
         rank,
-        exit_status: outcome.exit_status,
+        exit_status: if refusal.is_some() { FAILED.into() } else { outcome.exit_status },
         gpu: Gpu {
             backend: engine.backend().map_or("off", |backend| backend.name()).into(),
             arch: engine.gpu_architecture().map(String::from),
@@ -44,13 +48,16 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
     for finding in &report.findings {
         complain(&format!("{finding}{}", finding.stack));
     }
-    if outcome.own_status != 0 {
+    if outcome.own_status != 0 && refusal.is_none() {
         complain(&format!(
             "wavebreak: the program failed by itself, with status {}\n",
             outcome.own_status
         ));
     }
-    complain(&format!("wavebreak: {}\n", report.summary()));
+    match refusal {
+        Some(cause) => complain(&format!("wavebreak: a process was refused: {cause}\n")),
+        None => complain(&format!("wavebreak: {}\n", report.summary())),
+    }
     if let Some(path) = report_path {
         fs::write(&path, report.to_json()).map_err(|cause| unwritable(&path, &cause))?;
     }

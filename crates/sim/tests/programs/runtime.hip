@@ -86,6 +86,12 @@ void kinds_of_memory() {
   REQUIRE(own[0] == 9 && own[1] == 0x01010101 && own[3] == 9 && own[5] == 9 && own[8] == 21);
   HIP(Memcpy(large.data(), device, 12 << 20, hipMemcpyDeviceToHost));
   REQUIRE(large[101] == 0x01010101 && large.back() == 9);
+
+  // This program has no use for images, so HIP is spared compiling their kernels.
+  int has_images, alignment;
+  HIP(DeviceGetAttribute(&has_images, hipDeviceAttributeImageSupport, 0));
+  HIP(DeviceGetAttribute(&alignment, hipDeviceAttributeTexturePitchAlignment, 0));
+  REQUIRE(!has_images && alignment == 256);
 }
 
 __global__ void weigh(int *sums) {

@@ -36,6 +36,16 @@ fn optimised_on_two_agents() {
 }
 
 #[test]
+fn pitched_memory_works_and_images_are_refused() {
+    let build = Build::new("pitched.hip").compiler("hipcc").flags("-O2 --offload-arch=gfx906");
+    let (output, kernels) = run(Config::default(), &build.compile(), "");
+    for function in ["hsa_ext_image_", "hsa_ext_sampler_create"] {
+        assert!(output.stderr.contains(&format!("does not implement {function}")), "{output:?}");
+    }
+    assert_eq!((output.success(), kernels), ("pitch 256, 150 right\n".repeat(2), 2));
+}
+
+#[test]
 fn a_failed_assertion_and_a_host_pointer_abort_the_program() {
     for (scenario, message) in
         [("assert", "Device-side assertion `*cell == expected"), ("host-pointer", "4-byte read")]

@@ -50,7 +50,11 @@ impl Client {
 
     fn start() -> Self {
         let mut client = Self::connect();
-        let started = Reply::Started { agents: 1, architecture: "gfx906:sramecc+:xnack-".into() };
+        let started = Reply::Started {
+            agents: 1,
+            architecture: "gfx906:sramecc+:xnack-".into(),
+            images: false,
+        };
         assert_eq!(client.ask(Request::Start { window: WINDOW, xnack: false }), Ok(started));
         client
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use testkit::Output;
+use testkit::{Build, Output};
 
 use crate::basics::basics;
 use crate::harness::{Talk, WAVEBREAK, merged, send};
@@ -108,6 +108,27 @@ fn follows_a_script_to_the_program_that_faults() {
     assert_eq!(output.status, 66, "{output:?}");
     assert!(output.stdout.ends_with("went on\n"), "{output:?}");
     assert_eq!(report["findings"][0]["kind"], "unmapped-access");
+}
+
+#[test]
+fn a_script_does_not_hide_that_its_program_cannot_be_simulated() {
+    let hip = Build::new("lanes.hip").compiler("hipcc").flags("--offload-arch=gfx1030").compile();
+    let clang = Build::new("first_region.c").clang_offload("gfx1030").compile();
+    for (options, program, built_for) in [
+        (&[][..], hip, "is for gfx1030"),
+        (&[], clang, "is for gfx1030"),
+        (&["--gpu-arch", "gfx900"], kernels("-O0"), "is for gfx906"),
+    ] {
+        let (direct, _) = run(options, program.path(), &[]);
+        let cause = last_line(&direct).strip_prefix("wavebreak: ").unwrap();
+        assert!(cause.contains(built_for) && cause.contains("rebuild with"), "{direct:?}");
+
+        let script = format!("{} 2>&1; echo $?", program.path().display());
+        let (output, _) = run(options, Path::new("sh"), &["-c", &script]);
+        assert_eq!(output.stdout, format!("wavebreak: {cause}\n125\n"));
+        assert_eq!(output.stderr, format!("wavebreak: a process was refused: {cause}\n"));
+        assert_eq!(output.status, 125);
+    }
 }
 
 #[test]
