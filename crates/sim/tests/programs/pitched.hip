@@ -23,9 +23,9 @@ int main() {
   size_t pitch;
   hipPitchedPtr box;
   if (hipMallocPitch(&rows, &pitch, row, height) != hipSuccess) return 1;
-  if (hipMalloc3D(&box, make_hipExtent(row, height / 2, 2)) != hipSuccess) return 2;
+  if (hipMalloc3D(&box, make_hipExtent(row, height, 2)) != hipSuccess) return 2;
   use(rows, pitch);
-  use(box.ptr, box.pitch);
+  use(static_cast<char *>(box.ptr) + box.pitch * height, box.pitch);
   std::fflush(stdout);
 
   hipArray *array;
