@@ -53,7 +53,7 @@ impl View<'_> {
         let Some(ThreadKind::Wave(wave)) = self.point.thread else { return None };
         Some(match space {
             AddressSpace::GLOBAL => MemoryView::Global,
-            _ => MemoryView::Lane { wave, lane: self.lane(), space: gpu::AddressSpace(space.0) },
+            _ => MemoryView::Lane { wave, lane: self.lane(), space },
         })
     }
 

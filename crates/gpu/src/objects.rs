@@ -199,12 +199,12 @@ pub struct Register {
     pub size: usize,
 }
 
-/// An address space, by its DWARF number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// An address space, by its DWARF number. A CPU has only [`AddressSpace::GLOBAL`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct AddressSpace(pub u32);
 
 impl AddressSpace {
-    /// Memory that the whole device shares.
+    /// Ordinary memory, which the whole device shares.
     pub const GLOBAL: Self = Self(0);
     /// Global memory, with windows onto local and private memory.
     pub const GENERIC: Self = Self(1);

@@ -1,4 +1,4 @@
-//! Link-time addresses, address spaces, and modules placed in memory.
+//! Link-time addresses, and modules placed in memory.
 
 use std::fmt;
 use std::ops::{Add, Range, Sub};
@@ -30,23 +30,6 @@ impl Sub<u64> for FileAddress {
     fn sub(self, bytes: u64) -> Self {
         Self(self.0.wrapping_sub(bytes))
     }
-}
-
-/// An address space, by its DWARF number. A CPU has only [`AddressSpace::GLOBAL`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct AddressSpace(pub u32);
-
-impl AddressSpace {
-    /// Ordinary memory.
-    pub const GLOBAL: Self = Self(0);
-    /// Flat addresses, which reach global, local and private memory through apertures.
-    pub const GENERIC: Self = Self(1);
-    /// The workgroup's local data share.
-    pub const LOCAL: Self = Self(3);
-    /// The current lane's scratch memory.
-    pub const PRIVATE_LANE: Self = Self(5);
-    /// The wave's scratch memory, with its lanes interleaved.
-    pub const PRIVATE_WAVE: Self = Self(6);
 }
 
 /// A module at its place in a program's memory.

@@ -25,7 +25,7 @@ mod unwind;
 mod variable;
 mod view;
 
-pub use address::{AddressSpace, FileAddress, LoadedModule};
+pub use address::{FileAddress, LoadedModule};
 pub use breakpoints::{CodeLocation, LineMatch};
 pub use die::{Attribute, Die, Language};
 pub use elf::dynamic::Dependencies;
@@ -38,6 +38,7 @@ pub use expression::{Context, Expression};
 pub use function::Function;
 /// The names of DWARF's tags, attributes and encodings: `dw::DW_TAG_member`, `dw::DwAt`.
 pub use gimli::constants as dw;
+pub use gpu::AddressSpace;
 pub use location::{Contents, Location, Piece, Place};
 pub use lookup::NameKind;
 pub use module::Module;
