@@ -167,9 +167,8 @@ impl Engine {
             let stack_pointer = registers.sp().wrapping_sub(RED_ZONE) & !15;
             let arguments = CallArguments { stack_pointer, ..CallArguments::default() };
             let Ok(returned) = self.call_quietly(thread, resolver, &arguments) else { continue };
-            let modules = &self.inferiors[&thread.inferior].modules;
-            let Some(home) = modules.iter().find(|it| it.contains(returned.integer[0])).cloned()
-            else {
+            let inferior = &self.inferiors[&thread.inferior];
+            let Some(home) = inferior.module_at(returned.integer[0]).cloned() else {
                 continue;
             };
             let chosen = home.module.after_prologue(home.to_file(returned.integer[0]));

@@ -186,7 +186,7 @@ impl Engine {
     }
 
     fn name_of(&self, thread: ThreadId, address: u64) -> String {
-        let home = self.inferiors[&thread.inferior].modules.iter().find(|it| it.contains(address));
+        let home = self.inferiors[&thread.inferior].module_at(address);
         let symbol = home.and_then(|loaded| loaded.module.symbol_at(loaded.to_file(address)));
         symbol.map_or_else(|| format!("at {address:#x}"), |symbol| symbol.demangled())
     }

@@ -147,6 +147,11 @@ impl Inferior {
         self.gpu().ok().filter(|_| on_gpu).map_or(&self.modules, |gpu| &gpu.modules)
     }
 
+    /// The executable or library that holds an address on the host.
+    pub(crate) fn module_at(&self, address: u64) -> Option<&LoadedModule> {
+        self.modules.iter().find(|loaded| loaded.contains(address))
+    }
+
     /// The ranges of its address space.
     pub fn mappings(&self) -> Vec<Mapping> {
         match &self.target {
@@ -162,8 +167,7 @@ impl Inferior {
             Target::Live(live) => live.sites.read(address, buffer),
             Target::Core(core) => Ok(core.read_memory(address, buffer)?),
             Target::None => {
-                let loaded = self.modules.iter().find(|loaded| loaded.contains(address));
-                let loaded = loaded.ok_or(host::Error::Memory(address))?;
+                let loaded = self.module_at(address).ok_or(host::Error::Memory(address))?;
                 Ok(loaded.module.read(loaded.to_file(address), buffer)?)
             }
         }

@@ -253,7 +253,7 @@ impl Engine {
         // A beginning is shown where the body's variables can be read. By GCC's line table, a
         // prologue can reach into code that only some threads run.
         let past_prologue = |body: u64| {
-            let loaded = inferior.modules.iter().find(|it| it.contains(body));
+            let loaded = inferior.module_at(body);
             let end =
                 loaded.map_or(body, |it| it.to_loaded(it.module.after_prologue(it.to_file(body))));
             self.straight_end(thread.inferior, body, end)

@@ -77,7 +77,7 @@ impl Engine {
     pub(crate) fn hidden_directive(&self, inferior: u32, pc: u64) -> Option<SourceLine> {
         self.openmp_process(inferior)?;
         let source = self.directive_of_call(inferior, pc)?.source;
-        let loaded = self.inferiors[&inferior].modules.iter().find(|it| it.contains(pc))?;
+        let loaded = self.inferiors[&inferior].module_at(pc)?;
         (loaded.module.line_at(loaded.to_file(pc))?.source != source).then_some(source)
     }
 
@@ -102,7 +102,7 @@ impl Engine {
 
     pub(super) fn directive_of_call(&self, inferior: u32, call: u64) -> Option<Directive> {
         Entry::named(&self.callee_at(inferior, call)?)?.body()?;
-        let loaded = self.inferiors[&inferior].modules.iter().find(|it| it.contains(call))?;
+        let loaded = self.inferiors[&inferior].module_at(call)?;
         let body = self.address_passed(inferior, call, is_outlined)?;
         Directive::of_body(&loaded.module, loaded.to_file(body))
     }
@@ -157,8 +157,7 @@ impl Engine {
         inferior: u32,
         address: u64,
     ) -> Option<(symbols::Symbol, u64)> {
-        let loaded =
-            self.inferiors.get(&inferior)?.modules.iter().find(|it| it.contains(address))?;
+        let loaded = self.inferiors.get(&inferior)?.module_at(address)?;
         let symbol = loaded.module.symbol_at(loaded.to_file(address))?;
         let offset = address.wrapping_sub(loaded.to_loaded(symbol.address));
         Some((symbol, offset))

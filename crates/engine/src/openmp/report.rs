@@ -307,8 +307,7 @@ impl Engine {
     }
 
     fn body_at(&self, id: ThreadId, entry: u64) -> Option<(String, Option<SourceLine>)> {
-        let loaded =
-            self.inferiors.get(&id.inferior)?.modules.iter().find(|it| it.contains(entry))?;
+        let loaded = self.inferiors.get(&id.inferior)?.module_at(entry)?;
         let (module, address) = (&loaded.module, loaded.to_file(entry));
         let described =
             module.function_at(address).map(|it| it.name()).filter(|name| !name.is_empty());

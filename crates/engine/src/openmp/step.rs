@@ -33,8 +33,7 @@ impl Engine {
     pub(crate) fn construct_body(&self, thread: ThreadId, frame: &Frame) -> Option<u64> {
         let body =
             self.general_registers(thread).ok()?[Entry::named(&frame.symbol()?.name)?.body()?];
-        let loaded =
-            self.inferiors[&thread.inferior].modules.iter().find(|it| it.contains(body))?;
+        let loaded = self.inferiors[&thread.inferior].module_at(body)?;
         loaded.module.line_at(loaded.to_file(body)).map(|_| body)
     }
 
