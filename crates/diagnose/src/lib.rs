@@ -5,5 +5,5 @@ mod run;
 mod snapshot;
 
 pub use explain::explain;
-pub use run::{Outcome, run};
+pub use run::{Options, Outcome, run};
 pub use snapshot::merged_stacks;

@@ -1,7 +1,7 @@
 //! Runs a program to its end, with nobody at a prompt.
 
 use engine::{Engine, Exit, Motion, Pid, Reason, Result, Signal, Stop};
-use report::{Finding, StackTree};
+use report::{Finding, Kinds, StackTree};
 
 use crate::explain::explain_death;
 use crate::{explain, merged_stacks};
@@ -10,6 +10,13 @@ use crate::{explain, merged_stacks};
 const FOUND_ERRORS: i32 = 66;
 /// The inferior that was launched. The others are its descendants.
 const ROOT: u32 = 1;
+
+/// What to look for in a run.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The checks to switch on. Crashes and GPU faults are reported without any.
+    pub checks: Kinds,
+}
 
 /// How a run went.
 #[derive(Clone, Debug)]
@@ -23,7 +30,11 @@ pub struct Outcome {
 }
 
 /// Runs the program of an unattended engine. `show_stacks` gets each process's after a SIGUSR1.
-pub fn run(engine: &mut Engine, mut show_stacks: impl FnMut(Pid, StackTree)) -> Result<Outcome> {
+pub fn run(
+    engine: &mut Engine,
+    _options: &Options,
+    mut show_stacks: impl FnMut(Pid, StackTree),
+) -> Result<Outcome> {
     // Where the GPU can stop right at a fault, the stack is the access's.
     engine.request_precise_memory(true)?;
     engine.launch()?;
@@ -68,7 +79,7 @@ pub fn run(engine: &mut Engine, mut show_stacks: impl FnMut(Pid, StackTree)) -> 
     engine.release_all();
     let exit_status = match fatal_signal {
         Some(signal) => 128 + signal.0,
-        None if !findings.is_empty() => FOUND_ERRORS,
+        None if findings.iter().any(Finding::is_error) => FOUND_ERRORS,
         None => own_status,
     };
     Ok(Outcome { exit_status, own_status, findings })

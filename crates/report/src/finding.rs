@@ -4,42 +4,37 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Stack;
+use crate::{Kind, Severity, Stack};
 
-/// What went wrong. It displays as its name in JSON.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    /// The GPU touched an address that it has no access to.
-    UnmappedAccess,
-    /// It went past the end of the workgroup's shared memory.
-    OutOfBounds,
-    /// It went past the end of a lane's stack.
-    StackOverflow,
-    /// It ran a trap.
-    DeviceAbort,
-    /// Any other crash.
-    Signal,
+/// Where the directive at fault is, such as the one with the wrong `map` clause.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Directive {
+    /// Its source file.
+    pub file: String,
+    /// The line there.
+    pub line: u32,
 }
 
-/// Whether a finding fails the run. It displays as its name in JSON.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Severity {
-    /// It does.
-    Error,
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
-    }
+/// A further place that a finding is about: the other access of a race, or another thread of a
+/// deadlock. It displays as indented lines, without the stack.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Related {
+    /// What happens there, as words that "at FILE:LINE" can follow: "the earlier write".
+    pub label: String,
+    /// The source file.
+    pub file: Option<String>,
+    /// The line there.
+    pub line: Option<u32>,
+    /// The text of that line.
+    pub source: Option<String>,
+    /// The function there.
+    pub function: Option<String>,
+    /// The thread's target id.
+    pub thread: String,
+    /// The lane, if the thread is a wave.
+    pub lane: Option<u32>,
+    /// The thread's frames, if they are known.
+    pub stack: Stack,
 }
 
 /// One thing that went wrong. It displays as its explanation, without the stack.
@@ -73,16 +68,22 @@ pub struct Finding {
     pub advice: Option<String>,
     /// The thread's frames.
     pub stack: Stack,
+    /// The directive at fault, if there is one.
+    #[serde(default)]
+    pub directive: Option<Directive>,
+    /// The other places that it is about.
+    #[serde(default)]
+    pub related: Vec<Related>,
 }
 
 impl Finding {
-    /// An error that was seen once, in a place that is not known.
+    /// A finding that was seen once, in a place that is not known.
     pub fn new(kind: Kind, message: String, thread: String) -> Self {
         let (file, line, source, function, variable, address, lane, advice, stack) =
             Default::default();
         Self {
             kind,
-            severity: Severity::Error,
+            severity: kind.severity(),
             count: 1,
             message,
             file,
@@ -95,24 +96,61 @@ impl Finding {
             lane,
             advice,
             stack,
+            directive: None,
+            related: Vec::new(),
+        }
+    }
+
+    /// Whether it fails the run.
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// Where it happened, as a place without a label or a stack.
+    pub fn place(&self) -> Related {
+        Related {
+            file: self.file.clone(),
+            line: self.line,
+            source: self.source.clone(),
+            function: self.function.clone(),
+            thread: self.thread.clone(),
+            lane: self.lane,
+            ..Related::default()
         }
     }
 }
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(f, "{}[{}]: {}", self.severity, self.kind, self.message)?;
+        write!(f, "{}[{}]: {}", self.severity, self.kind, self.message)?;
+        if self.count > 1 {
+            write!(f, " ({} times)", self.count)?;
+        }
+        write!(f, "\n{}", self.place())?;
+        self.related.iter().try_for_each(|place| write!(f, "{place}"))?;
+        self.advice.iter().try_for_each(|advice| writeln!(f, "  {advice}"))
+    }
+}
+
+impl fmt::Display for Related {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, " ")?;
+        if !self.label.is_empty() {
+            write!(f, " {}", self.label)?;
+        }
         if let (Some(file), Some(line)) = (&self.file, self.line) {
             write!(f, " at {file}:{line}")?;
         }
-        let function = self.function.as_ref().map(|name| format!("{name}, ")).unwrap_or_default();
-        write!(f, " in {function}{}", self.thread)?;
-        self.lane.iter().try_for_each(|lane| write!(f, ", lane {lane}"))?;
+        let thread = Some(self.thread.clone()).filter(|thread| !thread.is_empty());
+        let lane = self.lane.map(|lane| format!("lane {lane}"));
+        let who: Vec<_> = [self.function.clone(), thread, lane].into_iter().flatten().collect();
+        if !who.is_empty() {
+            write!(f, " in {}", who.join(", "))?;
+        }
         writeln!(f)?;
         if let (Some(line), Some(source)) = (self.line, &self.source) {
             writeln!(f, "  {line}\t{source}")?;
         }
-        self.advice.iter().try_for_each(|advice| writeln!(f, "  {advice}"))
+        Ok(())
     }
 }

@@ -3,11 +3,13 @@
 //! Scripts read the JSON, so a field may be added but never changed.
 
 mod finding;
+mod kind;
 mod run;
 mod stack;
 mod tree;
 
-pub use finding::{Finding, Kind, Severity};
+pub use finding::{Directive, Finding, Related};
+pub use kind::{Kind, Kinds, Severity};
 pub use run::{Gpu, Report};
 pub use stack::{Frame, Stack};
 pub use tree::{StackTree, ranges};

@@ -57,9 +57,19 @@ impl Report {
                 format!("{} ran on the simulated {arch}", counted(*kernels_run, "kernel"))
             }
         };
-        match self.findings.len() {
-            0 => format!("{ran}; no errors"),
-            errors => format!("{ran}; {}", counted(errors as u64, "error")),
-        }
+        format!("{ran}; {}", tally(self.findings.iter()))
+    }
+}
+
+/// "no errors", or "2 errors, 1 warning".
+pub(crate) fn tally<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
+    let (errors, warnings): (Vec<_>, Vec<_>) = findings.partition(|finding| finding.is_error());
+    let errors = match errors.len() {
+        0 => "no errors".into(),
+        count => counted(count as u64, "error"),
+    };
+    match warnings.len() {
+        0 => errors,
+        count => format!("{errors}, {}", counted(count as u64, "warning")),
     }
 }

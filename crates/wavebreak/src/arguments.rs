@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use report::Kinds;
 
 use crate::gpu_choice::GpuChoice;
 
@@ -28,6 +29,8 @@ struct Arguments {
 enum Command {
     /// Run a program to its end, on the simulator if there is no GPU, and explain a crash
     Run(Run),
+    /// Run a program to its end with every check on
+    Check(Run),
     /// Print where libgompd.so is, the OMPD library for GCC's libgomp, for other tools
     OmpdPath {
         /// Print where its preload companion is instead
@@ -91,6 +94,9 @@ pub struct Run {
     /// Write a JSON report to a file, or one for each MPI rank into a directory
     #[arg(long, value_name = "FILE|DIR/")]
     pub report: Option<PathBuf>,
+    /// The kinds of finding to look for, such as `out-of-bounds,data-race` or `no-data-race`
+    #[arg(long, value_name = "LIST")]
+    pub checks: Option<Kinds>,
     #[command(flatten)]
     pub gpu: GpuChoice,
     /// The program and its arguments
@@ -130,6 +136,9 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Mode, clap::Error> {
     let Arguments { command, debugger } = Arguments::from_arg_matches(&matches)?;
     Ok(match command {
         Some(Command::Run(run)) => Mode::Run(run),
+        Some(Command::Check(run)) => {
+            Mode::Run(Run { checks: run.checks.or(Some(Kinds::all())), ..run })
+        }
         Some(Command::OmpdPath { preload }) => Mode::OmpdPath { preload },
         None => {
             let steps = steps_in_order(&debugger, &matches);

@@ -1,4 +1,4 @@
-//! `wavebreak run`.
+//! `wavebreak run` and `wavebreak check`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -28,8 +28,10 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
 
     let rank = RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
     let report_path = arguments.report.map(|path| prepare_report(path, rank)).transpose()?;
-    let outcome =
-        diagnose::run(&mut engine, |pid, stacks| complain(&format!("Process {pid}:\n{stacks}")))?;
+    let options = diagnose::Options { checks: arguments.checks.unwrap_or_default() };
+    let outcome = diagnose::run(&mut engine, &options, |pid, stacks| {
+        complain(&format!("Process {pid}:\n{stacks}"))
+    })?;
     // A script may have hidden both the message and the status of a process that was refused.
     let refusal = monitor.as_ref().and_then(Monitor::refusal);
     let report = Report {
