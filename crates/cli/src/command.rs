@@ -19,6 +19,8 @@ pub(crate) struct Command {
     pub usage: &'static str,
     /// One sentence, and perhaps more lines.
     pub help: &'static str,
+    /// Lines that show it in use.
+    pub example: &'static str,
     /// Other spellings of its last word, and abbreviations that would be ambiguous.
     pub aliases: &'static [&'static str],
     pub repeat: Repeat,
@@ -26,10 +28,14 @@ pub(crate) struct Command {
 }
 
 pub(crate) const fn command(usage: &'static str, run: Handler, help: &'static str) -> Command {
-    Command { usage, help, aliases: &[], repeat: Repeat::No, run }
+    Command { usage, help, example: "", aliases: &[], repeat: Repeat::No, run }
 }
 
 impl Command {
+    pub const fn example(self, example: &'static str) -> Self {
+        Self { example, ..self }
+    }
+
     pub const fn alias(self, aliases: &'static [&'static str]) -> Self {
         Self { aliases, ..self }
     }

@@ -15,13 +15,16 @@ pub(super) const COMMANDS: &[Command] = &[
         |it, list| info(it, list, false),
         "List breakpoints, watchpoints and catchpoints.",
     )
+    .example("info breakpoints 2")
     .alias(&["b"]),
-    command("info watchpoints [N...]", |it, list| info(it, list, true), "List watchpoints."),
+    command("info watchpoints [N...]", |it, list| info(it, list, true), "List watchpoints.")
+        .example("watch sum\ninfo watchpoints"),
     command(
         "save breakpoints FILE",
         save,
         "Write the breakpoints to a file that \"source\" can read.",
-    ),
+    )
+    .example("save breakpoints points.wavebreak"),
 ];
 
 fn info(console: &mut Console, list: &str, only_watchpoints: bool) -> Result {

@@ -15,12 +15,12 @@ pub(super) const COMMANDS: &[Command] = &[
         "compare[/FORMAT] EXPRESSION",
         compare,
         "Print a value for each thread of the team, or each active lane of the wave.\nEqual values share a line.",
-    ),
+    ).example("compare/x sum"),
     command(
         "stacks",
         stacks,
         "Show the stacks of all threads and waves as one tree, outermost frames first.",
-    ),
+    ).example("attach 4242\nstacks"),
 ];
 
 /// A wider value does not push the other lines' threads to the right.

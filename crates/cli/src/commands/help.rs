@@ -9,9 +9,12 @@ use crate::parse::required;
 
 pub(super) const COMMANDS: &[Command] = &[
     command("help [COMMAND|CLASS]", help, "Describe a command, or list a class of commands.")
+        .example("help info omp")
         .alias(&["h"]),
-    command("apropos WORD", apropos, "List the commands whose help holds a word."),
+    command("apropos WORD", apropos, "List the commands whose help holds a word.")
+        .example("apropos lane"),
     command("info SUBJECT", info, "Show something about the program or the debugger.")
+        .example("info threads\ninfo")
         .alias(&["i", "inf"]),
 ];
 
@@ -54,6 +57,7 @@ fn help(console: &mut Console, topic: &str) -> Result {
         if !command.aliases.is_empty() {
             say!(console, "Also: {}.", command.aliases.join(", "));
         }
+        say!(console, "Example:\n  {}", command.example.replace('\n', "\n  "));
         list(console, command::words_after(&path).map(|(_, command)| command));
     }
     Ok(())

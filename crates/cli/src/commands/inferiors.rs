@@ -12,39 +12,52 @@ use crate::parse::{path, required, split_word, words};
 use crate::render::table;
 
 pub(super) const COMMANDS: &[Command] = &[
-    command("file [FILE]", file, "Choose the program to debug."),
-    command("attach PID", attach, "Stop a running process, and debug it."),
-    command("detach [inferiors N...]", detach, "Let the process run on by itself."),
-    command("kill [inferiors N...]", kill, "End the process.").alias(&["k"]),
+    command("file [FILE]", file, "Choose the program to debug.").example("file ./saxpy"),
+    command("attach PID", attach, "Stop a running process, and debug it.").example("attach 4242"),
+    command("detach [inferiors N...]", detach, "Let the process run on by itself.")
+        .example("detach inferiors 2"),
+    command("kill [inferiors N...]", kill, "End the process.")
+        .example("kill inferiors 2")
+        .alias(&["k"]),
     command("core-file [FILE]", core_file, "Examine a core file, or stop doing so.")
+        .example("core-file core.4242")
         .alias(&["core"]),
     command("gcore [FILE]", gcore, "Write the process as a core file, by default core.PID.")
+        .example("gcore saxpy.core")
         .alias(&["generate-core-file"]),
     command(
         "info inferiors",
         info_inferiors,
         "List the inferiors: the programs that are being debugged.",
-    ),
-    command("inferior [N]", inferior, "Select an inferior, or say which is selected."),
+    )
+    .example("add-inferior\ninfo inferiors"),
+    command("inferior [N]", inferior, "Select an inferior, or say which is selected.")
+        .example("inferior 2"),
     command(
         "add-inferior [-copies N] [-exec FILE]",
         add_inferior,
         "Add an inferior, with the default settings.",
-    ),
+    )
+    .example("add-inferior -exec ./server"),
     command(
         "clone-inferior [-copies N] [ID]",
         clone_inferior,
         "Add an inferior with the program and settings of another.",
-    ),
-    command("remove-inferiors N...", remove_inferiors, "Remove inferiors that have no process."),
+    )
+    .example("clone-inferior -copies 3"),
+    command("remove-inferiors N...", remove_inferiors, "Remove inferiors that have no process.")
+        .example("remove-inferiors 2"),
     command(
         "info sharedlibrary [TEXT]",
         info_libraries,
         "List the loaded libraries and GPU code objects.",
     )
+    .example("info sharedlibrary gomp")
     .alias(&["dll"]),
-    command("info proc", info_process, "Say which process is being debugged."),
-    command("info proc mappings", info_mappings, "List the ranges of the process's memory."),
+    command("info proc", info_process, "Say which process is being debugged.")
+        .example("start\ninfo proc"),
+    command("info proc mappings", info_mappings, "List the ranges of the process's memory.")
+        .example("start\ninfo proc mappings"),
 ];
 
 /// More copies of an inferior than this at once is a slip of the finger.

@@ -11,20 +11,26 @@ use crate::output::say;
 use crate::render::table;
 
 pub(super) const COMMANDS: &[Command] = &[
-    command("info agents", info_agents, "List the GPUs."),
-    command("info queues", info_queues, "List the GPUs' queues."),
-    command("info dispatches", info_dispatches, "List the kernels that are running."),
+    command("info agents", info_agents, "List the GPUs.")
+        .example("catch omp target\nrun\ninfo agents"),
+    command("info queues", info_queues, "List the GPUs' queues.")
+        .example("catch omp target\nrun\ninfo queues"),
+    command("info dispatches", info_dispatches, "List the kernels that are running.")
+        .example("break saxpy.c:11\nrun\ninfo dispatches"),
     command(
         "info lanes [-all | -active | -inactive] [N...]",
         info_lanes,
         "List the lanes of the selected wave: A is active, I inactive, and U, with -all, unused.",
-    ),
-    command("lane [N]", lane, "Select the lane whose values are shown, or say which is selected."),
+    )
+    .example("info lanes -inactive"),
+    command("lane [N]", lane, "Select the lane whose values are shown, or say which is selected.")
+        .example("lane 5"),
     command(
         "lane apply [all | N...] [-active | -inactive] [-q] [-c | -s] COMMAND",
         apply,
         "Run a command in several lanes. The flags are those of \"thread apply\".",
-    ),
+    )
+    .example("lane apply 0-3 print i"),
 ];
 
 /// The selected inferior's GPUs, and the selected wave.

@@ -20,17 +20,17 @@ pub(super) const COMMANDS: &[Command] = &[
         x,
         "Examine memory.\nThe format is a count, a letter as for \"print\" or i for instructions, and a size: b, h, w\n\
          or g for 1, 2, 4 or 8 bytes. Without an address, it goes on where it stopped.",
-    )
+    ).example("x/4fw y")
     .repeats(Bare),
     command(
         "disassemble [/rs] [ADDRESS | START,END | START,+LENGTH]",
         disassemble,
         "Show the instructions of a function or a range.\n/r adds their bytes, and /s or /m their source lines.",
-    )
+    ).example("disassemble $pc,+32")
     .alias(&["disas"]),
-    command("info registers [NAME...]", |it, names| registers(it, names, false), "Show the frame's integer registers.")
+    command("info registers [NAME...]", |it, names| registers(it, names, false), "Show the frame's integer registers.").example("info registers pc exec")
         .alias(&["r"]),
-    command("info all-registers [NAME...]", |it, names| registers(it, names, true), "Show all of the frame's registers."),
+    command("info all-registers [NAME...]", |it, names| registers(it, names, true), "Show all of the frame's registers.").example("info all-registers xmm0"),
 ];
 
 /// Where `x` stopped, and in what format.

@@ -17,24 +17,30 @@ pub(super) const COMMANDS: &[Command] = &[
         "info functions [REGEX]",
         |it, text| list(it, text, Sought::Functions),
         "List the program's functions.",
-    ),
+    )
+    .example("info functions _omp_fn"),
     command(
         "info variables [REGEX]",
         |it, text| list(it, text, Sought::Variables),
         "List its global and static variables.",
-    ),
+    )
+    .example("info variables ^grid"),
     command(
         "rbreak REGEX",
         rbreak,
         "Set a breakpoint on each of the program's own functions that matches.",
-    ),
+    )
+    .example("rbreak ^solve_"),
     command(
         "skip [FUNCTION | -function NAME | -rfunction REGEX | -file FILE | -gfile GLOB]",
         skip,
         "Make \"step\" pass over functions.\nFor the C++ library: skip -rfunction ^std::",
-    ),
-    command("skip delete [N...]", delete_skips, "Step into those functions again."),
-    command("info skip", info_skip, "List what \"step\" passes over."),
+    )
+    .example("skip -rfunction ^std::"),
+    command("skip delete [N...]", delete_skips, "Step into those functions again.")
+        .example("skip delete 1"),
+    command("info skip", info_skip, "List what \"step\" passes over.")
+        .example("skip checksum\ninfo skip"),
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -15,20 +15,25 @@ pub(super) const COMMANDS: &[Command] = &[
         "info omp threads",
         threads,
         "List each thread's place in its team, and what it waits for.",
-    ),
-    command("info omp regions", regions, "Show the tree of open parallel regions."),
+    )
+    .example("break saxpy.c:11\nrun\ninfo omp threads"),
+    command("info omp regions", regions, "Show the tree of open parallel regions.")
+        .example("catch omp parallel begin\nrun\ninfo omp regions"),
     command(
         "info omp tasks",
         tasks,
         "Show the current task's ancestors, and the team's running and queued tasks.",
-    ),
-    command("info omp icvs", icvs, "Show the internal control variables of the current thread."),
+    )
+    .example("catch omp task begin\nrun\ninfo omp tasks"),
+    command("info omp icvs", icvs, "Show the internal control variables of the current thread.")
+        .example("thread 2\ninfo omp icvs"),
     command(
         "add-auto-load-safe-path DIR",
         approve,
         "Allow an OMPD library to be loaded from a directory, or from any below it.\n\
          The program names that library, so only the system's directories are allowed otherwise.",
-    ),
+    )
+    .example("add-auto-load-safe-path /opt/llvm/lib"),
 ];
 
 const SUBJECTS: &[(OmpSubject, &str)] = &[

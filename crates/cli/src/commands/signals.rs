@@ -14,13 +14,13 @@ pub(super) const COMMANDS: &[Command] = &[
         handle,
         "Say what a signal does.\nThe actions are stop, print and pass, and each with \"no\" before it. \"all\" means every\n\
          signal but SIGINT and SIGTRAP.",
-    ),
+    ).example("handle SIGUSR1 nostop noprint pass"),
     command(
         "signal SIGNAL",
         signal,
         "Go on with a signal, or with 0 without the one that stopped the thread.",
-    ),
-    command("info signals [SIGNAL]", info_signals, "Show what signals do.").alias(&["handle"]),
+    ).example("signal SIGUSR1"),
+    command("info signals [SIGNAL]", info_signals, "Show what signals do.").example("info signals SIGFPE").alias(&["handle"]),
 ];
 
 #[derive(Clone, Copy)]

@@ -17,11 +17,11 @@ pub(super) const COMMANDS: &[Command] = &[
         "list [LOCATION | FIRST,LAST | -]",
         list,
         "List source lines: around a location, a range, or those after or with \"-\" before the last.",
-    )
+    ).example("list saxpy.c:5,20")
     .alias(&["l"])
     .repeats(Bare),
-    command("directory [DIRECTORY...]", directory, "Look for source files in more directories, or in none."),
-    command("info source", info_source, "Say which source file is the current one, and where it is."),
+    command("directory [DIRECTORY...]", directory, "Look for source files in more directories, or in none.").example("directory ../src"),
+    command("info source", info_source, "Say which source file is the current one, and where it is.").example("list saxpy\ninfo source"),
 ];
 
 /// Where `list` goes on.

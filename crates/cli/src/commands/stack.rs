@@ -19,20 +19,26 @@ pub(super) const COMMANDS: &[Command] = &[
     command("backtrace [-no-filters] [full] [N]", backtrace, BACKTRACE_HELP)
         .alias(&["bt", "where"]),
     command("info stack [full] [N]", backtrace, BACKTRACE_HELP).alias(&["s"]),
-    command("frame [N | function NAME]", frame, "Select a frame, and show it.").alias(&["f"]),
+    command("frame [N | function NAME]", frame, "Select a frame, and show it.")
+        .example("frame function main")
+        .alias(&["f"]),
     command(
         "frame apply [all | N | -N] [-q] [-c | -s] COMMAND",
         apply,
         "Run a command in several frames. The flags are those of \"thread apply\".",
-    ),
+    )
+    .example("frame apply all -s print n"),
     command(
         "select-frame N",
         |it, which| select(it, which).map(drop),
         "Select a frame in silence.",
-    ),
+    )
+    .example("select-frame 2"),
     command("up [N]", |it, count| shift(it, count, 1), "Select the frame that called this one.")
+        .example("up 2")
         .repeats(Whole),
     command("down [N]", |it, count| shift(it, count, -1), "Select the frame that this one called.")
+        .example("down 2")
         .alias(&["do", "dow", "dwn"])
         .repeats(Whole),
     command(
@@ -40,15 +46,19 @@ pub(super) const COMMANDS: &[Command] = &[
         info_frame,
         "Show where the selected frame is, and where it saved registers.",
     )
+    .example("info frame 1")
     .alias(&["f"]),
     command(
         "info locals",
-        |it, _| info_variables(it, eval::locals, "locals"),
+        |it, _| info_variables(it, eval::locals, "locals").example("up\ninfo locals"),
         "Show the frame's local variables.",
     ),
     command(
         "info args",
-        |it, _| info_variables(it, eval::arguments, "arguments"),
+        |it, _| {
+            info_variables(it, eval::arguments, "arguments")
+                .example("frame function saxpy\ninfo args")
+        },
         "Show the frame's arguments.",
     ),
 ];

@@ -9,9 +9,12 @@ use crate::output::say;
 use crate::parse::required;
 
 pub(super) const COMMANDS: &[Command] = &[
-    command("info line [LOCATION]", info_line, "Say which addresses a source line has."),
-    command("info symbol ADDRESS", info_symbol, "Say which symbol an address is in."),
-    command("info address NAME", info_address, "Say where a function or a variable is."),
+    command("info line [LOCATION]", info_line, "Say which addresses a source line has.")
+        .example("info line saxpy.c:11"),
+    command("info symbol ADDRESS", info_symbol, "Say which symbol an address is in.")
+        .example("info symbol $pc"),
+    command("info address NAME", info_address, "Say where a function or a variable is.")
+        .example("info address main"),
 ];
 
 impl Console {

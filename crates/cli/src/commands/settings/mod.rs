@@ -14,18 +14,22 @@ use crate::error::{Result, bail};
 use crate::output::say;
 
 pub(super) const COMMANDS: &[Command] = &[
-    command("set SETTING VALUE", set, "Change a setting, or with \"set var X = 1\" a variable."),
-    command("show [SETTING]", show, "Show a setting, or all of them.\n\"help set\" lists them."),
+    command("set SETTING VALUE", set, "Change a setting, or with \"set var X = 1\" a variable.")
+        .example("set print elements 1000"),
+    command("show [SETTING]", show, "Show a setting, or all of them.\n\"help set\" lists them.")
+        .example("show amdgpu precise-memory"),
     command(
         "unset environment [NAME]",
         environment::unset,
         "Remove a variable, or all, from the program's environment.",
-    ),
+    )
+    .example("unset environment OMP_NUM_THREADS"),
     command(
         "unset substitute-path [FROM]",
         environment::unset_substitution,
         "Remove a rule for source paths, or all.",
-    ),
+    )
+    .example("unset substitute-path /scratch/build"),
 ];
 
 /// The settings that only the command line has.
