@@ -17,8 +17,11 @@ const BACKTRACE_HELP: &str = "Show the stack: all of it, the N innermost frames,
 
 pub(super) const COMMANDS: &[Command] = &[
     command("backtrace [-no-filters] [full] [N]", backtrace, BACKTRACE_HELP)
+        .example("backtrace full 3")
         .alias(&["bt", "where"]),
-    command("info stack [full] [N]", backtrace, BACKTRACE_HELP).alias(&["s"]),
+    command("info stack [full] [N]", backtrace, BACKTRACE_HELP)
+        .example("info stack 3")
+        .alias(&["s"]),
     command("frame [N | function NAME]", frame, "Select a frame, and show it.")
         .example("frame function main")
         .alias(&["f"]),
@@ -50,17 +53,16 @@ pub(super) const COMMANDS: &[Command] = &[
     .alias(&["f"]),
     command(
         "info locals",
-        |it, _| info_variables(it, eval::locals, "locals").example("up\ninfo locals"),
+        |it, _| info_variables(it, eval::locals, "locals"),
         "Show the frame's local variables.",
-    ),
+    )
+    .example("up\ninfo locals"),
     command(
         "info args",
-        |it, _| {
-            info_variables(it, eval::arguments, "arguments")
-                .example("frame function saxpy\ninfo args")
-        },
+        |it, _| info_variables(it, eval::arguments, "arguments"),
         "Show the frame's arguments.",
-    ),
+    )
+    .example("frame function saxpy\ninfo args"),
 ];
 
 fn selected_thread(console: &Console) -> Result<ThreadId> {
