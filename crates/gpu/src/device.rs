@@ -5,8 +5,8 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
 use crate::{
-    Agent, AgentId, CodeObject, Dispatch, Event, EventId, Fault, MemoryView, Queue, Register,
-    RegisterId, Wave, WaveId,
+    Agent, AgentId, CodeObject, Dispatch, Event, EventId, Fault, MemoryView, Origin, Queue,
+    Register, RegisterId, Watchpoint, WatchpointId, Wave, WaveId,
 };
 
 /// Why a device refused a request.
@@ -27,6 +27,9 @@ pub enum Error {
     /// Every displaced-stepping buffer is in use; try again when one is free.
     #[error("no displaced-stepping buffer is free")]
     NoStepBuffer,
+    /// Every hardware watchpoint is in use.
+    #[error("all the GPU's watchpoints are in use")]
+    NoWatchpoint,
     /// An agent lacks the feature.
     #[error("the GPU does not support this")]
     NotSupported,
@@ -101,7 +104,7 @@ pub trait Device {
     /// Asks a running wave to stop. Exactly one `WaveStopped` or `WaveTerminated` follows.
     fn stop_wave(&mut self, wave: WaveId) -> Result<()>;
     /// Lets a stopped wave go on. After a fault or an abort's trap, the runtime then aborts the
-    /// program.
+    /// program. An arithmetic exception is not passed on to it.
     fn resume_wave(&mut self, wave: WaveId, mode: Resume) -> Result<()>;
     /// Whether new waves may start. Once this has returned from `false`, none does.
     fn allow_wave_creation(&mut self, allow: bool) -> Result<()>;
@@ -109,6 +112,16 @@ pub trait Device {
     fn require_forward_progress(&mut self, required: bool) -> Result<()>;
     /// Whether a faulting wave stops right after its access, rather than some time later.
     fn set_precise_memory(&mut self, enabled: bool) -> Result<()>;
+    /// Whether a wave stops right after the instruction that raises an enabled exception.
+    fn set_precise_arithmetic(&mut self, enabled: bool) -> Result<()>;
+
+    /// Stops every wave that writes to some of `size` bytes of global memory. There are four
+    /// watchpoints, and they go with the runtime.
+    fn set_watchpoint(&mut self, address: u64, size: u64) -> Result<Watchpoint>;
+    /// Frees a watchpoint.
+    fn remove_watchpoint(&mut self, watchpoint: WatchpointId) -> Result<()>;
+    /// The watchpoints that a stopped wave has stopped for.
+    fn watchpoints_hit(&self, wave: WaveId) -> Result<Vec<WatchpointId>>;
 
     /// Prepares a stopped wave to run the instruction whose first bytes are `original`, in place
     /// of the breakpoint at its pc. Single-step it next; other waves still see the breakpoint.
@@ -141,6 +154,8 @@ pub trait Device {
 pub trait Simulated {
     /// The cause of a stopped wave's memory violation or illegal instruction.
     fn fault(&self, wave: WaveId) -> Option<Fault>;
+    /// What made a wave stop for a watchpoint or an arithmetic exception.
+    fn origin(&self, wave: WaveId) -> Option<Origin>;
     /// How many of the program's own kernels have started. It stays readable after the process ends.
     fn kernels_run(&self) -> u64;
 }

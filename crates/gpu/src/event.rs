@@ -1,6 +1,6 @@
 //! What a device reports.
 
-use crate::{AddressSpace, WaveId};
+use crate::{AddressSpace, Exceptions, WaveId};
 
 /// Names an [`Event`], to acknowledge it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,6 +52,11 @@ pub struct StopReasons {
     pub assert_trap: bool,
     /// It ran any other trap.
     pub trap: bool,
+    /// It wrote to memory that a watchpoint covers. Without precise memory, it may have run on.
+    pub watchpoint: bool,
+    /// The enabled exceptions that its arithmetic raised. Without precise arithmetic, it may
+    /// have run on.
+    pub exceptions: Exceptions,
 }
 
 /// The exact cause of a wave's stop, which only a simulator knows.

@@ -8,10 +8,12 @@
 mod device;
 mod event;
 mod objects;
+mod traps;
 
 pub use device::{Architecture, Backend, Device, Error, Instruction, Result, Resume, Simulated};
 pub use event::{Access, Event, EventId, EventKind, Fault, StopReasons};
 pub use objects::{
     AddressSpace, Agent, AgentId, CodeObject, CodeObjectId, CodeSource, Dispatch, DispatchId,
-    FenceScope, MemoryView, Queue, QueueId, Register, RegisterId, Wave, WaveId,
+    FenceScope, MemoryView, Queue, QueueId, Register, RegisterId, WatchpointId, Wave, WaveId,
 };
+pub use traps::{Exceptions, Origin, Watchpoint};

@@ -24,6 +24,8 @@ handles! {
     CodeObjectId,
     /// Names a [`Register`].
     RegisterId,
+    /// Names a [`Watchpoint`](crate::Watchpoint).
+    WatchpointId,
 }
 
 /// One GPU.

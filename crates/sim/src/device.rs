@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use gpu::{
     AddressSpace, Agent, AgentId, Architecture, CodeObject, Device, Dispatch, Error, Event,
-    EventId, EventKind, Fault, MemoryView, Queue, Register, RegisterId, Result, Resume, Simulated,
-    Wave, WaveId,
+    EventId, EventKind, Fault, MemoryView, Origin, Queue, Register, RegisterId, Result, Resume,
+    Simulated, Watchpoint, WatchpointId, Wave, WaveId,
 };
 use rustix::event::EventfdFlags;
-use wave::{Apertures, Place};
+use wave::{Apertures, Place, Raised};
 
 use crate::events::Debugger;
 use crate::machine::Machine;
@@ -130,6 +130,14 @@ impl SimulatedDevice {
         act(&mut group.waves[index])
     }
 
+    /// What a stopped wave has raised, if that is why it stopped.
+    fn raised(&self, wave: WaveId) -> Result<Option<Raised>> {
+        self.with_stopped(wave, |wave| match wave.control {
+            Control::Stopped { cause: Cause::Raised(raised), .. } => Ok(Some(raised)),
+            _ => Ok(None),
+        })
+    }
+
     /// Changes a setting with the workers paused, so that it holds for all that runs afterwards.
     fn configure(&mut self, change: impl FnOnce(&mut Debugger)) -> Result<()> {
         change(debugger(&mut self.process.pause()));
@@ -246,6 +254,7 @@ impl Device for SimulatedDevice {
             Resume::Continue if resident.displaced.is_none() => Control::Free,
             Resume::Continue => return Err(Error::Other("the wave is in a displaced step".into())),
         };
+        resident.state.trap_status = 0;
         let failure = match std::mem::replace(&mut resident.control, control) {
             Control::Stopped { cause, .. } if !cause.is_breakpoint() => {
                 cause.failure(&resident.facts, resident.state.pc)
@@ -278,6 +287,24 @@ impl Device for SimulatedDevice {
             return Err(Error::NotSupported);
         }
         self.configure(|debugger| debugger.precise_memory = enabled)
+    }
+
+    /// Its arithmetic is always precise.
+    fn set_precise_arithmetic(&mut self, _: bool) -> Result<()> {
+        Ok(())
+    }
+
+    fn set_watchpoint(&mut self, address: u64, size: u64) -> Result<Watchpoint> {
+        debugger(&mut self.process.pause()).watchpoints.set(address, size)
+    }
+
+    fn remove_watchpoint(&mut self, watchpoint: WatchpointId) -> Result<()> {
+        debugger(&mut self.process.pause()).watchpoints.remove(watchpoint)
+    }
+
+    fn watchpoints_hit(&self, wave: WaveId) -> Result<Vec<WatchpointId>> {
+        let slots = self.raised(wave)?.map_or(0, |raised| raised.watches);
+        Ok(debugger(&mut self.process.lock()).watchpoints.in_slots(slots))
     }
 
     fn start_displaced_step(&mut self, wave: WaveId, original: &[u8]) -> Result<()> {
@@ -355,6 +382,10 @@ impl Simulated for SimulatedDevice {
             Control::Stopped { cause: Cause::Fault(fault), .. } => Some(fault.clone()),
             _ => None,
         }
+    }
+
+    fn origin(&self, wave: WaveId) -> Option<Origin> {
+        Some(self.raised(wave).ok()??.origin)
     }
 
     fn kernels_run(&self) -> u64 {

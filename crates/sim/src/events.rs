@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use gpu::{Event, EventId, EventKind, WaveId};
 
+use crate::watch::Watchpoints;
+
 pub struct Debugger {
     /// An eventfd, readable while `unfetched` is not empty.
     notifier: Arc<OwnedFd>,
@@ -16,6 +18,7 @@ pub struct Debugger {
     pub allows_wave_creation: bool,
     pub requires_progress: bool,
     pub precise_memory: bool,
+    pub watchpoints: Watchpoints,
 }
 
 impl Debugger {
@@ -29,6 +32,7 @@ impl Debugger {
             allows_wave_creation: true,
             requires_progress: true,
             precise_memory: false,
+            watchpoints: Watchpoints::default(),
         }
     }
 

@@ -140,6 +140,7 @@ impl Launch {
         }
         let (dx10_clamp, ieee) = (bits(resources, 21..22), bits(resources, 23..24));
         wave.mode = bits(resources, 12..20) | dx10_clamp << 8 | ieee << 9;
+        wave.mode |= bits(system_registers, 24..31) << gpu::Exceptions::MODE_SHIFT;
 
         let values = self.scalar_registers(tile, number, scratch.start);
         wave.sgprs_mut().iter_mut().zip(values).for_each(|(register, value)| *register = value);

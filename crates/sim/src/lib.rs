@@ -22,6 +22,7 @@ mod session;
 mod simulator;
 mod stop;
 mod target;
+mod watch;
 mod workgroup;
 
 pub use simulator::{ARCHITECTURES, Config, Monitor, Progress, Simulator};

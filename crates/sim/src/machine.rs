@@ -207,6 +207,7 @@ impl Machine {
             memory: self.memory.clone(),
             codes: self.codes.get_or_insert_with(all).clone(),
             precise_memory: debugger.is_some_and(|debugger| debugger.precise_memory),
+            watched: debugger.map(|debugger| debugger.watchpoints.ranges()).unwrap_or_default(),
         }
     }
 

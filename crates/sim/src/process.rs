@@ -171,6 +171,7 @@ impl Process {
                 machine.destroy_queue(queue, state.debugger.as_mut());
             }
             if let Some(debugger) = &mut state.debugger {
+                debugger.watchpoints.clear();
                 debugger.post(EventKind::RuntimeUnloaded);
             }
         }

@@ -15,7 +15,7 @@ struct Special {
 
 /// Their handles count from 1.
 #[rustfmt::skip]
-const SPECIALS: [Special; 8] = [
+const SPECIALS: [Special; 9] = [
     Special { name: "m0", size: 4, dwarf: None, get: |w| w.m0().into(), set: |w, v| w.set_m0(v as u32) },
     Special { name: "pc", size: 8, dwarf: Some(16), get: |w| w.pc, set: |w, v| w.pc = v },
     Special { name: "exec", size: 8, dwarf: Some(17), get: Wave::exec, set: Wave::set_exec },
@@ -24,6 +24,7 @@ const SPECIALS: [Special; 8] = [
     Special { name: "status", size: 4, dwarf: None, get: |w| w.status().into(), set: set_scc },
     Special { name: "mode", size: 4, dwarf: None, get: |w| w.mode.into(), set: |w, v| w.mode = v as u32 },
     Special { name: "flat_scratch", size: 8, dwarf: None, get: Wave::flat_scratch, set: Wave::set_flat_scratch },
+    Special { name: "trapsts", size: 4, dwarf: None, get: |w| w.trap_status.into(), set: |w, v| w.trap_status = v as u32 },
 ];
 
 /// SCC is bit 0 of STATUS, and the only one there that can be written.

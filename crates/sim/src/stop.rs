@@ -2,7 +2,7 @@
 
 use gpu::{Access, AddressSpace, Fault, StopReasons};
 use hsa_wire::layout::Failure;
-use wave::Apertures;
+use wave::{Apertures, Raised};
 
 const BREAKPOINT_TRAP: u8 = 1;
 const ASSERT_TRAP: u8 = 2;
@@ -16,6 +16,7 @@ pub enum Cause {
     Step,
     Trap(u8),
     Fault(Fault),
+    Raised(Raised),
 }
 
 impl Cause {
@@ -27,6 +28,9 @@ impl Cause {
             Self::Trap(BREAKPOINT_TRAP) => reasons.breakpoint = true,
             Self::Trap(ASSERT_TRAP) => reasons.assert_trap = true,
             Self::Trap(_) => reasons.trap = true,
+            Self::Raised(Raised { exceptions, watches, .. }) => {
+                (reasons.exceptions, reasons.watchpoint) = (exceptions, watches != 0);
+            }
             Self::Fault(Fault::Instruction { .. }) => reasons.illegal_instruction = true,
             Self::Fault(Fault::Memory { address, .. }) if is_outside_apertures(address) => {
                 reasons.address_error = true;
@@ -38,7 +42,7 @@ impl Cause {
 
     /// Whether the wave stopped by itself, and not because the debugger arranged it.
     pub fn is_own_doing(&self) -> bool {
-        matches!(self, Self::Trap(_) | Self::Fault(_))
+        matches!(self, Self::Trap(_) | Self::Fault(_) | Self::Raised(_))
     }
 
     pub fn is_breakpoint(&self) -> bool {
@@ -52,7 +56,7 @@ impl Cause {
             _ => None,
         };
         let text = match self {
-            Self::Request | Self::Step | Self::Trap(DEBUG_TRAP) => return None,
+            Self::Request | Self::Step | Self::Trap(DEBUG_TRAP) | Self::Raised(_) => return None,
             Self::Trap(ASSERT_TRAP) => format!("{wave} aborted before pc {pc:#x}"),
             Self::Trap(id) => format!("{wave} ran trap {id} before pc {pc:#x}"),
             Self::Fault(Fault::Instruction { pc, mnemonic }) => {

@@ -10,6 +10,7 @@ use wave::{Apertures, Code, Environment, Wave, Yield};
 use crate::kernel::{Launch, Tile};
 use crate::memory::Memory;
 use crate::stop::Cause;
+use crate::watch::WATCHPOINTS;
 
 /// How many instructions a wave runs before the next one does. A debugger waits at most this long.
 const SLICE: u64 = 1 << 12;
@@ -23,6 +24,7 @@ pub struct Surroundings {
     pub memory: Arc<Memory>,
     pub codes: Arc<[Arc<Code>]>,
     pub precise_memory: bool,
+    pub watched: [std::ops::Range<u64>; WATCHPOINTS],
 }
 
 /// Where a wave is in its kernel. A debugger's stop does not change it.
@@ -172,6 +174,7 @@ impl Workgroup {
             }
             Yield::Trap(id) => Some(Cause::Trap(id)),
             Yield::Fault(fault) => Some(Cause::Fault(fault)),
+            Yield::Raised(raised) => Some(Cause::Raised(raised)),
             Yield::OutsideCode => {
                 // After a jump to other code, the next slice finds that code.
                 let pc = wave.state.pc;
@@ -218,7 +221,12 @@ fn execute(wave: &mut Resident, lds: &mut [u8], around: &Surroundings) -> Yield 
         lds,
         apertures: Apertures::default(),
         precise_memory: around.precise_memory,
+        watched: &around.watched,
     };
+    // The driver does this to every wave when the first watchpoint is set, or the last removed.
+    let watches = around.watched.iter().any(|range| !range.is_empty());
+    wave.state.mode &= !wave::ADDRESS_WATCH;
+    wave.state.mode |= if watches { wave::ADDRESS_WATCH } else { 0 };
     match (&wave.control, &wave.displaced) {
         (Control::Step, Some(original)) => {
             wave::step_displaced(&mut wave.state, code, environment, original)

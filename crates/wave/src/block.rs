@@ -24,6 +24,7 @@ pub(crate) enum Flow {
     End,
     Trap,
     Message,
+    Raised,
     Unsupported,
 }
 

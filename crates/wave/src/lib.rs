@@ -17,11 +17,14 @@ mod memory;
 mod registers;
 mod run;
 mod semantics;
+mod speculation;
 mod state;
 mod translate;
+mod traps;
 
 pub use code::Code;
 pub use lanes::Simd;
 pub use memory::{Apertures, Environment, Mapping, Memory, Place, Region};
 pub use run::{Yield, run, step, step_displaced};
 pub use state::{LANES, Wave};
+pub use traps::{ADDRESS_WATCH, Raised};

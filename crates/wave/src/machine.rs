@@ -4,6 +4,7 @@ use gpu::{Access, AddressSpace, Fault};
 
 use crate::block::{Flow, Op};
 use crate::memory::{Apertures, Environment, Mapping, Memory, Region};
+use crate::traps::Traps;
 
 /// How many regions are remembered. An instruction always looks at the same one first.
 pub(crate) const WAYS: usize = 8;
@@ -20,6 +21,8 @@ pub(crate) struct Machine<'a> {
     pub(crate) memory: &'a dyn Memory,
     pub(crate) apertures: Apertures,
     pub(crate) precise_memory: bool,
+    pub(crate) watched: &'a [std::ops::Range<u64>],
+    pub(crate) traps: Traps,
     pub(crate) lds: Region<'a>,
     regions: [Region<'a>; WAYS],
 }
@@ -36,14 +39,17 @@ impl<'a> Machine<'a> {
             memory: environment.memory,
             apertures: environment.apertures,
             precise_memory: environment.precise_memory,
+            watched: environment.watched,
+            traps: Traps::default(),
             lds: Region::from_bytes(environment.lds),
             regions: [Region::EMPTY; WAYS],
         }
     }
 
-    pub(crate) fn save(self, wave: &mut crate::Wave) {
+    pub(crate) fn save(self, wave: &mut crate::Wave) -> Traps {
         (wave.pc, wave.executed) = (self.pc, self.executed);
         (wave.mode, wave.fault) = (self.mode, self.fault);
+        self.traps
     }
 
     /// Leaves the block at `op`, to go on at `pc`.

@@ -18,6 +18,8 @@ pub struct Environment<'a> {
     pub apertures: Apertures,
     /// Whether a refused access yields at once, rather than at the next wait, barrier or end.
     pub precise_memory: bool,
+    /// Up to four ranges of global memory, for waves that have [`ADDRESS_WATCH`](crate::ADDRESS_WATCH).
+    pub watched: &'a [std::ops::Range<u64>],
 }
 
 /// Global memory.

@@ -1,6 +1,6 @@
 //! Runs a wave until it needs its scheduler.
 
-use gpu::Fault;
+use gpu::{Exceptions, Fault};
 use isa::opcodes::Sopp;
 use isa::{Encoding, Instruction, MAX_SIZE, Opcode, Operand};
 
@@ -9,7 +9,8 @@ use crate::machine::Machine;
 use crate::registers::{File, Slot};
 use crate::semantics::control::{INDEXING, VSKIP};
 use crate::translate::{self, FloatMode};
-use crate::{Code, Environment, Wave};
+use crate::traps::Traps;
+use crate::{Code, Environment, Raised, Wave, speculation};
 
 /// The bits of MODE under which translated blocks do not hold: rounding, indexed registers, and
 /// skipping of vector instructions.
@@ -35,6 +36,8 @@ pub enum Yield {
     ///
     /// With [`Fault::Instruction`], the pc is at an instruction that cannot be executed.
     Fault(Fault),
+    /// It raised an exception that MODE enables. The wave can run on.
+    Raised(Raised),
     /// The pc is not the address of an instruction in this [`Code`].
     OutsideCode,
 }
@@ -51,8 +54,8 @@ pub fn run(wave: &mut Wave, code: &Code, environment: &mut Environment, budget: 
             run_blocks(&mut machine, &mut wave.file, code, limit)
         };
     }
-    machine.save(wave);
-    reason.unwrap_or(Yield::Budget)
+    let traps = machine.save(wave);
+    conclude(wave, code, environment, &[], reason, &traps)
 }
 
 /// Runs exactly one instruction.
@@ -70,8 +73,39 @@ pub fn step_displaced(
 ) -> Yield {
     let mut machine = Machine::new(wave, environment);
     let reason = run_one(&mut machine, &mut wave.file, code, original);
-    machine.save(wave);
-    reason.unwrap_or(Yield::Budget)
+    let traps = machine.save(wave);
+    conclude(wave, code, environment, original, reason, &traps)
+}
+
+/// Drops an arithmetic exception that no lane minds, and notes any other in TRAPSTS.
+fn conclude(
+    wave: &mut Wave,
+    code: &Code,
+    environment: &Environment,
+    original: &[u8],
+    reason: Option<Yield>,
+    traps: &Traps,
+) -> Yield {
+    let Some(Yield::Raised(mut raised)) = reason else { return reason.unwrap_or(Yield::Budget) };
+    let bytes = patched(code.bytes_at(raised.origin.pc).unwrap_or_default(), original);
+    if let (0, Ok(cause)) = (raised.watches, isa::decode(code.target().arch, &bytes)) {
+        let lanes = &mut raised.origin.lanes;
+        *lanes = speculation::lanes_that_mind(wave, code, environment, &cause, *lanes);
+        // A report names one exception, which is that of the first lane.
+        let first = *lanes & lanes.wrapping_neg();
+        let Some(bit) = traps.kinds.iter().position(|who| who & first != 0) else {
+            return Yield::Budget;
+        };
+        *lanes &= traps.kinds[bit];
+        raised.exceptions = Exceptions(1 << bit);
+    }
+    wave.trap_status |= raised.status();
+    Yield::Raised(raised)
+}
+
+/// An instruction's worth of `present`, with `original` in place of its first bytes.
+fn patched(present: &[u8], original: &[u8]) -> Vec<u8> {
+    original.iter().chain(present.iter().skip(original.len())).take(MAX_SIZE).copied().collect()
 }
 
 fn run_blocks(machine: &mut Machine, file: &mut File, code: &Code, limit: u64) -> Option<Yield> {
@@ -98,8 +132,7 @@ fn run_one(machine: &mut Machine, file: &mut File, code: &Code, original: &[u8])
     let Some(present) = code.bytes_at(pc) else {
         return Some(machine.fault.take().map_or(Yield::OutsideCode, Yield::Fault));
     };
-    let bytes = original.iter().chain(present.iter().skip(original.len()));
-    let bytes: Vec<u8> = bytes.take(MAX_SIZE).copied().collect();
+    let bytes = patched(present, original);
     let illegal = |mnemonic| Some(Yield::Fault(Fault::Instruction { pc, mnemonic }));
     let mut instruction = match isa::decode(code.target().arch, &bytes) {
         Ok(instruction) => instruction,
@@ -128,6 +161,7 @@ fn reason(machine: &mut Machine, flow: Flow) -> Option<Yield> {
     match flow {
         Flow::Barrier => Some(Yield::Barrier),
         Flow::Sleep => Some(Yield::Sleep),
+        Flow::Raised => Some(Yield::Raised(machine.traps.raised)),
         Flow::End => Some(Yield::End),
         Flow::Trap => Some(Yield::Trap(machine.argument as u8)),
         Flow::Message => Some(Yield::Message(machine.argument)),

@@ -19,6 +19,8 @@ pub struct Wave {
     /// The MODE register. Bits 0 to 7 are a kernel descriptor's `FLOAT_MODE`, bit 8 is
     /// `DX10_CLAMP` and bit 9 is `IEEE_MODE`.
     pub mode: u32,
+    /// The TRAPSTS register, which gathers the exceptions that MODE enables.
+    pub trap_status: u32,
     /// The HW_ID register, which tells where the wave runs.
     pub hw_id: u32,
     /// The global addresses of its scratch memory, for [`locate`](Self::locate). Instructions
@@ -41,6 +43,7 @@ impl Wave {
         let mut wave = Self {
             pc: 0,
             mode: 0x3f0,
+            trap_status: 0,
             hw_id: 0,
             scratch: 0..0,
             file: File::new(vgpr_count),

@@ -6,6 +6,7 @@ use crate::block::{Action, Block, Flow, Op};
 use crate::kernel::scalar;
 use crate::machine::WAYS;
 use crate::registers::{Slot, Source};
+use crate::traps::{ADDRESS_WATCH, ARITHMETIC};
 use crate::{Simd, semantics};
 
 const MAX_INSTRUCTIONS: u8 = 64;
@@ -27,11 +28,12 @@ pub(crate) const NEAREST: u32 = 0;
 pub(crate) struct FloatMode(pub(crate) u32);
 
 impl FloatMode {
-    /// How many modes round to nearest.
-    pub(crate) const COUNT: usize = 64;
+    /// How many modes round to nearest, with and without each of the two kinds of trap.
+    pub(crate) const COUNT: usize = 256;
 
     pub(crate) fn index(self) -> usize {
-        (self.0 >> 4) as usize % Self::COUNT
+        let enables = |bits: u32| usize::from(self.0 & bits != 0);
+        (self.0 >> 4 & 63) as usize | enables(ARITHMETIC) << 6 | enables(ADDRESS_WATCH) << 7
     }
 
     /// The two bits for `ty` of a field that has two for f32, then two for the other floats.
@@ -107,7 +109,12 @@ impl Builder {
     fn add(&mut self, instruction: Option<&Instruction>) {
         let first = self.ops.len();
         self.temporaries = 0;
-        let size = instruction.and_then(|it| self.translate(it).map(|()| it.size as u8));
+        let size = instruction.and_then(|it| {
+            self.before_instruction(it)?;
+            self.translate(it)?;
+            self.after_instruction(it);
+            Some(it.size as u8)
+        });
         match size {
             Some(_) => self.count += 1,
             None => {

@@ -17,10 +17,10 @@ use crate::translate::{Builder, slot};
 
 /// Where each lane's access goes.
 #[derive(Clone, Copy)]
-pub(super) struct Address {
-    pub(super) space: Space,
-    pub(super) base: Source,
-    pub(super) offset: i32,
+pub(crate) struct Address {
+    pub(crate) space: Space,
+    pub(crate) base: Source,
+    pub(crate) offset: i32,
 }
 
 /// The registers of one access. Without a `result`, the old value of an atomic is dropped.
@@ -248,11 +248,15 @@ pub(super) fn transfer(
         }
     };
     match form {
-        Form::Atomic(_) => emit(builder, Action::indirect(access::atomic), result, data),
+        Form::Atomic(_) => {
+            builder.before_write(address, 4 * usize::from(words));
+            emit(builder, Action::indirect(access::atomic), result, data);
+        }
         Form::Store(part) => {
             let (bytes, _, to_half) = layout(part, words);
             let select = to_half.unwrap_or(Select::DWORD);
             let Source(data, _) = builder.extract(temporary, Source::word(data[0]), select, false);
+            builder.before_write(address, bytes);
             emit(builder, access::store(builder.simd, bytes), temporary, [data; 2]);
         }
         Form::Load(part) => {

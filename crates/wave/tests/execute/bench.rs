@@ -134,8 +134,13 @@ pub fn run(code: &Code, mut state: State) -> State {
     let words = state.global.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word).into());
     let memory = Global(words.collect());
     let apertures = Apertures::default();
-    let mut around =
-        Environment { memory: &memory, lds: &mut state.lds, apertures, precise_memory: true };
+    let mut around = Environment {
+        memory: &memory,
+        lds: &mut state.lds,
+        apertures,
+        precise_memory: true,
+        watched: &[],
+    };
     let outcome = wave::run(&mut wave, code, &mut around, 1000);
     State {
         s: wave.sgprs().to_vec(),
