@@ -12,7 +12,7 @@ fn main() {
     for package in ["gompd", "gompd-preload"] {
         println!("cargo::rerun-if-changed=../{package}/src");
         let mut build = Command::new(&cargo);
-        build.args(["rustc", "--frozen", "--lib", "--crate-type=cdylib", "--profile=gompd"]);
+        build.args(["rustc", "--locked", "--lib", "--crate-type=cdylib", "--profile=gompd"]);
         build.args(["--package", package, "--target", &target, "--target-dir", &out]);
         // The outer build holds the lock of its own folder, and its flags and wrappers are its own.
         build.env("CARGO_BUILD_BUILD_DIR", &out);

@@ -16,7 +16,7 @@ fn main() {
     let (out, target) = (PathBuf::from(variable("OUT_DIR")), variable("TARGET"));
 
     run(Command::new(variable("CARGO"))
-        .args(["rustc", "--frozen", "--package=hsa-shim", "--crate-type=staticlib"])
+        .args(["rustc", "--locked", "--package=hsa-shim", "--crate-type=staticlib"])
         .args(["--profile=shim", "--target", &target, "--target-dir"])
         .arg(&out)
         // Clippy, coverage and the like are meant for the outer build.

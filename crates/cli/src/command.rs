@@ -90,42 +90,46 @@ pub(crate) fn words_after<'a>(
     under.filter_map(|command| Some((command.words().nth(path.len())?, command)))
 }
 
+/// What `word` can mean after `path`.
+fn meanings(path: &[&str], word: &str) -> Vec<&'static str> {
+    let is_alias = |(_, it): &(&str, &Command)| {
+        it.words().count() == path.len() + 1 && it.aliases.contains(&word)
+    };
+    let by_alias = words_after(path).find(is_alias).map(|(name, _)| vec![name]);
+    by_alias.unwrap_or_else(|| expand(word, words_after(path).map(|(name, _)| name)))
+}
+
+/// The words of commands that a line starts with, in full, and the rest of it.
+pub(crate) fn path_of(line: &str) -> (Vec<&'static str>, &str) {
+    let (mut path, mut rest) = (Vec::new(), line.trim());
+    while let [name] = meanings(&path, first_word(rest).0)[..] {
+        path.push(name);
+        rest = first_word(rest).1;
+    }
+    (path, rest)
+}
+
 /// The command that a line starts with, and its arguments.
 pub(crate) fn find(line: &str) -> Result<(&'static Command, &str)> {
-    let mut path: Vec<&'static str> = Vec::new();
-    let mut rest = line.trim();
-    loop {
-        let (word, after) = first_word(rest);
-        let is_alias = |(_, it): &(&str, &Command)| {
-            it.words().count() == path.len() + 1 && it.aliases.contains(&word)
-        };
-        let by_alias = words_after(&path).find(is_alias).map(|(name, _)| vec![name]);
-        let names =
-            by_alias.unwrap_or_else(|| expand(word, words_after(&path).map(|(name, _)| name)));
-        if let [name] = names[..] {
-            path.push(name);
-            rest = after;
-            continue;
+    let (path, rest) = path_of(line);
+    let word = first_word(rest).0;
+    let names = meanings(&path, word);
+    let prefix: String = path.iter().map(|word| format!("{word} ")).collect();
+    match all().find(|command| command.words().eq(path.iter().copied())) {
+        _ if names.len() > 1 => {
+            bail!("Ambiguous {prefix}command \"{word}\": {}.", names.join(", "))
         }
-        let prefix: String = path.iter().map(|word| format!("{word} ")).collect();
-        let exact = all().find(|command| command.words().eq(path.iter().copied()));
-        match exact {
-            _ if names.len() > 1 => {
-                bail!("Ambiguous {prefix}command \"{word}\": {}.", names.join(", "))
-            }
-            Some(command) => return Ok((command, rest)),
-            None if rest.is_empty() => {
-                let names: Vec<_> = words_after(&path).map(|(name, _)| name).collect();
-                bail!("\"{}\" must be followed by one of: {}.", prefix.trim(), names.join(", "));
-            }
-            None => return Err(undefined(&prefix, rest)),
+        Some(command) => Ok((command, rest)),
+        None if rest.is_empty() => {
+            let names: Vec<_> = words_after(&path).map(|(name, _)| name).collect();
+            bail!("\"{}\" must be followed by one of: {}.", prefix.trim(), names.join(", "));
         }
+        None => Err(undefined(&path, rest)),
     }
 }
 
-/// `prefix` is the words so far, each with a space after it.
-pub(crate) fn undefined(prefix: &str, rest: &str) -> crate::error::Error {
-    let word = rest.split_whitespace().next().unwrap_or_default();
-    let help = format!("help {prefix}");
-    crate::error::error!("Undefined {prefix}command: \"{word}\".  Try \"{}\".", help.trim())
+/// The refusal for `rest`, which starts with no word that can follow `path`.
+pub(crate) fn undefined(path: &[&str], rest: &str) -> crate::error::Error {
+    let prefix: String = path.iter().map(|word| format!("{word} ")).collect();
+    crate::unknown::undefined(&prefix, rest, words_after(path).map(|(name, _)| name))
 }

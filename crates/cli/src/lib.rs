@@ -2,6 +2,7 @@
 
 mod command;
 mod commands;
+mod complete;
 mod console;
 mod error;
 mod output;
@@ -9,5 +10,7 @@ mod parse;
 mod prompt;
 mod render;
 mod script;
+mod unknown;
 
+pub use commands::{Description, descriptions};
 pub use console::{Console, Exit};

@@ -3,6 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::fs::File;
 use std::io::{self, Write};
+use std::sync::LazyLock;
+
+static STDOUT_WANTS_COLOUR: LazyLock<bool> = LazyLock::new(|| report::wants_colour(&io::stdout()));
 
 /// A failed write is not reported: with the output closed, there is nobody to tell.
 #[derive(Default)]
@@ -12,6 +15,8 @@ pub(crate) struct Output {
     pub redirects: Cell<bool>,
     pub hides_thread_events: Cell<bool>,
     pub hides_inferior_events: Cell<bool>,
+    /// Whether the user has turned colour off.
+    pub is_plain: Cell<bool>,
     /// Whether the reader of the output has gone, as `head` does.
     pub is_closed: Cell<bool>,
     captures: RefCell<Vec<String>>,
@@ -27,13 +32,17 @@ impl Output {
     pub fn print_verbatim(&self, text: &str) {
         match self.captures.borrow_mut().last_mut() {
             Some(captured) => captured.push_str(text),
-            None => self.write(&mut io::stdout(), text),
+            None => self.write(&mut io::stdout(), *STDOUT_WANTS_COLOUR, text),
         }
     }
 
     /// Prints an error or a warning, and ends its line.
     pub fn complain(&self, text: &str) {
-        self.write(&mut io::stderr(), &format!("{}\n", report::harmless(text)));
+        self.write(
+            &mut io::stderr(),
+            report::wants_colour(&io::stderr()),
+            &format!("{}\n", report::harmless(text)),
+        );
     }
 
     /// Collects what is printed from now until the matching [`Self::end_capture`].
@@ -46,13 +55,15 @@ impl Output {
     }
 
     /// It flushes, because the program writes to the same place.
-    fn write(&self, stream: &mut dyn Write, text: &str) {
+    fn write(&self, stream: &mut dyn Write, wants_colour: bool, text: &str) {
         if let Some(log) = self.log.borrow_mut().as_mut() {
             let _ = log.write_all(text.as_bytes());
             if self.redirects.get() {
                 return;
             }
         }
+        let coloured = (wants_colour && !self.is_plain.get()).then(|| report::coloured(text));
+        let text = coloured.as_deref().unwrap_or(text);
         let written = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
         if written.is_err_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
             self.is_closed.set(true);

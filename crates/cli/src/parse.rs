@@ -19,8 +19,11 @@ pub(crate) fn split_word(text: &str) -> (&str, &str) {
 
 /// Splits into words, where quotes keep spaces in a word.
 pub(crate) fn words(text: &str) -> Vec<&str> {
-    let mut quote = None;
+    let (mut quote, mut is_escaped) = (None, false);
     let is_gap = |it: char| {
+        if std::mem::replace(&mut is_escaped, it == '\\') && it == ' ' {
+            return false;
+        }
         match quote {
             Some(open) if it == open => quote = None,
             None if matches!(it, '"' | '\'') => quote = Some(it),
@@ -41,7 +44,11 @@ pub(crate) fn unquote(text: &str) -> &str {
 
 /// A file name, perhaps in quotes or under `~`.
 pub(crate) fn path(text: &str) -> PathBuf {
-    let path = PathBuf::from(unquote(text));
+    let mut path = PathBuf::from(unquote(text));
+    if unquote(text) == text.trim() && !path.exists() {
+        // As Tab and shells write a name with a space in it.
+        path = rustyline::completion::unescape(text.trim(), Some('\\')).into_owned().into();
+    }
     match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path,

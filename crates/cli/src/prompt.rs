@@ -1,19 +1,18 @@
 //! Reads lines from the user, with history and completion on a terminal.
 
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::mpsc;
 
 use rustix::event::{PollFd, PollFlags};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config};
-use symbols::{Module, Scope};
 
 use crate::error::{Error, Result, error};
-use crate::{Console, Exit, command};
+use crate::{Console, Exit};
 
 const HISTORY_SIZE: usize = 1000;
 
@@ -70,22 +69,18 @@ impl Console {
     ) -> Result<Option<String>> {
         let mut editor = self.prompt.editor.take();
         if self.prompt.is_terminal() {
-            let modules = self.engine.selected_inferior().all_modules();
-            let scopes =
-                self.engine.selected_frame().map(|it| it.frame.scopes()).unwrap_or_default();
             editor = editor.or_else(|| new_editor().ok());
-            if let Some(editor) = &mut editor {
-                editor.set_helper(Some(Completions { modules, scopes }));
-            }
         }
         if editor.is_none() {
             self.output.print_verbatim(prompt);
         }
         let prompt = prompt.to_owned();
-        let (mut editor, line) = self.wait_for(move || {
-            let line =
-                editor.as_mut().map_or_else(read_plain_line, |editor| editor.readline(&prompt));
-            (editor, line)
+        let (mut editor, line) = self.wait_for(move |completions| {
+            let Some(mut editor) = editor else { return (None, read_plain_line()) };
+            editor.set_helper(Some(completions));
+            let line = editor.readline(&prompt);
+            editor.set_helper(None);
+            (Some(editor), line)
         })?;
         if let (Some(editor), Ok(line), true) = (&mut editor, &line, is_remembered) {
             let _ = editor.add_history_entry(line);
@@ -103,22 +98,25 @@ impl Console {
         }
     }
 
-    /// Runs `read` on another thread, so that a signal to end is acted on while it blocks.
+    /// Runs `read` on another thread, so that a signal to end is acted on while it blocks. The
+    /// engine stays on this one, which answers that thread's requests for completions.
     fn wait_for<T: Send + 'static>(
         &mut self,
-        read: impl FnOnce() -> T + Send + 'static,
+        read: impl FnOnce(Completions) -> T + Send + 'static,
     ) -> Result<T> {
-        let (finished, finishing) = io::pipe().map_err(|_| Error::Exit(Exit(1)))?;
-        let reader = std::thread::spawn(move || {
-            let _closed_at_the_end = finishing;
-            read()
-        });
+        let (mut bell, ringer) = io::pipe().map_err(|_| Error::Exit(Exit(1)))?;
+        let ((asker, questions), (answerer, answers)) = (mpsc::channel(), mpsc::channel());
+        let reader = std::thread::spawn(move || read(Completions { ringer, asker, answers }));
         loop {
-            let sources = [finished.as_fd(), self.engine.own_signals().as_fd()];
+            let sources = [bell.as_fd(), self.engine.own_signals().as_fd()];
             let mut sources = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
             let _ = rustix::event::poll(&mut sources, None);
             if !sources[0].revents().is_empty() {
-                return reader.join().map_err(|_| error!("The line editor has failed."));
+                let Some(line) = bell.read(&mut [0]).ok().and_then(|_| questions.recv().ok())
+                else {
+                    return reader.join().map_err(|_| error!("The line editor has failed."));
+                };
+                let _ = answerer.send(self.complete(&line));
             }
             match self.check_interrupt() {
                 Err(Error::Interrupted) => self.output.complain("Quit"),
@@ -128,21 +126,11 @@ impl Console {
     }
 }
 
-/// Completes the words of commands, and after them the program's names.
+/// The reading thread's way to the console. Dropping it says that the line is read.
 struct Completions {
-    modules: Vec<Arc<Module>>,
-    scopes: Vec<Scope>,
-}
-
-impl Completions {
-    fn names(&self, prefix: &str) -> Vec<String> {
-        let members = self.scopes.iter().flat_map(Scope::members);
-        let locals = members.filter_map(|die| die.name().map(String::from));
-        let files = self.modules.iter().take(1).flat_map(|module| module.source_files());
-        let files = files.filter_map(|file| Some(file.path.file_name()?.to_str()?.to_owned()));
-        let globals = self.modules.iter().flat_map(|module| module.complete(prefix));
-        locals.chain(files).filter(|name| name.starts_with(prefix)).chain(globals).collect()
-    }
+    ringer: io::PipeWriter,
+    asker: mpsc::Sender<String>,
+    answers: mpsc::Receiver<(usize, Vec<String>)>,
 }
 
 impl Completer for Completions {
@@ -154,34 +142,9 @@ impl Completer for Completions {
         cursor: usize,
         _: &rustyline::Context,
     ) -> rustyline::Result<(usize, Vec<String>)> {
-        let line = &line[..cursor];
-        let before = line.trim_end_matches(|it: char| !it.is_whitespace());
-        let (path, takes_files) = match command::find(before) {
-            Ok((command, "")) => (Some(command.words().collect()), command.usage.contains("FILE")),
-            Ok((command, _)) => (None, command.usage.contains("FILE")),
-            Err(_) => (Some(before.split_whitespace().collect::<Vec<_>>()), false),
-        };
-        let subcommands =
-            path.iter().flat_map(|path| command::words_after(path).map(|(word, _)| word));
-        let mut found: Vec<String> = subcommands
-            .filter(|it| it.starts_with(&line[before.len()..]))
-            .map(|it| format!("{it} "))
-            .collect();
-        let mut start = before.len();
-        if found.is_empty() && takes_files {
-            let (start, files) =
-                rustyline::completion::FilenameCompleter::new().complete_path(line, cursor)?;
-            return Ok((start, files.into_iter().map(|file| file.replacement).collect()));
-        }
-        if found.is_empty() && !before.trim().is_empty() {
-            start =
-                line.trim_end_matches(|it: char| it.is_alphanumeric() || "_:.".contains(it)).len();
-            let prefix = Some(&line[start..]).filter(|prefix| !prefix.is_empty());
-            found.extend(prefix.into_iter().flat_map(|prefix| self.names(prefix)));
-        }
-        found.sort();
-        found.dedup();
-        Ok((start, found.iter().map(|name| report::harmless(name).into()).collect()))
+        let _ = self.asker.send(line[..cursor].into());
+        (&self.ringer).write_all(&[0])?;
+        Ok(self.answers.recv().unwrap_or_default())
     }
 }
 

@@ -101,6 +101,18 @@ impl Engine {
     }
 }
 
+/// The `$` variables whose values follow from the selected thread.
+pub const COMPUTED_VARIABLES: &[&str] = &[
+    "_thread",
+    "_gthread",
+    "_inferior",
+    "_lane",
+    "_omp_thread_num",
+    "_omp_num_threads",
+    "_omp_level",
+    "_omp_team_num",
+];
+
 impl ThreadView for FrameContext<'_> {
     fn architecture(&self) -> Architecture {
         self.engine.borrow().view(self.viewpoint).architecture()

@@ -26,7 +26,7 @@ use std::collections::{BTreeMap, VecDeque};
 pub use breakpoint::{
     Breakpoint, BreakpointKind, Catch, Location, Place, Request, Watch, WatchAccess,
 };
-pub use context::FrameContext;
+pub use context::{COMPUTED_VARIABLES, FrameContext};
 pub use control::{Motion, Skip};
 pub use error::{Error, Result};
 pub use host::{Exit, OwnSignal, OwnSignals, Pid, Signal, describe};

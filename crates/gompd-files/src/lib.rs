@@ -1,10 +1,8 @@
 //! Carries `libgompd.so` and its preload companion, and writes them out for other tools.
 #![forbid(unsafe_code)]
 
-use std::fs::{self, DirBuilder};
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libgompd.so"));
 const PRELOAD: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libgompd_preload.so"));
@@ -18,22 +16,9 @@ pub struct Files {
     pub preload: PathBuf,
 }
 
-/// Makes both exist in a folder under `parent` that is named after their content.
-pub fn install(parent: &Path) -> io::Result<Files> {
-    let folder = parent.join(concat!("ompd-", env!("CONTENT_HASH")));
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-    let write = |name, bytes| {
-        let path = folder.join(name);
-        if fs::read(&path).ok().as_deref() != Some(bytes) {
-            // A program may have the old file mapped, so it is replaced and not rewritten.
-            let mut new = tempfile::NamedTempFile::new_in(&folder)?;
-            new.write_all(bytes)?;
-            new.persist(&path)?;
-        }
-        io::Result::Ok(path)
-    };
-    Ok(Files {
-        library: write("libgompd.so", LIBRARY)?,
-        preload: write("libgompd-preload.so", PRELOAD)?,
-    })
+/// Makes both exist in a private folder of the user's.
+pub fn install(variable: unpack::Environment) -> io::Result<Files> {
+    let files = [("libgompd.so", LIBRARY), ("libgompd-preload.so", PRELOAD)];
+    let folder = unpack::unpack(concat!("ompd-", env!("CONTENT_HASH")), &files, variable)?;
+    Ok(Files { library: folder.join(files[0].0), preload: folder.join(files[1].0) })
 }

@@ -2,12 +2,14 @@
 //!
 //! Scripts read the JSON, so a field may be added but never changed.
 
+mod colour;
 mod finding;
 mod kind;
 mod run;
 mod stack;
 mod tree;
 
+pub use colour::{coloured, wants_colour};
 pub use finding::{Directive, Finding, Related};
 pub use kind::{Kind, Kinds, Severity};
 pub use run::{Gpu, Report};

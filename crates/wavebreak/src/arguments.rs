@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use report::Kinds;
 
+use clap_complete::Shell;
+
 use crate::gpu_choice::GpuChoice;
 
 /// A debugger for OpenMP programs on the CPU and on AMD GPUs.
@@ -23,6 +25,12 @@ struct Arguments {
     command: Option<Command>,
     #[command(flatten)]
     debugger: Debugger,
+    /// Print the completions for a shell
+    #[arg(long, value_name = "SHELL", exclusive = true)]
+    completions: Option<Shell>,
+    /// Print the manual page, as roff
+    #[arg(long, exclusive = true)]
+    manual: bool,
 }
 
 #[derive(Subcommand)]
@@ -31,6 +39,11 @@ enum Command {
     Run(Run),
     /// Run a program to its end with every check on
     Check(Run),
+    /// Say what this machine can debug, and what to install for the rest
+    Doctor {
+        /// A program to examine too
+        program: Option<PathBuf>,
+    },
     /// Print where libgompd.so is, the OMPD library for GCC's libgomp, for other tools
     OmpdPath {
         /// Print where its preload companion is instead
@@ -116,8 +129,15 @@ pub enum Mode {
     OmpdPath {
         preload: bool,
     },
+    Doctor(Option<PathBuf>),
+    Completions(Shell),
+    Manual,
     /// The debugger has started this process to hold a foreign OMPD library.
     ServeOmpd(PathBuf),
+}
+
+pub fn definition() -> clap::Command {
+    Arguments::command()
 }
 
 pub fn parse(mut words: Vec<OsString>) -> Result<Mode, clap::Error> {
@@ -126,20 +146,24 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Mode, clap::Error> {
     {
         return Ok(Mode::ServeOmpd(library.into()));
     }
-    let mut definition = Arguments::command();
+    let mut definition = definition();
     definition.build();
     match words.get(1).and_then(|word| definition.find_subcommand(word)) {
         Some(subcommand) => double_dashes(subcommand, &mut words[1..]),
         None => double_dashes(&definition, &mut words),
     }
     let matches = definition.try_get_matches_from(words)?;
-    let Arguments { command, debugger } = Arguments::from_arg_matches(&matches)?;
+    let Arguments { command, debugger, completions, manual } =
+        Arguments::from_arg_matches(&matches)?;
     Ok(match command {
         Some(Command::Run(run)) => Mode::Run(run),
         Some(Command::Check(run)) => {
             Mode::Run(Run { checks: run.checks.or(Some(Kinds::all())), ..run })
         }
         Some(Command::OmpdPath { preload }) => Mode::OmpdPath { preload },
+        Some(Command::Doctor { program }) => Mode::Doctor(program),
+        None if manual => Mode::Manual,
+        None if let Some(shell) = completions => Mode::Completions(shell),
         None => {
             let steps = steps_in_order(&debugger, &matches);
             Mode::Debug(Box::new(debugger), steps)

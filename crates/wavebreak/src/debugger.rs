@@ -10,6 +10,7 @@ use crate::{Result, gpu_choice};
 
 pub fn debug(arguments: Debugger, steps: Vec<Step>) -> Result<u8> {
     let signals = OwnSignals::block()?;
+    crate::progress::show_for_symbols();
     if let Some(directory) = &arguments.cd {
         let refused = |cause| format!("{}: {}", directory.display(), engine::describe(&cause));
         std::env::set_current_dir(directory).map_err(refused)?;

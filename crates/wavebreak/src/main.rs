@@ -2,7 +2,9 @@
 
 mod arguments;
 mod debugger;
+mod doctor;
 mod gpu_choice;
+mod manual;
 mod ompd_path;
 mod progress;
 mod run;
@@ -19,6 +21,9 @@ fn main() -> ExitCode {
         Ok(Mode::Debug(arguments, steps)) => debugger::debug(*arguments, steps),
         Ok(Mode::Run(arguments)) => run::run(arguments),
         Ok(Mode::OmpdPath { preload }) => ompd_path::ompd_path(preload),
+        Ok(Mode::Doctor(program)) => doctor::doctor(program.as_deref()),
+        Ok(Mode::Completions(shell)) => manual::completions(shell),
+        Ok(Mode::Manual) => manual::page(),
         Ok(Mode::ServeOmpd(library)) => {
             engine::serve_ompd(&library).map(|()| 0).map_err(Into::into)
         }
@@ -39,5 +44,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Writes to standard error, which the program may have closed the reader of.
 fn complain(text: &str) {
     use std::io::Write;
-    let _ = std::io::stderr().write_all(report::harmless(text).as_bytes());
+    let (mut stderr, text) = (std::io::stderr(), report::harmless(text));
+    let text = if report::wants_colour(&stderr) { report::coloured(&text).into() } else { text };
+    let _ = stderr.write_all(text.as_bytes());
 }

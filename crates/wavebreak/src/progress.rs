@@ -1,6 +1,6 @@
-//! Tells a user at a terminal how far a long run has come.
+//! Tells a user at a terminal how far long work has come.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::thread;
 use std::time::Duration;
 
@@ -33,4 +33,21 @@ pub fn show(monitor: Monitor) -> io::Result<()> {
         thread::Builder::new().name("progress".into()).spawn(report)?;
     }
     Ok(())
+}
+
+/// Writes a passing note after the cursor, and puts the cursor back: a line may be half written.
+pub fn show_for_symbols() {
+    const NAME_WIDTH: usize = 40;
+    if io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|name| name != "dumb") {
+        symbols::observe_progress(|news| {
+            let note = news.map(|(path, percent)| {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                format!(
+                    "Reading symbols from {:.NAME_WIDTH$}... {percent}%",
+                    report::harmless(&name)
+                )
+            });
+            let _ = write!(io::stderr(), "\x1b7\x1b[K{}\x1b8", note.unwrap_or_default());
+        });
+    }
 }

@@ -187,7 +187,8 @@ fn catch(console: &mut Console, text: &str, is_temporary: bool) -> Result {
         }
         _ => {
             let (event, request) = request(console, text, is_temporary)?;
-            (choice(event, &Catch::ALL)?, request)
+            let absent = crate::unknown::absent("catch ", split_word(event).0);
+            (absent.map_or_else(|| choice(event, &Catch::ALL), Err)?, request)
         }
     };
     console.add_breakpoint(BreakpointKind::Catch(event), request)

@@ -13,10 +13,30 @@ pub(super) const COMMANDS: &[Command] = &[
         .alias(&["h"]),
     command("apropos WORD", apropos, "List the commands whose help holds a word.")
         .example("apropos lane"),
+    command("complete TEXT", complete, "List what Tab would make of the start of a command.")
+        .example("complete info omp"),
     command("info SUBJECT", info, "Show something about the program or the debugger.")
         .example("info threads\ninfo")
         .alias(&["i", "inf"]),
 ];
+
+/// One command's help.
+pub struct Description {
+    /// What the commands of its class are for.
+    pub class: &'static str,
+    /// Its words and arguments.
+    pub usage: &'static str,
+    /// What it does.
+    pub help: &'static str,
+}
+
+/// The help for every command, class by class.
+pub fn descriptions() -> impl Iterator<Item = Description> {
+    GROUPS.iter().flat_map(|group| {
+        let commands = group.commands.iter().copied().flatten();
+        commands.map(|it| Description { class: group.summary, usage: it.usage, help: it.help })
+    })
+}
 
 fn list<'a>(console: &Console, commands: impl Iterator<Item = &'a Command>) {
     for command in commands {
@@ -50,7 +70,7 @@ fn help(console: &mut Console, topic: &str) -> Result {
     } else {
         let (command, rest) = command::find(topic)?;
         let path: Vec<_> = command.words().collect();
-        if matches!(path[..], ["set" | "show"]) && (!rest.is_empty() || path == ["set"]) {
+        if matches!(path[..], ["set" | "show"]) && !rest.is_empty() {
             return settings::describe(console, rest);
         }
         say!(console, "Usage: {}\n{}", command.usage, command.help);
@@ -59,6 +79,9 @@ fn help(console: &mut Console, topic: &str) -> Result {
         }
         say!(console, "Example:\n  {}", command.example.replace('\n', "\n  "));
         list(console, command::words_after(&path).map(|(_, command)| command));
+        if path == ["set"] {
+            settings::describe(console, "")?;
+        }
     }
     Ok(())
 }
@@ -73,10 +96,16 @@ fn apropos(console: &mut Console, word: &str) -> Result {
     Ok(())
 }
 
+fn complete(console: &mut Console, line: &str) -> Result {
+    let (start, words) = console.complete(line);
+    words.iter().for_each(|word| say!(console, "{}{}", &line[..start], word.trim_end()));
+    Ok(())
+}
+
 fn info(console: &mut Console, subject: &str) -> Result {
     if subject.is_empty() {
         help(console, "info")
     } else {
-        Err(command::undefined("info ", subject))
+        Err(command::undefined(&["info"], subject))
     }
 }

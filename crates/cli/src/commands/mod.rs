@@ -22,9 +22,11 @@ mod threads;
 mod values;
 
 pub(crate) use display::Displays;
+pub use help::{Description, descriptions};
 pub(crate) use inferiors::{attach_to, load_core, load_program};
 pub(crate) use machine::Examined;
-pub(crate) use settings::Preferences;
+pub(crate) use openmp::SUBJECTS as OMP_SUBJECTS;
+pub(crate) use settings::{Preferences, setting_words};
 pub(crate) use source::Listing;
 
 use crate::command::Command;

@@ -36,7 +36,7 @@ pub(super) const COMMANDS: &[Command] = &[
     .example("add-auto-load-safe-path /opt/llvm/lib"),
 ];
 
-const SUBJECTS: &[(OmpSubject, &str)] = &[
+pub(crate) const SUBJECTS: &[(OmpSubject, &str)] = &[
     (OmpSubject::Parallel, "parallel"),
     (OmpSubject::Task, "task"),
     (OmpSubject::Thread, "thread"),

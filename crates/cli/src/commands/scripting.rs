@@ -71,7 +71,7 @@ fn define(console: &mut Console, name: &str) -> Result {
 
 fn document(console: &mut Console, name: &str) -> Result {
     let help = console.read_block(&format!("Type documentation for \"{name}\"."))?;
-    let user = console.user_commands.get_mut(name).ok_or_else(|| command::undefined("", name))?;
+    let user = console.user_commands.get_mut(name).ok_or_else(|| command::undefined(&[], name))?;
     user.help = help;
     Ok(())
 }

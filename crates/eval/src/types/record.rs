@@ -301,6 +301,22 @@ impl Type {
         paths.entry(name.into()).or_insert(path).clone()
     }
 
+    /// The names that can follow `.`, `->` or `%` after a value of this type.
+    pub fn member_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        let object = self.referent();
+        object.target().unwrap_or(object).search(Member::is_transparent, |ty| {
+            let record = ty.as_record()?;
+            names.extend(record.members().iter().map(|member| member.name.clone()));
+            let methods = record.entries(dw::DW_TAG_subprogram);
+            let methods = methods.iter().filter(|method| !is_constructor(method));
+            names.extend(methods.filter_map(|method| method.name().map(String::from)));
+            None::<()>
+        });
+        names.retain(|name| !name.is_empty() && !name.starts_with("_vptr"));
+        names
+    }
+
     /// The data member `name`, also of a base or an anonymous member.
     pub(crate) fn find_member(&self, name: &str) -> Option<Member> {
         self.path_to_member(name)?.last().cloned()

@@ -14,7 +14,8 @@ const SETTINGS: &str = "OMP_NUM_THREADS=4,3,2 OMP_PROC_BIND=spread,close OMP_SCH
     GOMP_SPINCOUNT=1234 OMP_NUM_TEAMS=6";
 
 pub fn files() -> Files {
-    gompd_files::install(Path::new(env!("CARGO_TARGET_TMPDIR"))).unwrap()
+    let cache = |name: &str| (name == "XDG_CACHE_HOME").then(|| env!("CARGO_TARGET_TMPDIR").into());
+    gompd_files::install(&cache).unwrap()
 }
 
 /// A program that includes `tool.h`.

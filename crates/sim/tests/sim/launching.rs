@@ -56,8 +56,20 @@ fn launch_with(variables: &[(&str, OsString)]) -> HashMap<OsString, OsString> {
 
 #[test]
 fn the_library_needs_no_home() {
-    launch_with(&[]);
-    launch_with(&[("HOME", "/proc/self".into())]);
+    let temporary = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let library = |home: &str| {
+        let set = launch_with(&[("HOME", home.into()), ("TMPDIR", temporary.path().into())]);
+        std::path::PathBuf::from(&set[&OsString::from("HSA_RUNTIME_LIB")])
+    };
+    let unpacked = library("");
+    assert!(unpacked.starts_with(temporary.path()));
+    // Not even root can write there.
+    assert_eq!(library("/proc/self"), unpacked);
+
+    // A folder that others could have filled is not used.
+    let place = unpacked.ancestors().nth(2).unwrap();
+    fs::set_permissions(place, std::os::unix::fs::PermissionsExt::from_mode(0o777)).unwrap();
+    assert!(library("").starts_with("/proc"));
 }
 
 #[test]

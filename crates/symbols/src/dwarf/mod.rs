@@ -25,6 +25,7 @@ pub(crate) use unit::Unit;
 use unit::{FileId, UnitId};
 
 use crate::elf::Elf;
+use crate::progress::Progress;
 use crate::tables::RangeMap;
 use crate::{FileAddress, reader};
 
@@ -93,7 +94,8 @@ impl Dwarf {
         if self.main.part(Part::Info).len() < PARALLEL_THRESHOLD {
             units.iter().flat_map(ask).collect()
         } else {
-            units.par_iter().flat_map_iter(ask).collect()
+            let progress = Progress::new(&self.main.elf.path, units.len());
+            units.par_iter().inspect(|_| progress.advance(1)).flat_map_iter(ask).collect()
         }
     }
 

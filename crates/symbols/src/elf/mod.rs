@@ -18,6 +18,7 @@ use object::read::elf::{FileHeader, NoteIterator};
 use object::{LittleEndian, Pod, elf, pod};
 use ruzstd::decoding::StreamingDecoder;
 
+use crate::progress::Progress;
 use crate::{FileAddress, OpenError};
 
 const LE: LittleEndian = LittleEndian;
@@ -213,7 +214,7 @@ impl Elf {
         let header = &section.header;
         let stored = self.at(header.sh_offset.get(LE), header.sh_size.get(LE)).unwrap_or_default();
         if section.has_flag(elf::SHF_COMPRESSED) {
-            section.inflated.get_or_init(|| inflate(stored).unwrap_or_default())
+            section.inflated.get_or_init(|| inflate(&self.path, stored).unwrap_or_default())
         } else {
             stored
         }
@@ -262,12 +263,19 @@ fn check_identity(bytes: &[u8]) -> Result<(), OpenError> {
     }
 }
 
-fn inflate(stored: &[u8]) -> Option<Vec<u8>> {
+/// Inflating more than this takes long enough to be noticed.
+const SLOW_SECTION: u64 = 16 << 20;
+
+fn inflate(path: &Path, stored: &[u8]) -> Option<Vec<u8>> {
     let (header, mut packed) =
         pod::from_bytes::<elf::CompressionHeader64<LittleEndian>>(stored).ok()?;
     let size = Some(header.ch_size.get(LE)).filter(|&size| size <= LARGEST_SECTION)?;
     // The stated size may be a lie, so memory is reserved only for a likely ratio.
     let mut data = Vec::with_capacity((size as usize).min(packed.len() * 16));
+    let progress = Progress::new(path, size as usize);
+    if size > SLOW_SECTION {
+        progress.announce();
+    }
     // Linkers compress in parallel, which gives several zstd frames.
     while (data.len() as u64) < size && !packed.is_empty() {
         let decoder: Box<dyn Read> = match header.ch_type.get(LE) {
@@ -275,7 +283,11 @@ fn inflate(stored: &[u8]) -> Option<Vec<u8>> {
             elf::ELFCOMPRESS_ZSTD => Box::new(StreamingDecoder::new(&mut packed).ok()?),
             _ => return None,
         };
-        decoder.take(size - data.len() as u64).read_to_end(&mut data).ok().filter(|&n| n > 0)?;
+        let before = data.len();
+        progress
+            .read(decoder, size - before as u64, &mut data)
+            .ok()
+            .filter(|()| data.len() > before)?;
     }
     Some(data)
 }

@@ -6,6 +6,8 @@ mod cores;
 mod debug_info;
 mod device_openmp;
 mod differential;
+mod doctor;
+mod guidance;
 mod harness;
 mod lanes;
 mod offload;

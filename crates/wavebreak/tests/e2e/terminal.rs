@@ -23,10 +23,12 @@ impl<'a> Screen<'a> {
     }
 
     fn start(home: &'a TempDir, name: &str, arguments: &[&str]) -> Self {
+        Self::running(home, name, &[&[WAVEBREAK], arguments].concat())
+    }
+
+    fn running(home: &'a TempDir, name: &str, command: &[&str]) -> Self {
         let screen = Self { home, socket: home.path().join(name) };
-        screen.tmux(
-            &[&["new-session", "-d", "-x", "200", "-y", "100", WAVEBREAK], arguments].concat(),
-        );
+        screen.tmux(&[&["new-session", "-d", "-x", "200", "-y", "100"], command].concat());
         screen
     }
 
@@ -34,7 +36,8 @@ impl<'a> Screen<'a> {
         let mut tmux = Command::new("tmux");
         tmux.env("HOME", self.home.path())
             .env_remove("XDG_STATE_HOME")
-            .env_remove("XDG_CONFIG_HOME");
+            .env_remove("XDG_CONFIG_HOME")
+            .env_remove("NO_COLOR");
         tmux.args(["-f", "/dev/null", "-S"]).arg(&self.socket);
         tmux
     }
@@ -84,7 +87,8 @@ fn names_are_completed_and_history_lasts() {
     let home = tempfile::tempdir().unwrap();
     let first = Screen::open(&home, "first", &basics());
     first.press(&["prin", "Tab", " corn", "Tab"], "print corners");
-    first.press(&["[1].y", "Enter"], "$1 = 4\n(wavebreak)");
+    first.press(&["[1].y", "Tab"], "print corners[1].y");
+    first.press(&["Enter"], "$1 = 4\n(wavebreak)");
     let second = Screen::open(&home, "second", &basics());
     second.press(&["Up", "Enter"], "$1 = 4\n(wavebreak)");
 }
@@ -98,4 +102,47 @@ fn a_long_run_shows_its_progress_and_ends_with_its_terminal() {
     let pid = screen.tmux(&["display-message", "-p", "#{pane_pid}"]).trim().parse().unwrap();
     drop(screen);
     eventually("the run to end", || has_ended(pid).then_some(()));
+}
+
+#[test]
+fn colour_goes_only_to_a_terminal_that_wants_it() {
+    let (home, program) = (tempfile::tempdir().unwrap(), basics());
+    let stop_with = |name: &str, variable: &str, first_command: &str| {
+        let path = program.path().to_str().unwrap();
+        let command =
+            ["env", variable, WAVEBREAK, "-q", "-ex", first_command, "-ex", "start", path];
+        let screen = Screen::running(&home, name, &command);
+        let text = screen.wait_for("(wavebreak)");
+        (text, screen.tmux(&["capture-pane", "-p", "-e"]))
+    };
+    let (text, styled) = stop_with("default", "NO_MATTER=", "echo");
+    assert!(
+        styled.contains("\x1b[33mmain\x1b[39m (") && styled.contains("\x1b[32m/"),
+        "{styled:?}"
+    );
+    let off =
+        [("variable", "NO_COLOR=1", "echo"), ("setting", "NO_MATTER=", "set style enabled off")];
+    for (name, variable, command) in off {
+        assert_eq!(stop_with(name, variable, command), (text.clone(), text.clone()));
+    }
+    crate::harness::debug(&program, "start").has("Temporary breakpoint 1, main …").lacks("\x1b");
+}
+
+#[test]
+fn reading_large_symbols_shows_a_passing_note() {
+    let home = tempfile::tempdir().unwrap();
+    let source = home.path().join("large.c");
+    let padding = r#"asm(".pushsection .debug_str,\"MS\",@progbits,1; .fill 20000000, 1, 1; .byte 0; .popsection");"#;
+    std::fs::write(&source, format!("int distinctive = 42; int main() {{}} {padding}")).unwrap();
+    testkit::run(Command::new("gcc").args(["-g", "-gz", "large.c"]).current_dir(&home)).success();
+
+    let screen = Screen::start(&home, "socket", &["-q"]);
+    screen.wait_for("(wavebreak)");
+    let log = home.path().join("log");
+    screen.tmux(&["pipe-pane", &format!("cat > '{}'", log.display())]);
+    screen.press(&[&format!("file {}/a.out", home.path().display()), "Enter"], "\n(wavebreak)");
+    let shown = screen.press(&["print distinctive", "Enter"], "$1 = 42\n(wavebreak)");
+    assert!(!shown.contains('%'), "{shown}");
+    let has_note = |text: &String| text.contains("Reading symbols from a.out... 0%");
+    eventually("the note", || std::fs::read_to_string(&log).ok().filter(has_note));
 }

@@ -93,11 +93,24 @@ fn lookup<'a>(verb: &str, mut text: &'a str) -> Result<(Vec<&'static Setting>, &
                 found.retain(|setting| setting.word(index) == Some(name));
                 (prefix, text) = (format!("{prefix}{name} "), rest);
             }
-            [] => return Err(command::undefined(&prefix, text)),
+            [] => {
+                let known = found.iter().filter_map(|setting| setting.word(index));
+                return Err(crate::unknown::undefined(&prefix, text, known));
+            }
             ref names => bail!("Ambiguous {prefix}command \"{text}\": {}.", names.join(", ")),
         }
     }
     Ok((found, text))
+}
+
+/// The usage line of the setting that `text` names in full, or else the words that can come next.
+pub(crate) fn setting_words(text: &str) -> std::result::Result<&'static str, Vec<&'static str>> {
+    let (found, _) = lookup("set", text.trim()).unwrap_or_default();
+    let typed = text.split_whitespace().count();
+    match found[..] {
+        [only] if only.word(typed).is_none() => Ok(only.usage),
+        _ => Err(found.iter().filter_map(|setting| setting.word(typed)).collect()),
+    }
 }
 
 pub(super) fn set(console: &mut Console, text: &str) -> Result {
@@ -109,7 +122,7 @@ pub(super) fn set(console: &mut Console, text: &str) -> Result {
     if let ("logging", state @ ("on" | "off")) = (word, rest) {
         return logging::enable(console, state);
     }
-    for (name, fitting) in table::ABSENT {
+    for (name, fitting) in table::ABSENT.iter().filter(|_| !text.starts_with("style enabled")) {
         let value = text
             .strip_prefix(name)
             .filter(|rest| rest.is_empty() || rest.starts_with(' '))

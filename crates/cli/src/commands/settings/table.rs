@@ -222,6 +222,8 @@ pub(super) const SETTINGS: &[Setting] = &[
         "Overwriting of the log file is {}.", preferences.overwrites_log),
     output_switch!("logging redirect [on|off]", "Whether output goes only to the log file.",
         "The logging output mode is {}.", redirects == true),
+    output_switch!("style enabled [on|off]", "Whether a terminal gets colour, unless NO_COLOR is set.",
+        "CLI output styling is {}.", is_plain == false),
     switch!("confirm [on|off]", "Whether commands such as \"kill\" ask first.",
         "Whether to confirm potentially dangerous operations is {}.", preferences.confirm),
     switch!("trace-commands [on|off]", "Whether each command is printed before it runs.",
@@ -240,7 +242,7 @@ pub(super) const SETTINGS: &[Setting] = &[
 #[rustfmt::skip]
 pub(super) const ABSENT: &[(&str, &[&str])] = &[
     ("pagination", &["off"]), ("height", &["0", "unlimited"]), ("width", &["0", "unlimited"]),
-    ("style", &["enabled off"]), ("debuginfod", &["enabled off"]), ("non-stop", &["off"]), ("verbose", &["off"]),
+    ("style", &["sources off"]), ("debuginfod", &["enabled off"]), ("non-stop", &["off"]), ("verbose", &["off"]),
     ("history", &["save", "save on"]), ("auto-load", &["off", "no"]), ("editing", &["on"]),
     ("max-value-size", &["unlimited"]), ("startup-with-shell", &["on"]), ("can-use-hw-watchpoints", &["1"]),
     ("step-mode", &["off"]), ("output-radix", &["10"]), ("input-radix", &["10"]), ("sysroot", &["/"]),

@@ -1,0 +1,52 @@
+//! `wavebreak doctor`.
+
+use std::process::Command;
+
+use crate::basics::basics;
+use crate::harness::{Transcript, WAVEBREAK, merged};
+use crate::offload::kernels;
+
+fn doctor_after(shell_command: &str) -> Command {
+    let mut command = merged("/bin/sh");
+    command.args(["-c", &format!("{shell_command}; exec \"$0\" doctor \"$@\""), WAVEBREAK]);
+    command
+}
+
+#[test]
+fn it_finds_what_the_tests_use() {
+    let report = Transcript::of(doctor_after(":").arg(kernels("-O0").path()));
+    report.has(
+        "yes  ptrace …
+         yes  simulated GPU …gfx942.
+         yes  OMPD …/libgomp.so.1.
+         yes  gcc …-foffload=amdgcn-amdhsa…
+         yes  gfortran …
+         yes  clang …
+         yes  hipcc …
+         yes  debug info …
+         yes  GPU code …gfx906 in kernels: … kernels, with debug information. The simulator runs it.",
+    );
+    assert_eq!(report.status, 0);
+}
+
+#[test]
+fn it_gives_the_remedy_for_what_is_missing() {
+    let folder = tempfile::tempdir().unwrap();
+    let stripped = folder.path().join("stripped");
+    testkit::run(Command::new("strip").arg(basics().path()).arg("-o").arg(&stripped)).success();
+    std::os::unix::fs::symlink("/usr/bin/true", folder.path().join("true")).unwrap();
+    let restricted = format!("ulimit -v 8000000; PATH={}", folder.path().display());
+    Transcript::of(doctor_after(&restricted).arg(&stripped)).has(
+        "yes  ptrace …
+         no   simulated GPU …80 GiB…
+         ulimit -v unlimited…
+         no   gfortran …not on PATH.
+         sudo apt install gfortran
+         sudo apt install clang-19 …
+         no   debug info …stripped.
+         Compile and link it with -g…
+         no   GPU code …",
+    );
+    let refusal = Transcript::of(doctor_after(":").arg("/etc/passwd"));
+    assert_eq!(refusal.has("wavebreak: …/etc/passwd…").status, 125);
+}
