@@ -1,13 +1,13 @@
 # What `make demo` needs, and what `make test` needs besides.
 DEMO_PACKAGES = gcc libc6-dev gcc-12-offload-amdgcn
-PACKAGES = $(DEMO_PACKAGES) g++ gfortran gdb tmux dwz libc6-dbg python3.11-dbg \
+PACKAGES = $(DEMO_PACKAGES) g++ gfortran gdb tmux man-db dwz libc6-dbg python3.11-dbg \
 	llvm-19 clang-19 lld-19 clang-tools-19 libomp-19-dev hipcc
 LINT_PACKAGES = cppcheck flake8 gfortran mypy shellcheck
 
 WAVEBREAK = $(or $(CARGO_TARGET_DIR),target)/debug/wavebreak
 OFFLOAD = -no-pie -fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx906
 
-.PHONY: demo demo-packages test test-oracles test-openmp-oracles lint
+.PHONY: dist test-packages demo demo-packages test test-oracles test-openmp-oracles lint
 
 demo: build/saxpy build/mesh
 	cargo build --locked --package wavebreak
@@ -47,6 +47,17 @@ $(ORACLES)/debian13:
 	@scripts/install-packages debootstrap
 	debootstrap --variant=minbase --include=gcc,g++,gfortran,libc6-dev,gcc-14-offload-amdgcn trixie $@.part
 	mv $@.part $@
+
+# A Debian package, in build/.
+dist:
+	@scripts/install-packages dpkg-dev gcc libc6-dev
+	cargo build --locked --release --package wavebreak
+	scripts/build-deb $(or $(CARGO_TARGET_DIR),target)/release/wavebreak build
+
+# Two release builds of the last commit, from nothing.
+test-packages:
+	@scripts/install-packages git
+	scripts/test-packages
 
 lint:
 	@scripts/install-packages $(LINT_PACKAGES)
