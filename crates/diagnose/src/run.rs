@@ -32,11 +32,13 @@ pub struct Outcome {
 /// Runs the program of an unattended engine. `show_stacks` gets each process's after a SIGUSR1.
 pub fn run(
     engine: &mut Engine,
-    _options: &Options,
+    options: &Options,
     mut show_stacks: impl FnMut(Pid, StackTree),
 ) -> Result<Outcome> {
     // Where the GPU can stop right at a fault, the stack is the access's.
     engine.request_precise_memory(true)?;
+    crate::enable_checks(engine, &options.checks);
+    let mut tally = crate::checks::Tally::default();
     engine.launch()?;
     let mut findings: Vec<Finding> = Vec::new();
     let mut fatal_signal = None;
@@ -51,6 +53,7 @@ pub fn run(
                 }
                 break 0;
             }
+            Reason::Violations(violations) => tally.add(engine, thread, violations),
             Reason::Signal(received) if thread.is_wave() => {
                 add(&mut findings, explain(engine, thread, &received));
                 engine.kill(thread.inferior)?;
@@ -77,6 +80,7 @@ pub fn run(
         engine.select_inferior(ROOT)?;
     };
     engine.release_all();
+    findings.splice(..0, tally.into_findings());
     let exit_status = match fatal_signal {
         Some(signal) => 128 + signal.0,
         None if findings.iter().any(Finding::is_error) => FOUND_ERRORS,

@@ -4,6 +4,7 @@
 //! it. All of them stop together: between two calls of [`Engine::go`], nothing runs.
 
 mod breakpoint;
+mod checks;
 mod context;
 mod control;
 mod error;
@@ -26,6 +27,7 @@ use std::collections::{BTreeMap, VecDeque};
 pub use breakpoint::{
     Breakpoint, BreakpointKind, Catch, Location, Place, Request, Watch, WatchAccess,
 };
+pub use checks::ViolationFilter;
 pub use context::{COMPUTED_VARIABLES, FrameContext};
 pub use control::{Motion, Skip};
 pub use error::{Error, Result};
@@ -68,6 +70,7 @@ pub struct Engine {
     breakpoints: breakpoint::Breakpoints,
     values: context::Values,
     openmp: openmp::OpenMp,
+    checking: checks::Checking,
 
     /// Why threads are stopped, where that has not been dealt with yet.
     causes: VecDeque<(ThreadId, control::Cause)>,
@@ -107,6 +110,7 @@ impl Engine {
             breakpoints: breakpoint::Breakpoints::default(),
             values: context::Values::default(),
             openmp: openmp::OpenMp::default(),
+            checking: checks::Checking::default(),
             causes: VecDeque::new(),
             has_idle_threads: false,
             lone_wave: None,

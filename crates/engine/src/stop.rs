@@ -35,6 +35,8 @@ pub enum Reason {
     CallReturned(eval::ReturnRegisters),
     /// The thread got a signal, or is a wave that faulted.
     Signal(ReceivedSignal),
+    /// Checks have found these, of which there is at least one, at the instruction a wave is at.
+    Violations(Vec<gpu::Violation>),
     /// The Fortran runtime has reported an error and is about to end the program.
     FortranError,
     /// The debugger got a signal.

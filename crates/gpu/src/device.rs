@@ -148,6 +148,10 @@ pub trait Device {
 
     /// The extras of a simulated device.
     fn simulated(&self) -> Option<&dyn Simulated>;
+    /// The checks of a device that can make them.
+    fn checked(&self) -> Option<&dyn crate::Checked> {
+        None
+    }
 }
 
 /// What a simulator knows and hardware does not.

@@ -33,6 +33,8 @@ pub enum EventKind {
     },
     /// A wave exited while it was being stepped or stopped. Its handle is already dead.
     WaveTerminated(WaveId),
+    /// Checks are on, and one of the program's kernels waits for the acknowledgement to start.
+    DispatchHeld(crate::DispatchId),
 }
 
 /// Why a wave stopped. Several may hold at once.
@@ -52,6 +54,8 @@ pub struct StopReasons {
     pub assert_trap: bool,
     /// It ran any other trap.
     pub trap: bool,
+    /// A check has found something; see [`Checked`](crate::Checked).
+    pub violation: bool,
     /// It wrote to memory that a watchpoint covers. Without precise memory, it may have run on.
     pub watchpoint: bool,
     /// The enabled exceptions that its arithmetic raised. Without precise arithmetic, it may

@@ -5,11 +5,13 @@
 //! wave, and a single step may never finish. What only a simulator can do is in [`Simulated`].
 #![forbid(unsafe_code)]
 
+mod checks;
 mod device;
 mod event;
 mod objects;
 mod traps;
 
+pub use checks::{Check, Checked, Checks, Count, Label, Occurrence, Touched, Violation};
 pub use device::{Architecture, Backend, Device, Error, Instruction, Result, Resume, Simulated};
 pub use event::{Access, Event, EventId, EventKind, Fault, StopReasons};
 pub use objects::{

@@ -21,7 +21,7 @@ use crate::stop::Cause;
 use crate::workgroup::{Control, Resident, Workgroup};
 
 pub struct SimulatedDevice {
-    process: Arc<Process>,
+    pub process: Arc<Process>,
     notifier: Arc<OwnedFd>,
 }
 
@@ -149,6 +149,7 @@ impl Drop for SimulatedDevice {
     fn drop(&mut self) {
         let state = &mut *self.process.pause();
         if let (Some(debugger), Some(machine)) = (state.debugger.take(), &mut state.machine) {
+            machine.choose_checks(gpu::Checks::default());
             machine.release_waves(&debugger);
         }
         self.process.note_acknowledgement();
@@ -247,6 +248,7 @@ impl Device for SimulatedDevice {
 
     fn resume_wave(&mut self, wave: WaveId, mode: Resume) -> Result<()> {
         let state = &mut *self.process.pause();
+        debugger(state).owes_verdict = false;
         let (group, index) = stopped(state, wave)?;
         let (key, resident) = (group.admission.first_wave, &mut group.waves[index]);
         let control = match mode {
@@ -370,6 +372,10 @@ impl Device for SimulatedDevice {
     }
 
     fn simulated(&self) -> Option<&dyn Simulated> {
+        Some(self)
+    }
+
+    fn checked(&self) -> Option<&dyn gpu::Checked> {
         Some(self)
     }
 }

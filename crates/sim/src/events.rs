@@ -18,6 +18,8 @@ pub struct Debugger {
     pub allows_wave_creation: bool,
     pub requires_progress: bool,
     pub precise_memory: bool,
+    /// Set from a stop for a violation until a wave is resumed.
+    pub owes_verdict: bool,
     pub watchpoints: Watchpoints,
 }
 
@@ -32,6 +34,7 @@ impl Debugger {
             allows_wave_creation: true,
             requires_progress: true,
             precise_memory: false,
+            owes_verdict: false,
             watchpoints: Watchpoints::default(),
         }
     }
@@ -39,7 +42,7 @@ impl Debugger {
     /// Waves wait until the debugger has seen the last stop, so that what it finds then does not
     /// depend on how quick it is.
     pub fn lets_waves_run(&self) -> bool {
-        self.requires_progress && self.unfetched.is_empty()
+        self.requires_progress && self.unfetched.is_empty() && !self.owes_verdict
     }
 
     pub fn post(&mut self, kind: EventKind) -> EventId {
@@ -73,6 +76,7 @@ impl Debugger {
 
     /// Turns the report of a stop into one of the wave's end, unless it was already fetched.
     pub fn revoke_stop(&mut self, event: EventId, wave: WaveId) {
+        self.owes_verdict = false;
         if let Ok(index) = self.unfetched.binary_search_by_key(&event.0, |event| event.id.0) {
             self.unfetched[index].kind = EventKind::WaveTerminated(wave);
         }

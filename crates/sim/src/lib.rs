@@ -5,6 +5,7 @@
 //! `machine` of its own: `memory`, code from the `loader`, `queue`s, and the resident `workgroup`s
 //! that worker threads run in turns. A debugger reaches it through a `device`.
 
+mod checking;
 mod device;
 mod events;
 mod kernel;

@@ -37,6 +37,7 @@ pub struct Loaded {
     pub runtime_kernels: Vec<u64>,
     /// Whether it holds target regions that clang compiled.
     pub is_from_clang: bool,
+    pub is_from_gcc: bool,
 }
 
 pub fn load(
@@ -112,7 +113,8 @@ impl Loader<'_> {
         let code = Arc::new(self.code(arch, segments)?);
         let is_from_clang =
             symbols.iter().any(|symbol| symbol.name.starts_with("__omp_offloading_"));
-        Ok((Loaded { base: self.base, code, runtime_kernels, is_from_clang }, symbols))
+        let is_from_gcc = symbols.iter().any(|symbol| symbol.name == RUNTIME_KERNELS[0]);
+        Ok((Loaded { base: self.base, code, runtime_kernels, is_from_clang, is_from_gcc }, symbols))
     }
 
     /// Where `size` bytes at the image's `address` are on the device.

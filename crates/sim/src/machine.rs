@@ -12,11 +12,14 @@ use isa::Arch;
 use wave::Code;
 
 use crate::Refusal;
+use crate::checking::{Clearance, SharedChecker};
 use crate::events::Debugger;
 use crate::loader::Loaded;
 use crate::memory::{Memory, Owner};
+use crate::process::lock;
 use crate::queue::{Queue, Running, Step};
 use crate::scheduler::Scheduler;
+use crate::stop::Cause;
 use crate::workgroup::{Admission, Control, News, Surroundings, Workgroup};
 
 pub struct Machine {
@@ -25,6 +28,9 @@ pub struct Machine {
     pub code_objects: BTreeMap<CodeObjectId, (Loaded, CodeSource)>,
     pub queues: BTreeMap<QueueId, Queue>,
     pub scheduler: Scheduler,
+    pub checker: SharedChecker,
+    /// Whether any check is on. One thread runs the waves then, so that the schedule repeats.
+    pub is_checking: bool,
     /// The code of `code_objects`, for threads to take along; made again after a change.
     codes: Option<Arc<[Arc<Code>]>>,
     /// This process's count of kernels, and the whole simulator's.
@@ -48,6 +54,8 @@ impl Machine {
     pub fn new(arch: Arch, memory: Arc<Memory>, kernels_run: [Arc<AtomicU64>; 2]) -> Self {
         Self {
             arch,
+            checker: Arc::new(checks::Checker::new(memory.device_addresses()).into()),
+            is_checking: false,
             memory,
             code_objects: BTreeMap::new(),
             queues: BTreeMap::new(),
@@ -74,6 +82,7 @@ impl Machine {
         let missing = || (Status::INVALID_CODE_OBJECT, "no such code object is loaded".into());
         let (loaded, _) = self.code_objects.remove(&id).ok_or_else(missing)?;
         self.memory.free(loaded.base, Owner::Simulator);
+        lock(&self.checker).code_changed();
         self.codes = None;
         Ok(())
     }
@@ -81,11 +90,13 @@ impl Machine {
     /// Writes global memory, instructions included. No thread may be running a workgroup.
     pub fn poke(&mut self, address: u64, bytes: &[u8]) -> Result<(), u64> {
         self.memory.store(address, bytes)?;
+        lock(&self.checker).poked(address..address + bytes.len() as u64);
         for (Loaded { code, .. }, _) in self.code_objects.values_mut() {
             if address < code.range().end && code.range().start < address + bytes.len() as u64 {
                 // Without other references, the code is patched in place.
                 self.codes = None;
                 Arc::make_mut(code).patch(address, bytes);
+                lock(&self.checker).code_changed();
             }
         }
         Ok(())
@@ -127,6 +138,9 @@ impl Machine {
             }
         }
         if let Some(queue) = self.queues.remove(&id) {
+            if let Some(running) = &queue.running {
+                lock(&self.checker).end_dispatch(running.launch.dispatch.id);
+            }
             self.memory.free(queue.address, Owner::Simulator);
         }
     }
@@ -159,6 +173,12 @@ impl Machine {
                         !loaded.any(|(loaded, _)| loaded.runtime_kernels.contains(&kernel));
                     for count in &self.kernels_run {
                         count.fetch_add(is_own.into(), Relaxed);
+                    }
+                    if let Some(running) = queue.running.as_mut().filter(|_| self.is_checking) {
+                        let entry = running.launch.dispatch.entry;
+                        let is_from_gcc = (self.code_objects.values())
+                            .any(|(it, _)| it.is_from_gcc && it.code.range().contains(&entry));
+                        running.clearance = Clearance::new(&running.launch, is_own, is_from_gcc);
                     }
                 }
                 Err((status, text)) => {
@@ -205,6 +225,7 @@ impl Machine {
         let all = || self.code_objects.values().map(|(loaded, _)| loaded.code.clone()).collect();
         Surroundings {
             memory: self.memory.clone(),
+            checker: self.checker.clone(),
             codes: self.codes.get_or_insert_with(all).clone(),
             precise_memory: debugger.is_some_and(|debugger| debugger.precise_memory),
             watched: debugger.map(|debugger| debugger.watchpoints.ranges()).unwrap_or_default(),
@@ -246,6 +267,7 @@ impl Machine {
                             .post(EventKind::WaveStopped { wave: id, reasons: cause.reasons() }),
                     );
                     trapped |= cause.is_own_doing();
+                    debugger.owes_verdict |= *cause == Cause::Violation;
                 }
                 (Control::Stopped { cause, .. }, None) => {
                     failure = failure.or(cause.failure(&wave.facts, wave.state.pc));
@@ -256,10 +278,14 @@ impl Machine {
             }
         }
         if group.live_waves().next().is_none() {
-            let queue = group.admission.launch.dispatch.queue;
+            let gpu::Dispatch { id, queue, .. } = group.admission.launch.dispatch;
+            let was_checked = group.checks.is_some();
             self.scheduler.remove(key, &self.memory);
             if self.queues.get_mut(&queue).is_some_and(|queue| queue.finish_workgroup(&self.memory))
             {
+                if was_checked {
+                    lock(&self.checker).end_dispatch(id);
+                }
                 self.advance_queues();
             }
         } else if group.can_run() {

@@ -183,11 +183,17 @@ impl Process {
         let (mut state, mut polled) = (lock(&self.state), Instant::now());
         loop {
             let may_run = state.lets_waves_run() && self.pausing.load(Relaxed) == 0;
+            let busy_workers = state.busy_workers;
             let State { machine: Some(machine), debugger, .. } = &mut *state else { return };
             if machine.needs_polling && polled.elapsed() >= POLL_INTERVAL {
                 machine.advance_queues();
                 polled = Instant::now();
             }
+            let is_alone = busy_workers == 0;
+            if is_alone {
+                machine.clear_dispatches(debugger.as_mut());
+            }
+            let may_run = may_run && (is_alone || !machine.is_checking);
             let Some(turn) = may_run.then(|| machine.next_turn(debugger.as_ref())).flatten() else {
                 let longest = if machine.needs_polling { POLL_INTERVAL } else { Duration::MAX };
                 state.sleeping_workers += 1;

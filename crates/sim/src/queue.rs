@@ -11,6 +11,7 @@ use rustix::time::{ClockId, clock_gettime};
 use wave::Apertures;
 
 use crate::Refusal;
+use crate::checking::Clearance;
 use crate::kernel::{Descriptor, Launch, workgroup_counts};
 use crate::memory::{Memory, Owner};
 
@@ -38,6 +39,7 @@ pub struct Running {
     pub workgroups: u64,
     pub started: u64,
     pub finished: u64,
+    pub clearance: Clearance,
 }
 
 /// What a queue did when it was asked to go on.
@@ -69,6 +71,11 @@ impl Running {
     /// Whether a workgroup has yet to start.
     pub fn has_more(&self) -> bool {
         self.started < self.workgroups
+    }
+
+    /// Whether one may start now.
+    pub fn can_admit(&self) -> bool {
+        self.has_more() && !self.clearance.is_held()
     }
 }
 
@@ -253,7 +260,15 @@ impl Queue {
             arguments,
             preloaded,
         });
-        Ok(Running { launch, completion, start_time: now(), workgroups, started: 0, finished: 0 })
+        Ok(Running {
+            launch,
+            completion,
+            start_time: now(),
+            workgroups,
+            started: 0,
+            finished: 0,
+            clearance: Clearance::Unchecked,
+        })
     }
 
     /// Counts a finished workgroup, and tells whether it was the last of its dispatch.

@@ -68,7 +68,7 @@ impl Scheduler {
     ) -> Option<Result<Admission, Refusal>> {
         let (&id, _) = queues
             .iter()
-            .filter(|(_, queue)| queue.running.as_ref().is_some_and(Running::has_more))
+            .filter(|(_, queue)| queue.running.as_ref().is_some_and(Running::can_admit))
             .min_by_key(|(id, _)| id.0 <= self.last_queue)?;
         let running = queues.get_mut(&id)?.running.as_mut()?;
         let launch = running.launch.clone();
@@ -90,7 +90,13 @@ impl Scheduler {
         self.resident_waves += tile.waves();
         (self.last_queue, self.turn_was_used_up) = (id.0, false);
         self.seats.insert(first_wave, Seat { group: None, is_ready: false });
-        Some(Ok(Admission { launch, tile, first_wave, scratch }))
+        Some(Ok(Admission {
+            launch,
+            tile,
+            first_wave,
+            scratch,
+            checked: running.clearance.kernel(),
+        }))
     }
 
     /// Takes out the workgroup whose turn it is.

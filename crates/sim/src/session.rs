@@ -112,9 +112,7 @@ impl Session<'_> {
         loop {
             let answer = match Request::read(&mut requests)? {
                 Request::Start { .. } => return Err(io::ErrorKind::InvalidData.into()),
-                Request::Allocate { pool, size } => {
-                    self.memory.allocate(pool, size, Owner::Program).map(Reply::Address)
-                }
+                Request::Allocate { pool, size } => self.allocate(pool, size),
                 Request::Free { address } => self.free(address),
                 Request::Copy { to, from, size } => self.copy(to, from, size),
                 Request::CreateQueue { agent, packets } => self.create_queue(agent, packets),
@@ -133,8 +131,16 @@ impl Session<'_> {
         }
     }
 
+    fn allocate(&self, pool: hsa_wire::Pool, size: u64) -> Answer {
+        let address = self.memory.allocate(pool, size, Owner::Program)?;
+        self.process.tell_checks(|checker| checker.allocated(address..address + size));
+        Ok(Reply::Address(address))
+    }
+
     fn free(&self, address: u64) -> Answer {
+        let pages = self.memory.allocation(address).unwrap_or_default();
         if self.memory.free(address, Owner::Program) {
+            self.process.tell_checks(|checker| checker.freed(pages));
             return DONE;
         }
         Err((
@@ -177,6 +183,7 @@ impl Session<'_> {
             }
         };
         copied.map_err(|error| refusal(format!("the host's memory is out of reach: {error}")))?;
+        self.process.tell_checks(|checker| checker.copied(to, from..from.saturating_add(size)));
         DONE
     }
 

@@ -17,6 +17,8 @@ pub enum Cause {
     Trap(u8),
     Fault(Fault),
     Raised(Raised),
+    /// A check has found something new.
+    Violation,
 }
 
 impl Cause {
@@ -24,6 +26,7 @@ impl Cause {
         let mut reasons = StopReasons::default();
         match *self {
             Self::Request => {}
+            Self::Violation => reasons.violation = true,
             Self::Step => reasons.single_step = true,
             Self::Trap(BREAKPOINT_TRAP) => reasons.breakpoint = true,
             Self::Trap(ASSERT_TRAP) => reasons.assert_trap = true,
@@ -57,6 +60,7 @@ impl Cause {
         };
         let text = match self {
             Self::Request | Self::Step | Self::Trap(DEBUG_TRAP) | Self::Raised(_) => return None,
+            Self::Violation => return None,
             Self::Trap(ASSERT_TRAP) => format!("{wave} aborted before pc {pc:#x}"),
             Self::Trap(id) => format!("{wave} ran trap {id} before pc {pc:#x}"),
             Self::Fault(Fault::Instruction { pc, mnemonic }) => {

@@ -1,14 +1,16 @@
 //! A resident workgroup: its waves take turns on one thread, and share LDS and a barrier.
 
+use std::mem::replace;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use gpu::{Access, AddressSpace, EventId, Fault, WaveId};
-use wave::{Apertures, Code, Environment, Wave, Yield};
+use wave::{Apertures, Code, Environment, Pace, Wave, Yield};
 
 use crate::kernel::{Launch, Tile};
 use crate::memory::Memory;
+use crate::process::lock;
 use crate::stop::Cause;
 use crate::watch::WATCHPOINTS;
 
@@ -22,6 +24,7 @@ const SLEEP_COST: u64 = TURN / 64;
 /// What waves run in, apart from their workgroup.
 pub struct Surroundings {
     pub memory: Arc<Memory>,
+    pub checker: crate::checking::SharedChecker,
     pub codes: Arc<[Arc<Code>]>,
     pub precise_memory: bool,
     pub watched: [std::ops::Range<u64>; WATCHPOINTS],
@@ -72,6 +75,8 @@ pub struct Admission {
     pub first_wave: WaveId,
     /// The start of each wave's scratch memory; empty if the kernel has none.
     pub scratch: Vec<u64>,
+    /// What the checks know of its dispatch, if they watch that.
+    pub checked: Option<checks::Kernel>,
 }
 
 /// Something that a debugger has to hear of, with the wave's place in the workgroup.
@@ -85,6 +90,7 @@ pub struct Workgroup {
     pub waves: Vec<Resident>,
     pub lds: Vec<u8>,
     pub news: Vec<News>,
+    pub checks: Option<checks::Group>,
     /// The wave whose slice comes next.
     next: usize,
     turn_left: u64,
@@ -92,7 +98,7 @@ pub struct Workgroup {
 
 impl Workgroup {
     pub fn new(admission: Admission) -> Self {
-        let Admission { launch, tile, first_wave, scratch } = &admission;
+        let Admission { launch, tile, first_wave, scratch, checked } = &admission;
         let resident = |number: u32| {
             let start = scratch.get(number as usize).copied().unwrap_or(0);
             let state = launch.wave(*tile, number, start..start + launch.scratch_size());
@@ -116,7 +122,8 @@ impl Workgroup {
         let waves = (0..tile.waves()).map(resident).collect();
         // Hardware allocates LDS in blocks, and programs get away with using the slack.
         let lds = vec![0; launch.local_size.next_multiple_of(512) as usize];
-        Self { admission, waves, lds, news: Vec::new(), next: 0, turn_left: TURN }
+        let checks = checked.map(|it| checks::Group::new(it, tile.position, tile.waves() as usize));
+        Self { admission, waves, lds, news: Vec::new(), checks, next: 0, turn_left: TURN }
     }
 
     pub fn live_waves(&self) -> impl Iterator<Item = &Resident> {
@@ -152,7 +159,7 @@ impl Workgroup {
         }
         let is_step = matches!(wave.control, Control::Step);
         let before = wave.state.executed();
-        let outcome = execute(wave, &mut self.lds, around);
+        let outcome = execute(wave, &mut self.lds, self.checks.as_mut().zip(Some(index)), around);
         let mut cost = wave.state.executed() - before + 1;
         let cause = match outcome {
             Yield::Barrier | Yield::End => {
@@ -184,6 +191,12 @@ impl Workgroup {
                 if jumped { is_step.then_some(Cause::Step) } else { Some(Cause::Fault(fault)) }
             }
         };
+        if self.checks.as_ref().is_some_and(|checks| !checks.violations(index).is_empty()) {
+            // The checks have seen its instruction, so that has to be the next to run.
+            self.next = index;
+            self.stop(index, Cause::Violation);
+            return cost;
+        }
         cause.map_or(cost, |cause| {
             self.stop(index, cause);
             cost.max(SLICE)
@@ -191,14 +204,20 @@ impl Workgroup {
     }
 
     pub fn stop(&mut self, index: usize, cause: Cause) {
-        self.waves[index].control = Control::Stopped { cause, event: None };
-        self.news.push(News::Stopped(index));
+        let stopped = Control::Stopped { cause, event: None };
+        // A step over a barrier can end in a violation too.
+        if !matches!(replace(&mut self.waves[index].control, stopped), Control::Stopped { .. }) {
+            self.news.push(News::Stopped(index));
+        }
     }
 
     /// Opens the barrier if every wave has reached it or has ended.
     fn open_barrier(&mut self) {
         if self.waves.iter().any(|wave| wave.progress == Progress::Runnable) {
             return;
+        }
+        if self.live_waves().next().is_some() {
+            self.checks.iter_mut().for_each(checks::Group::open_barrier);
         }
         for index in 0..self.waves.len() {
             let wave = &mut self.waves[index];
@@ -212,7 +231,12 @@ impl Workgroup {
     }
 }
 
-fn execute(wave: &mut Resident, lds: &mut [u8], around: &Surroundings) -> Yield {
+fn execute(
+    wave: &mut Resident,
+    lds: &mut [u8],
+    checks: Option<(&mut checks::Group, usize)>,
+    around: &Surroundings,
+) -> Yield {
     let Some(code) = around.codes.iter().find(|code| code.range().contains(&wave.state.pc)) else {
         return Yield::OutsideCode;
     };
@@ -227,11 +251,15 @@ fn execute(wave: &mut Resident, lds: &mut [u8], around: &Surroundings) -> Yield 
     let watches = around.watched.iter().any(|range| !range.is_empty());
     wave.state.mode &= !wave::ADDRESS_WATCH;
     wave.state.mode |= if watches { wave::ADDRESS_WATCH } else { 0 };
-    match (&wave.control, &wave.displaced) {
-        (Control::Step, Some(original)) => {
-            wave::step_displaced(&mut wave.state, code, environment, original)
-        }
-        (Control::Step, None) => wave::step(&mut wave.state, code, environment),
-        _ => wave::run(&mut wave.state, code, environment, SLICE),
-    }
+    let pace = match wave.control {
+        Control::Step => Pace::Step(wave.displaced.as_deref().unwrap_or_default()),
+        _ => Pace::Run(SLICE),
+    };
+    let state = &mut wave.state;
+    let checked =
+        checks.and_then(|it| lock(&around.checker).run(it, state, code, environment, pace));
+    checked.unwrap_or_else(|| match pace {
+        Pace::Step(original) => wave::step_displaced(state, code, environment, original),
+        Pace::Run(budget) => wave::run(state, code, environment, budget),
+    })
 }

@@ -26,6 +26,8 @@ pub(crate) enum Flow {
     Message,
     Raised,
     Unsupported,
+    /// An observer wants to look at the instruction, which has not run.
+    Observed,
 }
 
 /// Runs an operation and the rest of its block. It is unsafe only because it may use instructions

@@ -24,6 +24,7 @@ pub(crate) struct Machine<'a> {
     pub(crate) watched: &'a [std::ops::Range<u64>],
     pub(crate) traps: Traps,
     pub(crate) lds: Region<'a>,
+    pub(crate) observer: Option<&'a mut dyn crate::Observer>,
     regions: [Region<'a>; WAYS],
 }
 
@@ -42,6 +43,7 @@ impl<'a> Machine<'a> {
             watched: environment.watched,
             traps: Traps::default(),
             lds: Region::from_bytes(environment.lds),
+            observer: None,
             regions: [Region::EMPTY; WAYS],
         }
     }

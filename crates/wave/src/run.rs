@@ -14,7 +14,7 @@ use crate::{Code, Environment, Raised, Wave, speculation};
 
 /// The bits of MODE under which translated blocks do not hold: rounding, indexed registers, and
 /// skipping of vector instructions.
-const UNUSUAL_MODES: u32 = 0xf | INDEXING | VSKIP;
+pub(crate) const UNUSUAL_MODES: u32 = 0xf | INDEXING | VSKIP;
 
 /// Why a wave stopped running. Unless a variant says otherwise, the pc is past the instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,7 +78,7 @@ pub fn step_displaced(
 }
 
 /// Drops an arithmetic exception that no lane minds, and notes any other in TRAPSTS.
-fn conclude(
+pub(crate) fn conclude(
     wave: &mut Wave,
     code: &Code,
     environment: &Environment,
@@ -104,7 +104,7 @@ fn conclude(
 }
 
 /// An instruction's worth of `present`, with `original` in place of its first bytes.
-fn patched(present: &[u8], original: &[u8]) -> Vec<u8> {
+pub(crate) fn patched(present: &[u8], original: &[u8]) -> Vec<u8> {
     original.iter().chain(present.iter().skip(original.len())).take(MAX_SIZE).copied().collect()
 }
 
@@ -127,7 +127,12 @@ fn run_blocks(machine: &mut Machine, file: &mut File, code: &Code, limit: u64) -
 }
 
 /// Translates and runs one instruction, with `original` in place of its first bytes.
-fn run_one(machine: &mut Machine, file: &mut File, code: &Code, original: &[u8]) -> Option<Yield> {
+pub(crate) fn run_one(
+    machine: &mut Machine,
+    file: &mut File,
+    code: &Code,
+    original: &[u8],
+) -> Option<Yield> {
     let pc = machine.pc;
     let Some(present) = code.bytes_at(pc) else {
         return Some(machine.fault.take().map_or(Yield::OutsideCode, Yield::Fault));
@@ -157,7 +162,7 @@ fn run_one(machine: &mut Machine, file: &mut File, code: &Code, original: &[u8])
     }
 }
 
-fn reason(machine: &mut Machine, flow: Flow) -> Option<Yield> {
+pub(crate) fn reason(machine: &mut Machine, flow: Flow) -> Option<Yield> {
     match flow {
         Flow::Barrier => Some(Yield::Barrier),
         Flow::Sleep => Some(Yield::Sleep),
@@ -178,7 +183,7 @@ fn waits_for_memory(instruction: &Instruction) -> bool {
 }
 
 /// Adds the index in M0 to the vector registers that M0 selects, unless that leads past the last.
-fn index_registers(instruction: &mut Instruction, m0: u32) -> Option<()> {
+pub(crate) fn index_registers(instruction: &mut Instruction, m0: u32) -> Option<()> {
     use Encoding::{Vop1, Vop2, Vop3, Vop3p, Vopc};
     if !matches!(instruction.encoding, Vop1 | Vop2 | Vop3 | Vop3p | Vopc) {
         return Some(());

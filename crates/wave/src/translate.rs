@@ -1,5 +1,7 @@
 //! From instructions to the operations of a [`Block`].
 
+pub(crate) mod observed;
+
 use isa::{Arch, Instruction, MAX_SIZE, Opcode, Operand, Type, register};
 
 use crate::block::{Action, Block, Flow, Op};
@@ -93,6 +95,8 @@ pub(crate) struct Builder {
     pub(crate) mode: FloatMode,
     /// The address of the instruction at hand.
     pub(crate) pc: u64,
+    /// Set while accesses are to be translated into probes for an observer.
+    pub(crate) probing: Option<crate::observe::probe::Probing>,
     ops: Vec<Op>,
     count: u8,
     temporaries: u16,
@@ -103,7 +107,17 @@ pub(crate) struct Builder {
 impl Builder {
     fn new(target: Target, mode: FloatMode, pc: u64) -> Self {
         let (simd, way) = (target.simd, (pc / 4 % WAYS as u64) as u8);
-        Self { simd, mode, pc, ops: Vec::new(), count: 0, temporaries: 0, way, ended: false }
+        Self {
+            simd,
+            mode,
+            pc,
+            probing: None,
+            ops: Vec::new(),
+            count: 0,
+            temporaries: 0,
+            way,
+            ended: false,
+        }
     }
 
     fn add(&mut self, instruction: Option<&Instruction>) {

@@ -92,6 +92,15 @@ impl Console {
                 self.output.print(&(signal_message(thread.as_ref(), received.signal) + &switch));
                 self.explain_fault(stop.thread, received);
             }
+            Reason::Violations(violations) => {
+                let who = thread.as_ref().map_or("Program".into(), thread_title);
+                self.output.print(&format!("\n{who} stopped by a check.\n{switch}"));
+                for violation in violations {
+                    let finding =
+                        diagnose::explain_violation(&mut self.engine, stop.thread, violation);
+                    self.output.print(&finding.to_string());
+                }
+            }
             Reason::Interrupted(own) if own.signal == Signal::INT => {
                 self.output.print(&signal_message(thread.as_ref(), own.signal));
                 self.engine.select_inferior(self.engine.selected_inferior().number)?;

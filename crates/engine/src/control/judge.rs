@@ -21,6 +21,7 @@ impl Engine {
             Cause::Stepped(touched) => self.judge_arrival(run, thread, Some(&touched))?,
             Cause::Triggered(triggers) => self.judge_triggers(run, thread, triggers)?,
             Cause::Signal(received) => self.judge_signal(run, thread, received)?,
+            Cause::Violation => self.judge_violations(thread)?,
             Cause::Forked(fork) => self.judge_fork(run, thread, fork)?,
             Cause::Execed(from, path) => {
                 if from == run.thread.inferior {

@@ -73,6 +73,8 @@ pub(crate) enum Cause {
     /// These breakpoints want to stop it, and it waits for its turn.
     Triggered(Vec<Trigger>),
     Signal(ReceivedSignal),
+    /// It is a wave in which a check has found something.
+    Violation,
     Forked(fork::Fork),
     /// The process of this inferior now runs this program.
     Execed(u32, PathBuf),

@@ -14,12 +14,15 @@ impl Engine {
             .matching(|id, thread| thread.state == State::Stopped && self.allows(run, id));
         for inferior in self.live_inferiors() {
             let own: Vec<_> = idle.iter().filter(|id| id.inferior == inferior).collect();
-            self.in_bulk(inferior, own.iter().filter(|id| id.is_wave()).count(), |engine| {
-                own.into_iter().try_for_each(|&id| engine.resume_if_allowed(run, id))
+            // A wave that ran before others were admitted would make the schedule depend on time.
+            let requests = own.iter().filter(|id| id.is_wave()).count() + 1;
+            self.in_bulk(inferior, requests, |engine| {
+                own.into_iter().try_for_each(|&id| engine.resume_if_allowed(run, id))?;
+                match engine.allows_all_of(run, inferior) {
+                    true => engine.admit_waves(inferior, true),
+                    false => Ok(()),
+                }
             })?;
-            if self.allows_all_of(run, inferior) {
-                self.admit_waves(inferior, true)?;
-            }
         }
         Ok(())
     }

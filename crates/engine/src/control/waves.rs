@@ -30,7 +30,7 @@ impl Engine {
                 EventKind::RuntimeLoaded => self.gpu_runtime_loaded(inferior),
                 EventKind::RuntimeUnloaded => self.gpu_runtime_unloaded(inferior),
                 EventKind::CodeObjectsChanged => self.update_code_objects(inferior),
-                EventKind::WaveStopped { .. } => Ok(()),
+                EventKind::WaveStopped { .. } | EventKind::DispatchHeld(_) => Ok(()),
                 EventKind::WaveTerminated(wave) => {
                     self.wave_exited(ThreadId::wave(inferior, wave));
                     Ok(())
@@ -82,6 +82,7 @@ impl Engine {
                     && !gpu.has_precise_memory(),
                 ..signal.into()
             }),
+            None if reasons.violation => Cause::Violation,
             None if site.is_some() => Cause::Site,
             None if reasons.single_step && was_stepping => Cause::Stepped(Vec::new()),
             None => Cause::Idle,

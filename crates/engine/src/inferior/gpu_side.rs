@@ -142,6 +142,7 @@ impl Engine {
         let sites = Sites::new(gpu.device.clone(), architecture.breakpoint_instruction());
         gpu.runtime = Some(Runtime { architecture, sites, has_precise_memory: false });
         self.gpu_architecture = Some(agent.architecture);
+        self.apply_checks(number);
         self.apply_precise_memory(number)
     }
 

@@ -93,6 +93,17 @@ impl Memory {
         address.wrapping_sub(self.base) < WINDOW_SIZE
     }
 
+    /// The addresses that device memory can have.
+    pub fn device_addresses(&self) -> Range<u64> {
+        self.base + DEVICE.start..self.base + DEVICE.end
+    }
+
+    /// The pages of the allocation that holds `address`.
+    pub fn allocation(&self, address: u64) -> Option<Range<u64>> {
+        let (range, _) = self.extent(address, Right::Reach)?;
+        Some(self.base + range.start..self.base + range.end)
+    }
+
     fn table_mut(&self) -> RwLockWriteGuard<'_, Table> {
         self.table.write().unwrap_or_else(PoisonError::into_inner)
     }

@@ -12,6 +12,7 @@ use crate::access::{OUTSIDE_BUFFER, Request, Space};
 use crate::block::{Action, Flow, Op};
 use crate::kernel::scalar;
 use crate::machine::Machine;
+use crate::observe::probe;
 use crate::registers::{Registers, Source};
 use crate::translate::{Builder, slot};
 
@@ -59,11 +60,18 @@ fn access(
         builder.emit(scalar(|lines: u32| 64 * u64::from(lines)), scaled, &[offset]);
         offset = Source::pair(scaled);
     }
+    let space =
+        if instruction.row.sources[0] == Type::B128 { Space::Buffer } else { Space::Global };
+    if builder.probing.is_some() {
+        let place = (space, instruction.addressing.offset.unwrap_or(0));
+        let shape = (instruction.row.form, 4 * usize::from(ty.words()));
+        return probe::access(builder, place, shape, &[base, data, offset], probe::scalar());
+    }
     let way = builder.next_way();
     let op =
         builder.emit(Action::indirect(function), slot(instruction.result), &[base, data, offset]);
     op.immediate = i64::from(instruction.addressing.offset.unwrap_or(0)) as u64;
-    op.space = if instruction.row.sources[0] == Type::B128 { Space::Buffer } else { Space::Global };
+    op.space = space;
     (op.words, op.way) = (ty.words(), way);
     op.atomic = if let Form::Atomic(atomic) = instruction.row.form { atomic } else { Atomic::Swap };
     Some(())

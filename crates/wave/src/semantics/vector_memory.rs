@@ -12,6 +12,7 @@ use crate::block::{Action, Flow, Op};
 use crate::lanes::each;
 use crate::machine::Machine;
 use crate::memory::swizzle;
+use crate::observe::probe;
 use crate::registers::{Registers, Slot, Source, Temporary};
 use crate::translate::{Builder, slot};
 
@@ -233,6 +234,9 @@ pub(super) fn transfer(
 ) -> Option<bool> {
     let Transfer { form, words, result, data } = transfer;
     let temporary = Temporary::Result.slot();
+    if builder.probing.is_some() {
+        return probe_transfer(builder, address, transfer).map(|()| false);
+    }
     let result = result.unwrap_or(temporary);
     let emit = |builder: &mut Builder, action, result, [first, second]: [Slot; 2]| {
         let way = builder.next_way();
@@ -275,6 +279,17 @@ pub(super) fn transfer(
         _ => return None,
     }
     Some(false)
+}
+
+/// Appends what shows that access to an observer.
+fn probe_transfer(builder: &mut Builder, address: Address, transfer: Transfer) -> Option<()> {
+    let Transfer { form, words, data: [data, _], .. } = transfer;
+    let part = if let Form::Load(part) | Form::Store(part) = form { part } else { Part::Whole };
+    let (bytes, _, to_half) = layout(part, words);
+    let select = to_half.filter(|_| matches!(form, Form::Store(_))).unwrap_or(Select::DWORD);
+    let data = builder.extract(Temporary::Result.slot(), Source::word(data), select, false);
+    let (sources, action) = ([address.base, data], builder.simd.choose(probe::Vector));
+    probe::access(builder, (address.space, address.offset), (form, bytes), &sources, action)
 }
 
 /// The size in memory, whether a load extends the sign, and the half of the register, if one.

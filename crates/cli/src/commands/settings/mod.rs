@@ -1,5 +1,6 @@
 //! `set`, `show` and `unset`.
 
+mod checks;
 mod environment;
 mod logging;
 mod table;

@@ -3,7 +3,7 @@
 use engine::SchedulerLocking;
 use eval::{Language, Style};
 
-use super::{Setting, environment, logging};
+use super::{Setting, checks, environment, logging};
 use crate::Console;
 use crate::error::{Result, bail};
 use crate::parse::{choice, on_or_off, path, required};
@@ -125,6 +125,12 @@ pub(super) const SETTINGS: &[Setting] = &[
             let (requested, now) = (name_of(requested, ON_OFF), if enabled { "enabled" } else { "disabled" });
             format!("AMDGPU precise memory access reporting is {requested} (currently {now}).")
         },
+    },
+    Setting {
+        usage: "check [on|off|KINDS]",
+        help: "Whether a simulated wave stops at what \"wavebreak check\" reports, or at a list such as data-race.",
+        set: checks::set,
+        show: checks::show,
     },
     one_of!("scheduler-locking [auto|off|on|step]",
         "Whether other threads stay stopped. With auto they do during a step, until it needs them.",

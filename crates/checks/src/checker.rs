@@ -1,0 +1,133 @@
+//! Passes what happens on a device on to the checks.
+
+use std::ops::Range;
+
+use gpu::{Check, Checks, DispatchId, Label};
+use rustc_hash::FxHashSet;
+use wave::{Code, Environment, Pace, Translations, Wave, Yield};
+
+use crate::calls::CallTree;
+use crate::findings::{Findings, Reporter};
+use crate::group::{Group, Kernel, Member};
+use crate::labels::Labels;
+use crate::onlooker::Onlooker;
+use crate::undefined::{Mark, Shadow};
+
+/// The checks of one process's GPUs. It runs one wave at a time.
+#[derive(Default)]
+pub struct Checker {
+    checks: Checks,
+    /// The addresses that only the GPU can reach, so that no write to them goes unseen.
+    device: Range<u64>,
+    translations: Translations,
+    labels: Labels,
+    calls: CallTree,
+    findings: Findings,
+    /// Those that have been watched from their start.
+    dispatches: FxHashSet<DispatchId>,
+    undefined: Shadow,
+}
+
+impl Checker {
+    /// A checker with no check on, for GPUs whose own memory lies in `device`.
+    pub fn new(device: Range<u64>) -> Self {
+        Self { device, ..Self::default() }
+    }
+
+    /// Whether any check is on.
+    pub fn is_on(&self) -> bool {
+        !self.checks.is_empty()
+    }
+
+    /// Changes the checks. They start afresh, since they may have missed something meanwhile.
+    pub fn choose(&mut self, checks: Checks) {
+        if checks != self.checks {
+            let labels = std::mem::take(&mut self.labels);
+            *self = Self { checks, labels, ..Self::new(self.device.clone()) };
+        }
+    }
+
+    /// See [`gpu::Checked::label`].
+    pub fn label(&mut self, label: Label) {
+        self.labels.insert(label);
+    }
+
+    /// See [`gpu::Checked::unlabel`].
+    pub fn unlabel(&mut self, address: u64) {
+        self.labels.remove(address);
+    }
+
+    /// The program has allocated these bytes, on a device or in memory that the host shares.
+    pub fn allocated(&mut self, range: Range<u64>) {
+        if self.device.contains(&range.start) {
+            self.undefined.set(range, Mark::UNWRITTEN);
+        }
+    }
+
+    /// The program has freed the allocation that had these pages.
+    pub fn freed(&mut self, range: Range<u64>) {
+        self.undefined.set(range, Mark::DEFINED);
+    }
+
+    /// The runtime has copied bytes without a kernel. Either end may be the host's memory.
+    pub fn copied(&mut self, to: u64, from: Range<u64>) {
+        if self.device.contains(&to) {
+            self.undefined.copy(to, from);
+        }
+    }
+
+    /// The debugger has written these bytes.
+    pub fn poked(&mut self, range: Range<u64>) {
+        self.undefined.set(range, Mark::DEFINED);
+    }
+
+    /// Instructions have been changed or unloaded.
+    pub fn code_changed(&mut self) {
+        self.translations = Translations::default();
+    }
+
+    /// A dispatch is about to start, and its labels are up to date.
+    pub fn begin_dispatch(&mut self, kernel: &Kernel) {
+        self.dispatches.insert(kernel.dispatch);
+    }
+
+    /// A dispatch has finished, or its queue was destroyed.
+    pub fn end_dispatch(&mut self, dispatch: DispatchId) {
+        self.dispatches.remove(&dispatch);
+    }
+
+    /// Runs the wave with this number in `group`, unless its dispatch is not being checked. See
+    /// [`Group::violations`] afterwards.
+    pub fn run(
+        &mut self,
+        (group, number): (&mut Group, usize),
+        wave: &mut Wave,
+        code: &Code,
+        environment: &mut Environment,
+        pace: Pace,
+    ) -> Option<Yield> {
+        let who = group.who(number);
+        let Member { seen, stack, violations } = &mut group.waves[number];
+        violations.clear();
+        self.dispatches.get(&group.kernel.dispatch)?;
+        let checks = if group.kernel.is_own { self.checks } else { Checks::default() };
+        let reporter = Reporter {
+            findings: &mut self.findings,
+            calls: &mut self.calls,
+            labels: &self.labels,
+            who,
+            chain: stack.chain,
+            new: violations,
+        };
+        let lds_size = environment.lds.len() as u64;
+        let mut onlooker = Onlooker { checks, kernel: &group.kernel, lds_size, stack, reporter };
+        let outcome = self.translations.run((wave, seen), code, environment, &mut onlooker, pace);
+        if outcome == Yield::Barrier && checks.has(Check::BarrierDivergence) {
+            group.barrier.arrive(wave.pc.wrapping_sub(BARRIER_SIZE), &mut onlooker.reporter);
+        }
+        Some(outcome)
+    }
+}
+
+/// The size of `s_barrier`, which a wave that waits is past.
+const BARRIER_SIZE: u64 = 4;

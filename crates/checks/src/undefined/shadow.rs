@@ -1,0 +1,185 @@
+//! Which bytes of an address space are undefined, and why.
+//!
+//! Nearly every page is wholly written or wholly unwritten, and takes no room. Any other takes two
+//! bytes for each of its own.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+const PAGE: u64 = 1 << 12;
+const PAGES_IN_CHUNK: u64 = 1 << 9;
+const CHUNK: u64 = PAGE * PAGES_IN_CHUNK;
+
+/// What is known of one byte. Other values than these two name the read that it was copied by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mark(pub u16);
+
+impl Mark {
+    pub const DEFINED: Self = Self(0);
+    pub const UNWRITTEN: Self = Self(1);
+}
+
+#[derive(Clone)]
+enum Page {
+    Uniform(Mark),
+    /// With the number of bytes that are not defined.
+    Mixed(u16, Box<[Mark]>),
+}
+
+enum Chunk {
+    Uniform(Mark),
+    Pages(Box<[Page]>),
+}
+
+/// Bytes are defined until they are marked.
+#[derive(Default)]
+pub struct Shadow(FxHashMap<u64, Chunk>);
+
+/// The pieces of `range` between multiples of `size`.
+#[inline]
+fn pieces(mut range: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
+    std::iter::from_fn(move || {
+        let end = (range.start | (size - 1)).saturating_add(1).min(range.end);
+        (range.start < end).then(|| std::mem::replace(&mut range.start, end)..end)
+    })
+}
+
+fn in_page(piece: &Range<u64>) -> Range<usize> {
+    let start = (piece.start % PAGE) as usize;
+    start..start + (piece.end - piece.start) as usize
+}
+
+fn page_index(address: u64) -> usize {
+    (address / PAGE % PAGES_IN_CHUNK) as usize
+}
+
+fn undefined_in(marks: &[Mark]) -> u16 {
+    marks.iter().map(|&mark| u16::from(mark != Mark::DEFINED)).sum()
+}
+
+impl Page {
+    fn set(&mut self, bytes: Range<usize>, mark: Mark) {
+        match self {
+            Self::Uniform(old) if *old == mark => {}
+            _ if bytes.len() == PAGE as usize => *self = Self::Uniform(mark),
+            Self::Uniform(old) => {
+                let marks = vec![*old; PAGE as usize];
+                *self = Self::Mixed(undefined_in(&marks), marks.into());
+                self.set(bytes, mark);
+            }
+            Self::Mixed(undefined, marks) => {
+                let marks = &mut marks[bytes];
+                *undefined -= undefined_in(marks);
+                marks.fill(mark);
+                *undefined += if mark == Mark::DEFINED { 0 } else { marks.len() as u16 };
+                if *undefined == 0 {
+                    *self = Self::Uniform(Mark::DEFINED);
+                }
+            }
+        }
+    }
+}
+
+impl Shadow {
+    /// The one mark of the page at `address`, or else those of all its bytes.
+    #[inline]
+    fn page(&self, address: u64) -> Result<Mark, &[Mark]> {
+        match self.0.get(&(address / CHUNK)) {
+            None => Ok(Mark::DEFINED),
+            Some(Chunk::Uniform(mark)) => Ok(*mark),
+            Some(Chunk::Pages(pages)) => match &pages[page_index(address)] {
+                Page::Uniform(mark) => Ok(*mark),
+                Page::Mixed(_, marks) => Err(marks),
+            },
+        }
+    }
+
+    #[cfg(test)]
+    pub fn get(&self, address: u64) -> Mark {
+        self.page(address).unwrap_or_else(|marks| marks[(address % PAGE) as usize])
+    }
+
+    #[inline]
+    #[cfg(test)]
+    pub fn is_defined(&self, range: Range<u64>) -> bool {
+        pieces(range, PAGE).all(|piece| match self.page(piece.start) {
+            Ok(mark) => mark == Mark::DEFINED,
+            Err(marks) => undefined_in(&marks[in_page(&piece)]) == 0,
+        })
+    }
+
+    #[inline]
+    pub fn set(&mut self, range: Range<u64>, mark: Mark) {
+        for piece in pieces(range, CHUNK) {
+            let key = piece.start / CHUNK;
+            let chunk = match (self.0.get_mut(&key), mark) {
+                (None, Mark::DEFINED) => continue,
+                (Some(chunk), _) => chunk,
+                (None, _) => self.0.entry(key).or_insert(Chunk::Uniform(Mark::DEFINED)),
+            };
+            if piece.end - piece.start == CHUNK {
+                *chunk = Chunk::Uniform(mark);
+                continue;
+            }
+            if let Chunk::Uniform(old) = *chunk {
+                *chunk = Chunk::Pages(vec![Page::Uniform(old); PAGES_IN_CHUNK as usize].into());
+            }
+            if let Chunk::Pages(pages) = chunk {
+                for part in pieces(piece, PAGE) {
+                    pages[page_index(part.start)].set(in_page(&part), mark);
+                }
+            }
+        }
+    }
+
+    /// Gives the bytes from `to` on the marks of those in `from`.
+    pub fn copy(&mut self, to: u64, from: Range<u64>) {
+        let moved = |address: u64| to.saturating_add(address - from.start);
+        for piece in pieces(from.clone(), PAGE) {
+            match self.page(piece.start).map_err(|marks| marks[in_page(&piece)].to_vec()) {
+                Ok(mark) => self.set(moved(piece.start)..moved(piece.end), mark),
+                Err(marks) => {
+                    let mut start = moved(piece.start);
+                    for run in marks.chunk_by(Mark::eq) {
+                        let end = start.saturating_add(run.len() as u64);
+                        self.set(std::mem::replace(&mut start, end)..end, run[0]);
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn marks_agree_with_a_plain_array() {
+        const SIZE: u64 = 2 * CHUNK + 3 * PAGE;
+        let (mut shadow, mut plain) = (Shadow::default(), vec![Mark::DEFINED; SIZE as usize]);
+        let mut state = 1_u64;
+        let mut below = |limit: u64| {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            (state >> 33) % limit
+        };
+        for round in 0..400 {
+            let length = below([9, PAGE * 3, SIZE][round % 3]);
+            let start = below(SIZE - length);
+            let (range, end) = (start as usize..(start + length) as usize, start + length);
+            if round % 5 == 0 && end + length < SIZE {
+                shadow.copy(end, start..end);
+                plain.copy_within(range, end as usize);
+            } else {
+                let mark = Mark(below(3) as u16);
+                shadow.set(start..end, mark);
+                plain[range].fill(mark);
+            }
+            let around = end.saturating_sub(5)..(end + 5).min(SIZE);
+            let expected = around.clone().all(|at| plain[at as usize] == Mark::DEFINED);
+            assert_eq!(shadow.is_defined(around), expected);
+        }
+        assert!((0..SIZE).all(|at| shadow.get(at) == plain[at as usize]));
+    }
+}

@@ -1,0 +1,105 @@
+//! Turns what the simulator's checks find into findings.
+
+mod excuses;
+mod trail;
+mod wording;
+
+use std::rc::Rc;
+
+use engine::{Engine, ThreadId};
+use gpu::{Check, Count, Violation};
+use report::{Finding, Kind, Kinds, Related, Stack};
+
+use crate::snapshot::{describe, frames_of};
+use trail::Trail;
+
+/// Each check, and the kind of its findings.
+const KINDS: [(Check, Kind); 7] = [
+    (Check::OutOfBounds, Kind::OutOfBounds),
+    (Check::UseAfterFree, Kind::UseAfterFree),
+    (Check::UninitializedRead, Kind::UninitializedRead),
+    (Check::StaleDeviceCopy, Kind::StaleDeviceCopy),
+    (Check::LostResult, Kind::LostResult),
+    (Check::DataRace, Kind::DataRace),
+    (Check::BarrierDivergence, Kind::BarrierDivergence),
+];
+
+fn kind_of(check: Check) -> Kind {
+    KINDS.iter().find(|(known, _)| *known == check).map_or(Kind::Signal, |&(_, kind)| kind)
+}
+
+/// Makes waves stop for these kinds of finding, but for the runtimes' own doings.
+pub fn enable_checks(engine: &mut Engine, kinds: &Kinds) {
+    let checks = KINDS.iter().filter(|(_, kind)| kinds.contains(*kind)).map(|&(check, _)| check);
+    let matters = |engine: &mut Engine, thread: ThreadId, violation: &Violation| {
+        let (here, earlier) = Trail::both(engine, thread, violation);
+        !excuses::is_excused(violation, &here, earlier.as_ref())
+    };
+    engine.choose_checks(checks.collect(), Rc::new(matters));
+}
+
+/// The kinds of finding that waves stop for.
+pub fn enabled_checks(engine: &Engine) -> Kinds {
+    let enabled = KINDS.iter().filter(|(check, _)| engine.checks().has(*check));
+    Kinds(enabled.map(|&(_, kind)| kind).collect())
+}
+
+/// The finding for a violation that a wave is stopped at.
+pub fn explain_violation(engine: &mut Engine, thread: ThreadId, violation: &Violation) -> Finding {
+    let (here, earlier) = Trail::both(engine, thread, violation);
+    let words = wording::words(violation);
+    let mut place = Related {
+        thread: engine.thread_info(thread).map(|info| info.target_id).unwrap_or_default(),
+        stack: Stack(frames_of(engine, thread).iter().map(describe).collect()),
+        ..here.place()
+    };
+    let mut other = earlier.map(|trail| trail.place());
+    // What is wrong is the read. The wave stops where the value turns out to matter.
+    if let Some(read) = other.as_mut().filter(|_| violation.check == Check::UninitializedRead) {
+        if (&read.file, read.line) == (&place.file, place.line) || read.line.is_none() {
+            other = None;
+        } else {
+            std::mem::swap(read, &mut place);
+        }
+    }
+    let touched = wording::subject(violation);
+    let Related { file, line, source, function, thread: who, lane, stack, .. } = place;
+    Finding {
+        file,
+        line,
+        source,
+        function,
+        lane,
+        stack,
+        address: touched.map(|touched| format!("{:#x}", touched.address)),
+        advice: words.advice.map(String::from),
+        related: Vec::from_iter(other.map(|other| Related { label: words.other, ..other })),
+        ..Finding::new(kind_of(violation.check), words.message, who)
+    }
+}
+
+/// The findings of the checks in a run, whose repeats the simulator goes on counting.
+#[derive(Default)]
+pub(crate) struct Tally(Vec<(Finding, Vec<Count>)>);
+
+impl Tally {
+    /// There is one finding for each kind and line.
+    pub fn add(&mut self, engine: &mut Engine, thread: ThreadId, violations: Vec<Violation>) {
+        let key =
+            |it: &Finding| (it.kind, it.file.clone(), it.line.ok_or_else(|| it.function.clone()));
+        for violation in violations {
+            let new = explain_violation(engine, thread, &violation);
+            match self.0.iter_mut().find(|(old, _)| key(old) == key(&new)) {
+                Some((_, counts)) => counts.push(violation.count),
+                None => self.0.push((new, vec![violation.count])),
+            }
+        }
+    }
+
+    pub fn into_findings(self) -> impl Iterator<Item = Finding> {
+        self.0.into_iter().map(|(finding, counts)| Finding {
+            count: counts.iter().map(Count::get).sum(),
+            ..finding
+        })
+    }
+}
