@@ -4,6 +4,7 @@ mod command;
 mod commands;
 mod complete;
 mod console;
+mod embed;
 mod error;
 mod output;
 mod parse;
@@ -12,5 +13,6 @@ mod render;
 mod script;
 mod unknown;
 
-pub use commands::{Description, descriptions};
+pub use commands::{Description, descriptions, state_text, task_text};
 pub use console::{Console, Exit};
+pub use embed::Failure;

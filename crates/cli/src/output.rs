@@ -20,7 +20,11 @@ pub(crate) struct Output {
     /// Whether the reader of the output has gone, as `head` does.
     pub is_closed: Cell<bool>,
     captures: RefCell<Vec<String>>,
+    /// What takes the terminal's place.
+    pub sink: RefCell<Option<Sink>>,
 }
+
+type Sink = Box<dyn Fn(&str)>;
 
 impl Output {
     /// Prints text that may come from the program or its files.
@@ -61,6 +65,9 @@ impl Output {
             if self.redirects.get() {
                 return;
             }
+        }
+        if let Some(sink) = self.sink.borrow().as_ref() {
+            return sink(text);
         }
         let coloured = (wants_colour && !self.is_plain.get()).then(|| report::coloured(text));
         let text = coloured.as_deref().unwrap_or(text);

@@ -23,6 +23,21 @@ pub struct FrameContext<'a> {
     viewpoint: Viewpoint,
     frame: Option<Frame>,
     modules: Rc<[LoadedModule]>,
+    is_read_only: bool,
+}
+
+impl FrameContext<'_> {
+    /// The same context, in which assignments and calls fail.
+    pub fn read_only(self) -> Self {
+        Self { is_read_only: true, ..self }
+    }
+
+    fn engine_to_change(&self) -> crate::Result<impl std::ops::DerefMut<Target = Engine>> {
+        if self.is_read_only {
+            crate::error::bail!("The expression would assign or call a function.");
+        }
+        Ok(std::cell::RefMut::map(self.engine.borrow_mut(), |engine| &mut **engine))
+    }
 }
 
 impl Engine {
@@ -84,6 +99,7 @@ impl Engine {
             viewpoint,
             frame,
             modules: modules.unwrap_or_default(),
+            is_read_only: false,
         }
     }
 
@@ -154,13 +170,13 @@ impl eval::Context for FrameContext<'_> {
     }
 
     fn write_memory(&self, space: AddressSpace, address: u64, bytes: &[u8]) -> eval::Result<()> {
-        let mut engine = self.engine.borrow_mut();
+        let mut engine = self.engine_to_change()?;
         engine.epoch += 1;
         Ok(engine.view(self.viewpoint).write(space, address, bytes)?)
     }
 
     fn write_register(&self, dwarf_number: u16, bytes: &[u8]) -> eval::Result<()> {
-        Ok(self.engine.borrow_mut().write_register(self.viewpoint, dwarf_number, bytes)?)
+        Ok(self.engine_to_change()?.write_register(self.viewpoint, dwarf_number, bytes)?)
     }
 
     fn named_register(&self, name: &str) -> eval::Result<Option<Register>> {
@@ -168,7 +184,7 @@ impl eval::Context for FrameContext<'_> {
     }
 
     fn write_named_register(&self, name: &str, bytes: &[u8]) -> eval::Result<()> {
-        let mut engine = self.engine.borrow_mut();
+        let mut engine = self.engine_to_change()?;
         Ok(engine.write_named_register(self.viewpoint, self.frame.as_ref(), name, bytes)?)
     }
 
@@ -190,7 +206,7 @@ impl eval::Context for FrameContext<'_> {
     }
 
     fn set_convenience(&self, name: &str, value: Value) -> eval::Result<()> {
-        self.engine.borrow_mut().set_convenience(name, value);
+        self.engine_to_change()?.set_convenience(name, value);
         Ok(())
     }
 
@@ -207,7 +223,7 @@ impl eval::Context for FrameContext<'_> {
         address: u64,
         arguments: CallArguments,
     ) -> eval::Result<ReturnRegisters> {
-        Ok(self.engine.borrow_mut().call_for_user(self.viewpoint, address, &arguments)?)
+        Ok(self.engine_to_change()?.call_for_user(self.viewpoint, address, &arguments)?)
     }
 
     fn with_opener(&self, with: &mut dyn FnMut(Option<&dyn eval::Context>)) {

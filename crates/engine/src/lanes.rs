@@ -116,7 +116,7 @@ impl Engine {
     }
 
     /// Does `work` as seen from `lane`, or from the thread as it is. The frames stay as they are.
-    pub(crate) fn in_lane<T>(
+    pub fn in_lane<T>(
         &mut self,
         thread: ThreadId,
         lane: Option<u32>,

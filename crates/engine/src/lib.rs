@@ -3,6 +3,7 @@
 //! The [`Engine`] returns data and prints nothing. A CPU thread and a GPU wave are both a thread to
 //! it. All of them stop together: between two calls of [`Engine::go`], nothing runs.
 
+mod attendant;
 mod breakpoint;
 mod checks;
 mod context;
@@ -24,6 +25,7 @@ mod view;
 
 use std::collections::{BTreeMap, VecDeque};
 
+pub use attendant::{Attendant, ring};
 pub use breakpoint::{
     Breakpoint, BreakpointKind, Catch, Location, Place, Request, Watch, WatchAccess,
 };
@@ -31,7 +33,7 @@ pub use checks::ViolationFilter;
 pub use context::{COMPUTED_VARIABLES, FrameContext};
 pub use control::{Motion, Skip};
 pub use error::{Error, Result};
-pub use host::{Exit, OwnSignal, OwnSignals, Pid, Signal, describe};
+pub use host::{Exit, OwnSignal, OwnSignals, Pid, Signal, describe, output_terminal};
 pub use inferior::{CoreSummary, Inferior, InferiorSettings, Library};
 pub use lanes::{GpuContents, Lane, LaneState, lanes_in};
 pub use machine::Instruction;
@@ -62,6 +64,7 @@ pub struct Engine {
     /// Signals to the debugger that were read while it waited for something else.
     interruptions: VecDeque<OwnSignal>,
     observer: Box<dyn FnMut(Notice)>,
+    attendance: attendant::Attendance,
 
     inferiors: BTreeMap<u32, Inferior>,
     last_inferior_number: u32,
@@ -103,6 +106,7 @@ impl Engine {
             own_signals,
             interruptions: VecDeque::new(),
             observer,
+            attendance: attendant::Attendance::default(),
             inferiors: BTreeMap::from([(1, first)]),
             last_inferior_number: 1,
             threads: thread::Threads::default(),
@@ -124,23 +128,31 @@ impl Engine {
         self.backend.as_deref()
     }
 
+    /// Changes the source of GPUs for the programs that are started from now on.
+    pub fn set_backend(&mut self, backend: Option<Box<dyn gpu::Backend>>) {
+        self.backend = backend;
+    }
+
     /// The next signal that the debugger itself has got, for a front end that works for long.
     pub fn next_own_signal(&mut self) -> Option<OwnSignal> {
         self.read_own_signals();
+        self.attend(false);
         self.interruptions.pop_front()
     }
 
     /// At a prompt, the signals that are meant for a program mean nothing.
     fn read_own_signals(&mut self) -> bool {
-        let before = self.interruptions.len();
+        let (before, mut has_rung) = (self.interruptions.len(), false);
         while let Some(own) = self.own_signals.next() {
-            if self.settings.unattended
+            if self.attendance.takes(own) {
+                has_rung = true;
+            } else if self.settings.unattended
                 || !matches!(own.signal, Signal::QUIT | Signal::USR1 | Signal::USR2)
             {
                 self.interruptions.push_back(own);
             }
         }
-        self.interruptions.len() > before
+        has_rung || self.interruptions.len() > before
     }
 
     /// Readable when there may be such a signal, for a front end that waits.

@@ -201,6 +201,11 @@ impl Engine {
         Some(self.threads.all.get(&id)?.numbers?.0)
     }
 
+    /// A thread's number among those of all inferiors.
+    pub fn global_thread_number(&self, id: ThreadId) -> Option<u32> {
+        Some(self.threads.all.get(&id)?.numbers?.1)
+    }
+
     /// What to show of a thread that is alive or selected.
     pub fn thread_info(&self, id: ThreadId) -> Option<ThreadInfo> {
         let thread = self.threads.all.get(&id)?;

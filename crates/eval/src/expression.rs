@@ -77,6 +77,13 @@ impl Expression {
         Evaluator::new(&Names::in_frame(&env)).value(&self.root)
     }
 
+    /// Stores its value in `target`, and gives that as it is afterwards.
+    pub fn assign_to(&self, target: &Value, context: &dyn Context) -> Result<Value> {
+        let env = Env::new(context, self.language);
+        let (target, source) = (Node::Literal(target.clone()), || self.evaluate(context));
+        Ok(Evaluator::new(&Names::in_frame(&env)).assign(None, &target, source)?.1)
+    }
+
     /// The x86-64 registers, by name, that make its value the result of `function`.
     pub fn as_result_of(
         &self,

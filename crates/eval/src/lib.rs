@@ -9,6 +9,7 @@ mod context;
 mod env;
 mod error;
 mod evaluate;
+mod explore;
 mod expression;
 mod float;
 mod format;
@@ -23,6 +24,7 @@ mod variables;
 pub use context::{CallArguments, Context, Register, RegisterKind, ReturnRegisters};
 pub use error::{Error, Result};
 pub use evaluate::return_value;
+pub use explore::{Part, Shape};
 pub use expression::{Expression, MemoryRange};
 pub use format::{
     Format, Options, Style, address_text, examine, format_value, format_variable, printable,

@@ -27,7 +27,7 @@ pub use own_signals::{OwnSignal, OwnSignals};
 pub use process::{Auxv, Mapping, Process};
 pub use registers::{ExtendedRegisters, GeneralRegisters, Register, RegisterClass, Registers};
 pub use signal::{Signal, SignalInfo};
-pub use terminal::Terminal;
+pub use terminal::{Terminal, output_terminal};
 pub use tracer::{Event, Exit, Spawn, Tracer, Trap};
 
 /// The id of a process.

@@ -57,6 +57,7 @@ impl Signal {
     pub const USR2: Self = Self(libc::SIGUSR2);
     pub const PIPE: Self = Self(libc::SIGPIPE);
     pub const TERM: Self = Self(libc::SIGTERM);
+    pub const IO: Self = Self(libc::SIGIO);
     pub const SYS: Self = Self(libc::SIGSYS);
 }
 

@@ -59,3 +59,24 @@ impl Drop for Terminal {
         self.restore_modes();
     }
 }
+
+/// A new terminal that passes bytes on unchanged: the end to read, and the end to write to. Unlike
+/// with a pipe, a program writes each line to it at once, and survives the reader.
+pub fn output_terminal() -> std::io::Result<(File, File)> {
+    use std::os::fd::FromRawFd;
+    use std::ptr::{null, null_mut};
+
+    let (mut reading, mut writing) = (0, 0);
+    // SAFETY: the call only fills the two numbers, and the new descriptors have no other owner.
+    let (reading, writing) = unsafe {
+        if libc::openpty(&mut reading, &mut writing, null_mut(), null(), null()) == -1 {
+            return Err(std::io::Error::last_os_error());
+        }
+        (File::from_raw_fd(reading), File::from_raw_fd(writing))
+    };
+    let mut modes = tcgetattr(&writing)?;
+    modes.make_raw();
+    tcsetattr(&writing, OptionalActions::Now, &modes)?;
+    // The copies, unlike the originals, are closed by an exec.
+    Ok((reading.try_clone()?, writing.try_clone()?))
+}

@@ -26,6 +26,7 @@ pub use help::{Description, descriptions};
 pub(crate) use inferiors::{attach_to, load_core, load_program};
 pub(crate) use machine::Examined;
 pub(crate) use openmp::SUBJECTS as OMP_SUBJECTS;
+pub use openmp::{state_text, task_text};
 pub(crate) use settings::{Preferences, setting_words};
 pub(crate) use source::Listing;
 

@@ -67,7 +67,8 @@ pub(super) fn place(source: &SourceLine) -> String {
     format!("{}:{}", source.file.name, source.line)
 }
 
-pub(super) fn state_text(state: &OmpState) -> String {
+/// What a thread is doing, in words.
+pub fn state_text(state: &OmpState) -> String {
     let (wait, lock, name) = match state {
         OmpState::Working => return "working".into(),
         OmpState::Idle => return "idle".into(),
@@ -161,7 +162,8 @@ fn regions(console: &mut Console, _: &str) -> Result {
     Ok(())
 }
 
-fn task_text(task: &OmpTask) -> String {
+/// A task's kind and body, in words.
+pub fn task_text(task: &OmpTask) -> String {
     let kind = match (task.is_implicit, task.is_final) {
         (true, _) if task.level == 0 => return "initial task".into(),
         (true, _) => format!("implicit task of level {}", task.level),
@@ -217,35 +219,40 @@ impl Console {
     /// Prints what the logical stack has folded after the frame at `level`.
     pub(super) fn show_boundaries(&mut self, thread: ThreadId, level: usize) {
         for boundary in self.engine.boundaries(thread, level) {
-            let text = match boundary {
-                Boundary::Parallel { seat: None, .. } => "parallel region".into(),
-                Boundary::Parallel { seat: Some(Seat { number, size, primary, .. }), league } => {
-                    let team = league
-                        .map(|(team, teams)| format!(", team {team} of {teams}"))
-                        .unwrap_or_default();
-                    let opener = primary
-                        .filter(|_| number != 0)
-                        .map(|it| format!(", opened by thread {}", label(self, it)));
-                    format!(
-                        "parallel region, thread {number} of {size}{team}{}",
-                        opener.unwrap_or_default()
-                    )
-                }
-                Boundary::OpenerUnknown => "the frames of its opener cannot be found".into(),
-                Boundary::UndeferredTask => "undeferred task".into(),
-                Boundary::AwaitedTask => "deferred task, run at its creator's taskwait".into(),
-                Boundary::DeferredTask => "deferred task, taken from a queue".into(),
-                Boundary::Teams => "teams region".into(),
-                Boundary::HostTarget => "target region, run on the host".into(),
-                Boundary::Runtime(Some(name)) => format!("OpenMP runtime, called as {name}"),
-                Boundary::Runtime(None) => "OpenMP runtime".into(),
-                Boundary::Launch(launch) => super::device_openmp::launch_text(self, &launch),
-                Boundary::Idle => "idle OpenMP worker".into(),
-            };
+            let text = self.boundary_text(boundary);
             say!(self, "    -- {text} --");
         }
         if let Some(complaint) = self.engine.take_openmp_complaint() {
             self.warn(&complaint);
+        }
+    }
+
+    /// What lies between two frames of a logical stack, in words.
+    pub fn boundary_text(&self, boundary: Boundary) -> String {
+        match boundary {
+            Boundary::Parallel { seat: None, .. } => "parallel region".into(),
+            Boundary::Parallel { seat: Some(Seat { number, size, primary, .. }), league } => {
+                let team = league
+                    .map(|(team, teams)| format!(", team {team} of {teams}"))
+                    .unwrap_or_default();
+                let opener = primary
+                    .filter(|_| number != 0)
+                    .map(|it| format!(", opened by thread {}", label(self, it)));
+                format!(
+                    "parallel region, thread {number} of {size}{team}{}",
+                    opener.unwrap_or_default()
+                )
+            }
+            Boundary::OpenerUnknown => "the frames of its opener cannot be found".into(),
+            Boundary::UndeferredTask => "undeferred task".into(),
+            Boundary::AwaitedTask => "deferred task, run at its creator's taskwait".into(),
+            Boundary::DeferredTask => "deferred task, taken from a queue".into(),
+            Boundary::Teams => "teams region".into(),
+            Boundary::HostTarget => "target region, run on the host".into(),
+            Boundary::Runtime(Some(name)) => format!("OpenMP runtime, called as {name}"),
+            Boundary::Runtime(None) => "OpenMP runtime".into(),
+            Boundary::Launch(launch) => super::device_openmp::launch_text(self, &launch),
+            Boundary::Idle => "idle OpenMP worker".into(),
         }
     }
 }

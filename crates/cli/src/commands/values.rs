@@ -90,7 +90,8 @@ impl Layout {
 }
 
 impl Console {
-    pub(crate) fn print_options(&mut self) -> Options {
+    /// The settings of `set print`, in the selected frame's language or the one that was set.
+    pub fn print_options(&mut self) -> Options {
         Options { language: self.language(), ..self.preferences.print }
     }
 

@@ -128,6 +128,7 @@ impl Engine {
             breakpoint.hit_count += 1;
             return Ok(None);
         }
+        breakpoint.ignore_count = breakpoint.ignore_again;
         if let BreakpointKind::Dprintf(_, arguments) = &breakpoint.kind {
             let arguments = arguments.clone();
             breakpoint.hit_count += 1;

@@ -112,6 +112,8 @@ pub struct Breakpoint {
     pub thread: Option<ThreadId>,
     /// How many more hits do not stop.
     pub ignore_count: u64,
+    /// How many do not stop after each that does.
+    pub ignore_again: u64,
     /// How often it was hit in this run with its condition true.
     pub hit_count: u64,
     /// What a front end runs when it stops.
@@ -198,6 +200,7 @@ impl Engine {
             condition: None,
             thread: request.thread,
             ignore_count: 0,
+            ignore_again: 0,
             hit_count: 0,
             commands: Vec::new(),
             locations: Vec::new(),
@@ -268,6 +271,11 @@ impl Engine {
     /// Lets a breakpoint's next `count` hits pass.
     pub fn set_ignore_count(&mut self, number: u32, count: u64) -> Result<()> {
         self.breakpoints.get_mut(number).map(|breakpoint| breakpoint.ignore_count = count)
+    }
+
+    /// Lets `count` hits of a breakpoint pass after each that stops.
+    pub fn set_ignore_again(&mut self, number: u32, count: u64) -> Result<()> {
+        self.breakpoints.get_mut(number).map(|breakpoint| breakpoint.ignore_again = count)
     }
 
     /// Sets what a front end runs when a breakpoint stops.

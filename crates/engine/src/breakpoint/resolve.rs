@@ -22,6 +22,7 @@ impl Location {
 impl Engine {
     /// Finds every breakpoint's place again in an inferior whose modules have changed.
     pub(crate) fn resolve_breakpoints(&mut self, inferior: u32) {
+        self.attendance.is_due = true;
         self.arm_omp_catchpoints(inferior);
         for number in self.breakpoints.all.keys().copied().collect::<Vec<_>>() {
             let _ = self.with_breakpoint(number, |engine, breakpoint| {

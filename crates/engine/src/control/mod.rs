@@ -128,7 +128,11 @@ impl Engine {
             Motion::Continue | Motion::Finish | Motion::Advance(_) | Motion::UntilPlace(_)
         );
         let mut plan = match self.start_plan(thread, motion)? {
-            Start::Done(reason) => return Ok(Stop { thread, reason }),
+            Start::Done(reason) => {
+                let stop = Stop { thread, reason };
+                self.attendance.tell(|attendant| attendant.stopped(&stop));
+                return Ok(stop);
+            }
             Start::Run(plan) => plan,
         };
         let thread = plan.as_mut().and_then(Plan::take_heir).unwrap_or(thread);
@@ -142,6 +146,7 @@ impl Engine {
             SchedulerLocking::Auto if plan.is_some() => Company::WhenNeeded,
             _ => Company::Always,
         };
+        self.attendance.tell(|attendant| attendant.resumed(self));
         let stop =
             self.drive(Run { thread, plan, company, waited: Duration::ZERO, is_quiet: false })?;
         self.present(&stop);
@@ -166,6 +171,7 @@ impl Engine {
     /// However it ends, everything is stopped afterwards and the terminal is ours.
     fn drive(&mut self, mut run: Run) -> Result<Stop> {
         self.has_idle_threads = true;
+        self.attendance.is_due = true;
         self.live_inferiors().into_iter().for_each(|number| self.arm_omp_catchpoints(number));
         let result = loop {
             let stop = self.run_to_stop(&mut run);
@@ -196,7 +202,12 @@ impl Engine {
     }
 
     fn run_to_stop(&mut self, run: &mut Run) -> Result<Stop> {
+        // The debugger's own calls are made in the middle of changes to its breakpoints.
+        let is_attended = !run.is_quiet;
         loop {
+            if is_attended && self.attendance.is_due {
+                self.attend(true);
+            }
             if let Some(signal) = self.interruptions.pop_front() {
                 return Ok(Stop { thread: run.thread, reason: Reason::Interrupted(signal) });
             }
@@ -216,7 +227,8 @@ impl Engine {
                 self.resume_all_allowed(run)?;
             }
 
-            let has_work = self.causes.iter().any(|(id, cause)| self.concerns(run, *id, cause));
+            let has_work = self.causes.iter().any(|(id, cause)| self.concerns(run, *id, cause))
+                || is_attended && self.attendance.is_due;
             let is_watchful = run.plan.is_some() || run.company != Company::Always;
             let timeout =
                 if has_work { Some(Duration::ZERO) } else { is_watchful.then_some(HOLD_OTHERS) };
@@ -337,6 +349,7 @@ impl Engine {
 
     /// Selects the thread of a stop, with its frames as the user should see them.
     fn present(&mut self, stop: &Stop) {
+        self.attendance.tell(|attendant| attendant.stopped(stop));
         for wave in self.threads.matching(|_, thread| thread.numbers.is_none()) {
             self.number_thread(wave);
         }

@@ -236,7 +236,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Gives the values before and after.
-    fn assign(
+    pub(crate) fn assign(
         &self,
         operator: Option<Binary>,
         target: &Node,

@@ -84,7 +84,7 @@ fn parse_format(mut format: &str) -> Result<(Vec<(String, Conversion)>, String)>
             None => bail!("Incomplete format specifier at end of format string"),
             Some('*') => bail!("`*' not supported for precision or width in printf"),
             Some('n') => bail!("Format specifier `n' not supported in printf"),
-            Some(letter) if "%diuxXocspeEfFgG".contains(letter) => letter,
+            Some(letter) if "%diuxXocspeEfFgGV".contains(letter) => letter,
             Some(letter) => bail!("Unrecognized format specifier '{letter}' in printf"),
         };
         format = &format[1..];
@@ -105,6 +105,11 @@ impl Conversion {
         let (prefix, body, may_fill) = match self.letter {
             'c' => ("", shown(&[value.to_integer(env)? as u8]), false),
             's' => ("", self.string(value, env)?, false),
+            'V' => {
+                let (language, style) = (env.language, super::Style::Nested);
+                let options = super::Options { language, style, ..Default::default() };
+                ("", super::format_value(value, env.context, &options)?, false)
+            }
             'p' => match value.to_address(env)?.1 {
                 0 => ("", "(nil)".into(), false),
                 address => ("0x", format!("{address:x}"), true),

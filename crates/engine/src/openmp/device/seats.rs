@@ -51,18 +51,20 @@ impl Walk<'_> {
 impl Engine {
     /// The selected inferior's waves that run OpenMP kernels.
     pub fn omp_waves(&self) -> Vec<OmpWave> {
-        let describe = |id| {
-            let walk = self.walk(id).filter(|walk| !matches!(walk.model, Model::Other))?;
-            let level = self.sure_level(&walk, 0);
-            let lanes = lanes_in(self.lanes_as_threads(id).unwrap_or(1));
-            let seats = lanes.filter_map(|lane| self.wave_seat(&walk, level?, lane)).collect();
-            let mut own = walk.steps.iter().filter(|step| !step.is_runtime && !walk.is_idle());
-            let source = own.find_map(|step| step.frame.source());
-            let team = walk.league().map(|(number, _)| number);
-            Some(OmpWave { id, team, seats, state: walk.state(), source })
-        };
         let own = self.threads().into_iter().filter(|id| id.inferior == self.selection.inferior);
-        own.filter_map(describe).collect()
+        own.filter_map(|id| self.omp_wave(id)).collect()
+    }
+
+    /// One wave, if it runs an OpenMP kernel.
+    pub fn omp_wave(&self, id: ThreadId) -> Option<OmpWave> {
+        let walk = self.walk(id).filter(|walk| !matches!(walk.model, Model::Other))?;
+        let level = self.sure_level(&walk, 0);
+        let lanes = lanes_in(self.lanes_as_threads(id).unwrap_or(1));
+        let seats = lanes.filter_map(|lane| self.wave_seat(&walk, level?, lane)).collect();
+        let mut own = walk.steps.iter().filter(|step| !step.is_runtime && !walk.is_idle());
+        let source = own.find_map(|step| step.frame.source());
+        let team = walk.league().map(|(number, _)| number);
+        Some(OmpWave { id, team, seats, state: walk.state(), source })
     }
 
     /// The value of `$_omp_NAME` in a frame of a wave.
