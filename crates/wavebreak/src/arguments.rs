@@ -39,6 +39,8 @@ enum Command {
     Run(Run),
     /// Run a program to its end with every check on
     Check(Run),
+    /// Speak the Debug Adapter Protocol on standard input and output, for an editor
+    Dap(GpuChoice),
     /// Say what this machine can debug, and what to install for the rest
     Doctor {
         /// A program to examine too
@@ -129,6 +131,7 @@ pub enum Mode {
     OmpdPath {
         preload: bool,
     },
+    Dap(GpuChoice),
     Doctor(Option<PathBuf>),
     Completions(Shell),
     Manual,
@@ -161,6 +164,7 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Mode, clap::Error> {
             Mode::Run(Run { checks: run.checks.or(Some(Kinds::all())), ..run })
         }
         Some(Command::OmpdPath { preload }) => Mode::OmpdPath { preload },
+        Some(Command::Dap(gpu)) => Mode::Dap(gpu),
         Some(Command::Doctor { program }) => Mode::Doctor(program),
         None if manual => Mode::Manual,
         None if let Some(shell) = completions => Mode::Completions(shell),

@@ -3,6 +3,7 @@
 mod arguments;
 mod debugger;
 mod doctor;
+mod editor;
 mod gpu_choice;
 mod manual;
 mod ompd_path;
@@ -21,6 +22,7 @@ fn main() -> ExitCode {
         Ok(Mode::Debug(arguments, steps)) => debugger::debug(*arguments, steps),
         Ok(Mode::Run(arguments)) => run::run(arguments),
         Ok(Mode::OmpdPath { preload }) => ompd_path::ompd_path(preload),
+        Ok(Mode::Dap(_)) => editor::serve(),
         Ok(Mode::Doctor(program)) => doctor::doctor(program.as_deref()),
         Ok(Mode::Completions(shell)) => manual::completions(shell),
         Ok(Mode::Manual) => manual::page(),

@@ -1,0 +1,52 @@
+//! Reads the editor's messages on a thread of their own, and keeps them until their turn.
+
+use std::cell::{RefCell, RefMut};
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::Read;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+
+use crate::framing::Decoder;
+use crate::protocol::{Incoming, Ticket};
+
+/// An editor that is this many messages ahead has to wait.
+const MAX_WAITING: usize = 256;
+
+pub struct Inbox {
+    arriving: Receiver<Incoming>,
+    waiting: RefCell<VecDeque<Incoming>>,
+}
+
+impl Inbox {
+    pub fn reading(input: File) -> Self {
+        let (sender, arriving) = mpsc::sync_channel(MAX_WAITING);
+        std::thread::spawn(move || read(input, &sender));
+        Self { arriving, waiting: RefCell::default() }
+    }
+
+    /// The messages that have arrived, oldest first.
+    pub fn waiting(&self) -> RefMut<'_, VecDeque<Incoming>> {
+        let mut waiting = self.waiting.borrow_mut();
+        let room = MAX_WAITING.saturating_sub(waiting.len());
+        waiting.extend(self.arriving.try_iter().take(room));
+        waiting
+    }
+}
+
+fn read(mut input: File, sender: &SyncSender<Incoming>) {
+    let deliver = |message| {
+        // With the session gone, the process is about to end.
+        let _ = sender.send(message);
+        engine::ring();
+    };
+    let (mut decoder, mut buffer) = (Decoder::default(), vec![0; 1 << 16]);
+    while let Ok(count @ 1..) = input.read(&mut buffer) {
+        for message in decoder.push(&buffer[..count]) {
+            deliver(match message {
+                Ok(body) => Incoming::parse(&body),
+                Err(fault) => Incoming::Malformed(Ticket::default(), fault.to_string()),
+            });
+        }
+    }
+    deliver(Incoming::End);
+}
