@@ -133,6 +133,12 @@ impl Session {
             Reason::Signal(received) => {
                 Stopped::for_exception(thread, diagnose::explain(engine, thread, &received).into())
             }
+            // The console has printed them all.
+            Reason::Violations(violations) => {
+                let first = violations.first();
+                let finding = first.map(|it| diagnose::explain_violation(engine, thread, it));
+                Stopped { exception: finding.map(Exception::from), ..plain("exception") }
+            }
             Reason::FortranError => {
                 let description = "The Fortran runtime has reported an error in the program's \
                                    output. The program ends when it is continued.";
