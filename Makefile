@@ -1,13 +1,13 @@
 # What `make demo` needs, and what `make test` needs besides.
 DEMO_PACKAGES = gcc libc6-dev gcc-12-offload-amdgcn
 PACKAGES = $(DEMO_PACKAGES) g++ gfortran gdb tmux man-db dwz libc6-dbg python3.11-dbg \
-	llvm-19 clang-19 lld-19 clang-tools-19 libomp-19-dev hipcc
+	llvm-19 clang-19 lld-19 clang-tools-19 libomp-19-dev hipcc zip unzip
 LINT_PACKAGES = cppcheck flake8 gfortran mypy shellcheck
 
 WAVEBREAK = $(or $(CARGO_TARGET_DIR),target)/debug/wavebreak
 OFFLOAD = -no-pie -fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx906
 
-.PHONY: dist test-packages demo demo-packages test test-oracles test-openmp-oracles lint
+.PHONY: dist vsix test-packages demo demo-packages test test-oracles test-openmp-oracles lint
 
 demo: build/saxpy build/mesh
 	cargo build --locked --package wavebreak
@@ -25,6 +25,7 @@ build/%: examples/%.c | demo-packages
 
 test:
 	@scripts/install-packages $(PACKAGES)
+	@scripts/install-node-packages --omit=dev
 	cargo test --locked --workspace
 
 # Tests with toolchains that Debian 12 lacks. It needs root for debootstrap, and micromamba.
@@ -53,6 +54,11 @@ dist:
 	@scripts/install-packages dpkg-dev gcc libc6-dev
 	cargo build --locked --release --package wavebreak
 	scripts/build-deb $(or $(CARGO_TARGET_DIR),target)/release/wavebreak build
+
+# The extension for VS Code.
+vsix:
+	@scripts/install-packages zip
+	@scripts/build-vsix build/wavebreak.vsix
 
 # Two release builds of the last commit, from nothing.
 test-packages:

@@ -131,6 +131,8 @@ impl Session {
             "p" | "x" => rest.starts_with([' ', '/']),
             _ => self.console.is_command_name(word) && !rest.starts_with(['.', '-', '[', '%']),
         };
+        let has_operator =
+            rest.split_whitespace().next().is_some_and(|it| !it.contains(char::is_alphanumeric));
         let engine = self.engine();
         let executable = engine.selected_inferior().executable();
         let is_global = executable.is_some_and(|module| !module.symbols_named(word).is_empty());
@@ -139,7 +141,7 @@ impl Session {
         let is_variable = is_global || parse(word).is_ok_and(|it| it.uses_frame(&context));
         match is_command {
             _ if text.is_empty() || text.contains('\n') => false,
-            true => is_variable && !is_reserved && parse(text).is_ok(),
+            true => is_variable && !is_reserved && (has_operator || parse(text).is_ok()),
             // A mistyped command gets the console's suggestion.
             false => word.is_empty() || parse(word).is_ok() || parse(text).is_ok(),
         }

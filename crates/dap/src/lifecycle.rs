@@ -17,6 +17,8 @@ use crate::stops::{Exception, Stopped};
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Client {
+    #[serde(rename = "clientID")]
+    id: Option<String>,
     lines_start_at1: Option<bool>,
     columns_start_at1: Option<bool>,
     path_format: Option<String>,
@@ -24,6 +26,11 @@ pub struct Client {
 }
 
 impl Client {
+    /// nvim-dap asks for the threads only when one has started, and would keep their old roles.
+    pub fn keeps_thread_names(&self) -> bool {
+        self.id.as_deref() == Some("neovim")
+    }
+
     pub fn first_line(&self) -> u32 {
         self.lines_start_at1.unwrap_or(true).into()
     }
@@ -94,13 +101,15 @@ impl Configuration {
         in_cwd.filter(|path| path.exists()).or(path.clone())
     }
 
-    fn apply_to(&self, settings: &mut InferiorSettings) {
-        *settings = InferiorSettings::default();
+    /// Undoes what `earlier` did, and leaves alone what the user's commands have set.
+    fn apply_to(&self, settings: &mut InferiorSettings, earlier: &Self) {
         settings.set_argument_words(&self.args.iter().map(OsString::from).collect::<Vec<_>>());
         settings.directory = self.cwd.clone();
-        for (name, value) in &self.env {
+        let undone = earlier.env.keys().map(|name| (name, std::env::var_os(name)));
+        let done = self.env.iter().map(|(name, value)| (name, value.clone().map(OsString::from)));
+        for (name, value) in undone.chain(done) {
             match value {
-                Some(value) => settings.environment.insert(name.into(), value.into()),
+                Some(value) => settings.environment.insert(name.into(), value),
                 None => settings.environment.remove(&OsString::from(name)),
             };
         }
@@ -145,7 +154,6 @@ impl Session {
 
     /// `initialized` waits for the program, so that the editor's breakpoints find their places.
     pub fn launch_or_attach(&mut self, configuration: Configuration, is_attach: bool) -> Result {
-        self.console.read_init_file()?;
         self.open(Configuration { is_attach, ..configuration })?;
         self.phase = Phase::Configuring;
         self.sequels.push(("initialized", Json::Null));
@@ -164,9 +172,12 @@ impl Session {
             _ => {}
         }
         let backend = (self.choose_gpu)(wanted.gpu_options(), program.as_deref());
+        self.engine().set_backend(backend.map_err(Error::Message)?);
+        if self.phase == Phase::Initialized {
+            self.console.read_init_file()?;
+        }
         let engine = self.console.engine();
-        engine.set_backend(backend.map_err(Error::Message)?);
-        wanted.apply_to(engine.inferior_settings());
+        wanted.apply_to(engine.inferior_settings(), &self.configuration);
         engine.set_program(engine.selected_inferior().number, program.as_deref())?;
         self.console.run_typed(&wanted.init_commands.join("\n"))?;
 

@@ -42,8 +42,10 @@ impl Session {
         ));
         let view = View { frame: Some(frame), lane: None };
         let show = |(name, content, hint)| {
+            // Editors open the other scopes at every stop.
+            let is_long = matches!(content, Content::Lanes | Content::Registers { .. });
             let reference = self.handles.containers.add(Container::new(view, content));
-            json!({"name": name, "variablesReference": reference, "expensive": false, "presentationHint": hint})
+            json!({"name": name, "variablesReference": reference, "expensive": is_long, "presentationHint": hint})
         };
         Ok(json!({"scopes": scopes.into_iter().map(show).collect::<Vec<_>>()}))
     }

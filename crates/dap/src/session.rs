@@ -102,10 +102,14 @@ impl Session {
 
     fn work_on(&mut self, request: &Request) {
         self.link.begin(request.ticket.clone());
-        let result = self.check_order(&request.ticket.command).and_then(|()| self.answer(request));
+        let mut result =
+            self.check_order(&request.ticket.command).and_then(|()| self.answer(request));
         if let Err(Error::Exit(status)) = result {
             self.engine().release_all();
             self.exit_status = Some(status);
+            if request.ticket.command == "evaluate" {
+                result = Ok(self.link.console_answer());
+            }
         }
         // The engine has told us of a stop in a called function, so its own record is spent.
         self.engine().take_stop_in_call();

@@ -123,9 +123,12 @@ impl Session {
         let engine = self.console.engine();
         let now = listed.into_iter().filter_map(|id| engine.global_thread_number(id)).collect();
         let before = std::mem::replace(&mut self.roster.0, now);
-        let exited = before.difference(&self.roster.0).map(|id| ("exited", id));
-        for (reason, id) in
-            exited.chain(self.roster.0.difference(&before).map(|id| ("started", id)))
+        let mut kept = &before & &self.roster.0;
+        if self.client.keeps_thread_names() {
+            kept.clear();
+        }
+        let exited = before.difference(&kept).map(|id| ("exited", id));
+        for (reason, id) in exited.chain(self.roster.0.difference(&kept).map(|id| ("started", id)))
         {
             self.link.outbox().event("thread", json!({"reason": reason, "threadId": id}));
         }

@@ -189,6 +189,7 @@ impl Part {
                 Ok(anonymous) if member.name.is_empty() && member.role == Role::Field => {
                     parts.extend(self.members(anonymous, joint, depth + 1, env))
                 }
+                _ if member.name.starts_with("_vptr") => {}
                 _ => {
                     let expression = self.followed_by(&format!("{joint}{}", member.name));
                     parts.push(Self::new(member.name.clone(), value, expression));

@@ -7,6 +7,7 @@ mod debug_info;
 mod device_openmp;
 mod differential;
 mod doctor;
+mod editors;
 mod guidance;
 mod harness;
 mod lanes;
