@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 use std::os::fd::BorrowedFd;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::{
-    Agent, AgentId, CodeObject, Dispatch, Event, EventId, Fault, MemoryView, Origin, Queue,
+    Agent, AgentId, CodeObject, Dispatch, Event, EventId, Fault, Host, MemoryView, Origin, Queue,
     Register, RegisterId, Watchpoint, WatchpointId, Wave, WaveId,
 };
 
@@ -58,8 +59,9 @@ pub trait Backend {
 
     /// Starts to debug the GPU side of a stopped process, whether or not its runtime is up.
     ///
-    /// Dropping the device detaches. After an exec, drop it and attach again.
-    fn attach(&mut self, pid: i32) -> Result<Box<dyn Device>>;
+    /// Dropping the device detaches; a real driver allows that only while the process is traced.
+    /// After an exec, drop it and attach again.
+    fn attach(&mut self, host: Rc<dyn Host>) -> Result<Box<dyn Device>>;
 
     /// How many kernels of their own all launched programs and their descendants have started,
     /// debugged or not. Only a simulator knows.
@@ -82,9 +84,15 @@ pub trait Device {
     /// Readable when [`next_event`](Self::next_event) may have something.
     fn notifier(&self) -> BorrowedFd<'_>;
     /// The next event. Once it has returned `None`, the notifier is clear until a new one comes.
+    /// Waves may be held back from any other request until then.
     fn next_event(&mut self) -> Result<Option<Event>>;
     /// Says that an event was handled.
     fn acknowledge(&mut self, event: EventId) -> Result<()>;
+    /// Says that a host thread is at a breakpoint that the device asked its [`Host`] for. The
+    /// thread may go on once every event has been fetched and acknowledged.
+    fn host_breakpoint_hit(&mut self, _address: u64) -> Result<()> {
+        Ok(())
+    }
 
     /// The agents; none until the runtime is up.
     fn agents(&self) -> Result<Vec<Agent>>;
@@ -125,6 +133,7 @@ pub trait Device {
 
     /// Prepares a stopped wave to run the instruction whose first bytes are `original`, in place
     /// of the breakpoint at its pc. Single-step it next; other waves still see the breakpoint.
+    /// An instruction that can run only in its own place is [`Error::NotSupported`].
     fn start_displaced_step(&mut self, wave: WaveId, original: &[u8]) -> Result<()>;
     /// Ends a displaced step, finished or not. Skip it if the wave exited.
     fn complete_displaced_step(&mut self, wave: WaveId) -> Result<()>;

@@ -35,6 +35,8 @@ pub enum EventKind {
     WaveTerminated(WaveId),
     /// Checks are on, and one of the program's kernels waits for the acknowledgement to start.
     DispatchHeld(crate::DispatchId),
+    /// The device has something to tell the user.
+    Warning(String),
 }
 
 /// Why a wave stopped. Several may hold at once.

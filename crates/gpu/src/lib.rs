@@ -8,12 +8,15 @@
 mod checks;
 mod device;
 mod event;
+mod host;
 mod objects;
 mod traps;
+mod uri;
 
 pub use checks::{Check, Checked, Checks, Count, Label, Occurrence, Touched, Violation};
 pub use device::{Architecture, Backend, Device, Error, Instruction, Result, Resume, Simulated};
 pub use event::{Access, Event, EventId, EventKind, Fault, StopReasons};
+pub use host::Host;
 pub use objects::{
     AddressSpace, Agent, AgentId, CodeObject, CodeObjectId, CodeSource, Dispatch, DispatchId,
     FenceScope, MemoryView, Queue, QueueId, Register, RegisterId, WatchpointId, Wave, WaveId,

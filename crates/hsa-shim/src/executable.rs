@@ -129,9 +129,11 @@ extern "C" fn hsa_executable_load_code_object(
         let image = runtime.objects().executables.images.get(&code_object).copied();
         let (image, size) = image.ok_or(Status::INVALID_CODE_OBJECT)?;
         let load = Request::Load { agent: Agent::gpu(runtime, agent)?, image, size };
-        let Reply::Loaded { code_object, symbols } = runtime.ask(load)? else {
+        let Reply::Loaded { code_object, bias, symbols } = runtime.ask(load)? else {
             return Err(Status::ERROR);
         };
+        let uri = crate::debug_list::uri(image, size);
+        runtime.objects().debug_list.add(code_object, bias, uri);
         let all = &mut runtime.objects().executables;
         all.unfrozen(executable)?.code_objects.push(code_object);
         for symbol in symbols {
@@ -178,7 +180,10 @@ extern "C" fn hsa_executable_destroy(executable: u64) -> Status {
             all.symbols.retain(|_, loaded| loaded.executable != executable);
             all.executables.remove(&executable).ok_or(Status::INVALID_EXECUTABLE)?
         };
-        let unload = |code_object| runtime.ask(Request::Unload { code_object }).map(drop);
+        let unload = |code_object| {
+            runtime.objects().debug_list.remove(code_object);
+            runtime.ask(Request::Unload { code_object }).map(drop)
+        };
         removed.code_objects.into_iter().try_for_each(unload)
     })
 }

@@ -12,6 +12,7 @@ mod agent;
 mod background;
 mod connection;
 mod copy;
+mod debug_list;
 mod executable;
 mod fork;
 mod image;

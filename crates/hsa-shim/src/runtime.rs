@@ -37,6 +37,7 @@ pub struct Objects {
     /// By address.
     pub queues: BTreeMap<u64, QueueOwner>,
     pub executables: Executables,
+    pub debug_list: crate::debug_list::DebugList,
     pub blocks: Blocks,
     pub background: Work,
     fault_handlers: Vec<(FaultHandler, usize)>,
@@ -60,6 +61,7 @@ impl Runtime {
 
     fn start() -> io::Result<Self> {
         let connection = Connection::open()?;
+        crate::debug_list::publish(connection.window);
         let xnack = std::env::var_os("HSA_XNACK").is_some_and(|value| value == "1");
         let answer = connection.ask(Request::Start { window: connection.window, xnack });
         if let Err((Status::INVALID_ISA, cause)) = &answer {

@@ -30,6 +30,8 @@ pub struct Notice {
     pub changes: AtomicU32,
     /// Not zero while a queue waits for a signal, so that the simulator wants to hear of changes.
     pub queues_wait: AtomicU32,
+    /// The address of the runtime's `r_debug`, which AMD's runtime tells the driver at its start.
+    pub debug_list: AtomicU64,
     fault: [AtomicU64; 2],
     length: AtomicU32,
     status: AtomicU32,

@@ -105,8 +105,8 @@ pub enum Reply {
     /// How many GPUs there are, and their instruction set with its features, as `gfx900:xnack-`.
     /// Also whether they claim to have images.
     Started { agents: u64, architecture: String, images: bool },
-    /// The handle of the new code object, and what it exports.
-    Loaded { code_object: u64, symbols: Vec<Symbol> },
+    /// The handle of the new code object, its load bias, and what it exports.
+    Loaded { code_object: u64, bias: u64, symbols: Vec<Symbol> },
 }
 
 /// Something that a code object exports.
@@ -145,8 +145,8 @@ pub fn write_answer(to: &mut impl Write, answer: &Answer) -> io::Result<()> {
         Ok(Reply::Started { agents, architecture, images }) => {
             record([2, *agents, (*images).into(), 0, 0], architecture)
         }
-        Ok(Reply::Loaded { code_object, symbols }) => {
-            record([3, *code_object, symbols.len() as u64, 0, 0], "");
+        Ok(Reply::Loaded { code_object, bias, symbols }) => {
+            record([3, *code_object, symbols.len() as u64, *bias, 0], "");
             for Symbol { name, address, kind } in symbols {
                 match *kind {
                     SymbolKind::Variable { size, is_constant } => {
@@ -184,9 +184,9 @@ pub fn read_answer(from: &mut impl Read) -> io::Result<Answer> {
         ([2, agents, images, ..], architecture) => {
             Ok(Reply::Started { agents, architecture, images: images != 0 })
         }
-        ([3, code_object, count, ..], _) => {
+        ([3, code_object, count, bias, _], _) => {
             let symbols = (0..count).map(|_| read_symbol(from)).collect::<io::Result<_>>()?;
-            Ok(Reply::Loaded { code_object, symbols })
+            Ok(Reply::Loaded { code_object, bias, symbols })
         }
         _ => return Err(io::ErrorKind::InvalidData.into()),
     })

@@ -12,6 +12,8 @@ pub struct Debugger {
     /// An eventfd, readable while `unfetched` is not empty.
     notifier: Arc<OwnedFd>,
     notified: bool,
+    /// A pipe that gets a byte whenever `notifier` becomes readable.
+    pub echo: Option<OwnedFd>,
     unfetched: VecDeque<Event>,
     unacknowledged: BTreeSet<u64>,
     last_event: u64,
@@ -28,6 +30,7 @@ impl Debugger {
         Self {
             notifier,
             notified: false,
+            echo: None,
             unfetched: VecDeque::new(),
             unacknowledged: BTreeSet::new(),
             last_event: 0,
@@ -52,6 +55,8 @@ impl Debugger {
         self.unacknowledged.insert(id.0);
         if !self.notified {
             self.notified = rustix::io::write(&self.notifier, &1u64.to_ne_bytes()).is_ok();
+            // A full pipe is readable already.
+            let _ = self.echo.as_ref().map(|pipe| rustix::io::write(pipe, b"."));
         }
         id
     }

@@ -16,6 +16,7 @@ mod memory;
 mod peer;
 mod process;
 mod queue;
+pub mod raw;
 mod registers;
 mod scheduler;
 mod server;

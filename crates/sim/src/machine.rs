@@ -31,7 +31,9 @@ pub struct Machine {
     pub checker: SharedChecker,
     /// Whether any check is on. One thread runs the waves then, so that the schedule repeats.
     pub is_checking: bool,
-    /// The code of `code_objects`, for threads to take along; made again after a change.
+    /// Instructions that a debugger keeps for a queue's waves, outside all memory.
+    buffers: BTreeMap<QueueId, Arc<Code>>,
+    /// The code of `code_objects` and `buffers`, for threads to take along; made again after a change.
     codes: Option<Arc<[Arc<Code>]>>,
     /// This process's count of kernels, and the whole simulator's.
     kernels_run: [Arc<AtomicU64>; 2],
@@ -60,6 +62,7 @@ impl Machine {
             code_objects: BTreeMap::new(),
             queues: BTreeMap::new(),
             scheduler: Scheduler::default(),
+            buffers: BTreeMap::new(),
             codes: None,
             kernels_run,
             needs_polling: false,
@@ -102,6 +105,12 @@ impl Machine {
         Ok(())
     }
 
+    /// A queue's instruction buffer, which `make` makes at first. No thread may be running a workgroup.
+    pub fn buffer(&mut self, queue: QueueId, make: impl FnOnce() -> Code) -> &mut Code {
+        self.codes = None;
+        Arc::make_mut(self.buffers.entry(queue).or_insert_with(|| Arc::new(make())))
+    }
+
     /// Makes a queue, and returns its address.
     pub fn create_queue(&mut self, agent: AgentId, packets: u64) -> Result<u64, Refusal> {
         if self.queues.len() >= limits::QUEUES as usize {
@@ -137,6 +146,7 @@ impl Machine {
                 }
             }
         }
+        self.buffers.remove(&id);
         if let Some(queue) = self.queues.remove(&id) {
             if let Some(running) = &queue.running {
                 lock(&self.checker).end_dispatch(running.launch.dispatch.id);
@@ -222,7 +232,8 @@ impl Machine {
     }
 
     pub fn surroundings(&mut self, debugger: Option<&Debugger>) -> Surroundings {
-        let all = || self.code_objects.values().map(|(loaded, _)| loaded.code.clone()).collect();
+        let loaded = self.code_objects.values().map(|(loaded, _)| &loaded.code);
+        let all = || loaded.chain(self.buffers.values()).cloned().collect();
         Surroundings {
             memory: self.memory.clone(),
             checker: self.checker.clone(),

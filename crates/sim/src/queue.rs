@@ -27,6 +27,8 @@ pub struct Queue {
     /// Set for good once a packet was refused.
     failed: bool,
     pub running: Option<Running>,
+    /// Whether a driver has taken it off the GPU, so that it starts no workgroup.
+    pub is_suspended: bool,
 }
 
 /// A dispatch that has not finished.
@@ -103,7 +105,14 @@ impl Queue {
             read_index: 0,
             write_index: 0,
         };
-        let queue = Self { facts, address, read_index: 0, failed: false, running: None };
+        let queue = Self {
+            facts,
+            address,
+            read_index: 0,
+            failed: false,
+            running: None,
+            is_suspended: false,
+        };
 
         memory.store(address, &[0; size_of::<layout::Queue>()]).expect("it was just allocated");
         let shared = queue.shared(memory);

@@ -28,6 +28,8 @@ pub struct Scheduler {
     /// The workgroups that may be able to run, in their order.
     ready: VecDeque<WaveId>,
     resident_waves: u32,
+    /// How many of [`MAX_RESIDENT_WAVES`] may not be used.
+    pub withheld_waves: u32,
     last_wave: u64,
     /// The queue that last started a workgroup.
     last_queue: u64,
@@ -69,11 +71,12 @@ impl Scheduler {
         let (&id, _) = queues
             .iter()
             .filter(|(_, queue)| queue.running.as_ref().is_some_and(Running::can_admit))
+            .filter(|(_, queue)| !queue.is_suspended)
             .min_by_key(|(id, _)| id.0 <= self.last_queue)?;
         let running = queues.get_mut(&id)?.running.as_mut()?;
         let launch = running.launch.clone();
         let tile = launch.tile(running.started);
-        if self.resident_waves + tile.waves() > MAX_RESIDENT_WAVES {
+        if self.resident_waves + self.withheld_waves + tile.waves() > MAX_RESIDENT_WAVES {
             return None;
         }
         let pool = Pool::Device(launch.agent.0 - 1);

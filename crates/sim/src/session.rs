@@ -234,8 +234,9 @@ impl Session<'_> {
             self.memory.host.unify();
         }
         self.process.announce(EventKind::CodeObjectsChanged, |state| {
+            let bias = loaded.base;
             let id = machine(state).add_code_object(loaded, CodeSource::Memory { address, size });
-            Ok(Reply::Loaded { code_object: id.0, symbols })
+            Ok(Reply::Loaded { code_object: id.0, bias, symbols })
         })
     }
 

@@ -130,6 +130,16 @@ impl Simulator {
         Monitor(self.shared.clone())
     }
 
+    /// The device of a process. Unlike hardware, it asks nothing back of the host.
+    pub fn attach(&self, pid: i32) -> Result<Box<dyn Device>> {
+        Ok(Box::new(SimulatedDevice::attach(self.shared.process(pid))?))
+    }
+
+    /// Its GPUs as a driver sees them.
+    pub fn bus(&self) -> crate::raw::Bus {
+        crate::raw::Bus(self.shared.clone())
+    }
+
     fn check_agents(&self) -> std::result::Result<(), String> {
         let Config { agents, without_precise_memory, .. } = &self.shared.config;
         if !(1..=MAX_AGENTS).contains(agents) {
@@ -168,8 +178,8 @@ impl Backend for Simulator {
         Ok(variables)
     }
 
-    fn attach(&mut self, pid: i32) -> Result<Box<dyn Device>> {
-        Ok(Box::new(SimulatedDevice::attach(self.shared.process(pid))?))
+    fn attach(&mut self, host: std::rc::Rc<dyn gpu::Host>) -> Result<Box<dyn Device>> {
+        Self::attach(self, host.pid())
     }
 
     fn kernels_run(&self) -> Option<u64> {

@@ -91,6 +91,8 @@ pub struct Workgroup {
     pub lds: Vec<u8>,
     pub news: Vec<News>,
     pub checks: Option<checks::Group>,
+    /// Whether a driver has taken its queue off the GPU.
+    pub is_suspended: bool,
     /// The wave whose slice comes next.
     next: usize,
     turn_left: u64,
@@ -123,7 +125,16 @@ impl Workgroup {
         // Hardware allocates LDS in blocks, and programs get away with using the slack.
         let lds = vec![0; launch.local_size.next_multiple_of(512) as usize];
         let checks = checked.map(|it| checks::Group::new(it, tile.position, tile.waves() as usize));
-        Self { admission, waves, lds, news: Vec::new(), checks, next: 0, turn_left: TURN }
+        Self {
+            admission,
+            waves,
+            lds,
+            news: Vec::new(),
+            checks,
+            is_suspended: false,
+            next: 0,
+            turn_left: TURN,
+        }
     }
 
     pub fn live_waves(&self) -> impl Iterator<Item = &Resident> {
@@ -131,7 +142,7 @@ impl Workgroup {
     }
 
     pub fn can_run(&self) -> bool {
-        self.waves.iter().any(Resident::can_run)
+        !self.is_suspended && self.waves.iter().any(Resident::can_run)
     }
 
     /// Runs until the turn is used up, which gives `true`, or until there is news, nothing can

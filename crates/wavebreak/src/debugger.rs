@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use cli::{Console, Exit};
 use engine::OwnSignals;
 
+use crate::Result;
 use crate::arguments::{Debugger, Step};
-use crate::{Result, gpu_choice};
 
 pub fn debug(arguments: Debugger, steps: Vec<Step>) -> Result<u8> {
     let signals = OwnSignals::block()?;
@@ -15,9 +15,8 @@ pub fn debug(arguments: Debugger, steps: Vec<Step>) -> Result<u8> {
         let refused = |cause| format!("{}: {}", directory.display(), engine::describe(&cause));
         std::env::set_current_dir(directory).map_err(refused)?;
     }
-    // With one thread, the simulator's schedule is the same in every run.
     let program = arguments.program.as_deref().or(arguments.args.first().map(Path::new));
-    let backend = arguments.gpu.simulator(program, 1)?.map(gpu_choice::backend);
+    let backend = arguments.gpu.backend(program)?;
     let mut console = Console::new(signals, backend, arguments.batch);
     let Exit(status) = match start_up(&mut console, &arguments, steps) {
         Ok(()) if arguments.batch => Exit(console.has_last_command_failed().into()),

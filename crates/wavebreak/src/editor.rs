@@ -6,8 +6,8 @@ use std::path::Path;
 use engine::OwnSignals;
 use gpu::Backend;
 
+use crate::Result;
 use crate::arguments::{self, Mode};
-use crate::{Result, gpu_choice};
 
 pub fn serve() -> Result<u8> {
     let choose_gpu = |options, program: Option<&Path>| {
@@ -20,5 +20,5 @@ pub fn serve() -> Result<u8> {
 fn backend(options: Vec<String>, program: Option<&Path>) -> Result<Option<Box<dyn Backend>>> {
     let words = std::env::args_os().chain(options.into_iter().map(OsString::from));
     let Mode::Dap(choice) = arguments::parse(words.collect())? else { return Ok(None) };
-    Ok(choice.simulator(program, 1)?.map(gpu_choice::backend))
+    choice.backend(program)
 }

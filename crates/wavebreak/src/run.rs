@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use engine::{Engine, OwnSignals, Settings, describe};
 use report::{Gpu, Report};
-use sim::{Monitor, Simulator};
+use sim::Monitor;
 
 use crate::{FAILED, Result, arguments, complain, gpu_choice, progress};
 
@@ -16,12 +16,14 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
     let signals = OwnSignals::block()?;
     let (program, words) = arguments.command.split_first().ok_or("name the program to run")?;
     let cores = std::thread::available_parallelism()?.get();
-    let simulator = arguments.gpu.simulator(Some(Path::new(program)), cores)?;
-    let monitor = simulator.as_ref().map(Simulator::monitor);
+    let has_checks = arguments.checks.is_some();
+    let purpose =
+        gpu_choice::Purpose { program: Some(Path::new(program)), threads: cores, has_checks };
+    let gpu_choice::Chosen { backend, monitor } = arguments.gpu.choose(purpose)?;
     if let Some(monitor) = &monitor {
         progress::show(monitor.clone())?;
     }
-    let mut engine = Engine::new(signals, simulator.map(gpu_choice::backend), Box::new(drop));
+    let mut engine = Engine::new(signals, backend, Box::new(drop));
     engine.settings = Settings::unattended();
     engine.set_program(1, Some(Path::new(program)))?;
     engine.inferior_settings().set_argument_words(words);

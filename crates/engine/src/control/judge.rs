@@ -83,6 +83,7 @@ impl Engine {
             let aborts = self.gpu(id.inferior)?.abort_hooks.iter().any(|site| site.address() == pc);
             return Ok(aborts.then(|| Reason::Signal(host::Signal::ABRT.into())));
         }
+        self.run_device_hook(id.inferior, pc)?;
         if let Some(returned) = self.finish_call(id, pc)? {
             return Ok(Some(Reason::CallReturned(returned)));
         }

@@ -31,6 +31,10 @@ impl Engine {
                 EventKind::RuntimeUnloaded => self.gpu_runtime_unloaded(inferior),
                 EventKind::CodeObjectsChanged => self.update_code_objects(inferior),
                 EventKind::WaveStopped { .. } | EventKind::DispatchHeld(_) => Ok(()),
+                EventKind::Warning(ref text) => {
+                    self.warn(text.clone());
+                    Ok(())
+                }
                 EventKind::WaveTerminated(wave) => {
                     self.wave_exited(ThreadId::wave(inferior, wave));
                     Ok(())
@@ -49,6 +53,25 @@ impl Engine {
                 _ => {}
             }
         }
+    }
+
+    /// Tells the device if a host thread has come to a breakpoint that it asked for.
+    pub(super) fn run_device_hook(&mut self, inferior: u32, pc: u64) -> Result<()> {
+        if let Some(gpu) = self.gpu(inferior).ok().filter(|gpu| gpu.host.has_breakpoint(pc)) {
+            gpu.device().host_breakpoint_hit(pc)?;
+            self.drain_device(inferior)?;
+        }
+        Ok(())
+    }
+
+    /// Stops the waves of a process that was attached to, which it may have had for long.
+    pub(crate) fn meet_waves(&mut self, inferior: u32) -> Result<()> {
+        self.drain_device(inferior)?;
+        self.stop_all()?;
+        for wave in self.threads.matching(|_, thread| thread.numbers.is_none()) {
+            self.number_thread(wave);
+        }
+        Ok(())
     }
 
     fn wave_stopped(&mut self, inferior: u32, wave: WaveId, reasons: StopReasons) -> Result<()> {
@@ -201,7 +224,7 @@ impl Engine {
         let site = seen_pc
             .filter(|&pc| gpu.sites().is_ok_and(|it| it.has(pc)) && self.pc(id).ok() == Some(pc));
         // A barrier needs the others, and so is never stepped with them held.
-        let in_line = site.filter(|&pc| {
+        let mut in_line = site.filter(|&pc| {
             !self.settings.displaced_stepping && !self.is_instruction(id, pc, "s_barrier")
         });
         // The last wave's end would let the host run on before the user has heard of it.
@@ -216,16 +239,23 @@ impl Engine {
             let mut original = gpu.architecture()?.breakpoint_instruction().to_vec();
             gpu.sites()?.hide(pc, &mut original);
             let started = gpu.device().start_displaced_step(wave, &original);
-            if let Err(gpu::Error::NoStepBuffer) = started {
-                // A wave that has one will report, and this one is tried again then.
-                self.has_idle_threads = true;
-                return Ok(());
+            match started {
+                Err(gpu::Error::NoStepBuffer) => {
+                    // A wave that has one will report, and this one is tried again then.
+                    self.has_idle_threads = true;
+                    return Ok(());
+                }
+                Err(gpu::Error::NotSupported) => {
+                    self.stop_all()?;
+                    (in_line, self.lone_wave) = (site, Some((id, site)));
+                    self.sites_of(id)?.set_armed(pc, false)?;
+                }
+                other => other?,
             }
-            started?;
         }
         let mode =
             if single_step || site.is_some() { Resume::SingleStep } else { Resume::Continue };
-        gpu.device().resume_wave(wave, mode)?;
+        self.gpu(id.inferior)?.device().resume_wave(wave, mode)?;
         let thread = self.threads.get_mut(id)?;
         (thread.state, thread.is_stepping, thread.is_displaced) =
             (State::Running, single_step, site.is_some() && in_line.is_none());

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use gpu::{CodeObject, CodeObjectId, CodeSource, Device, MemoryView};
 use symbols::{LoadedModule, Module};
 
+use super::device_host::DeviceHost;
 use crate::error::{bail, error};
 use crate::sites::{Code, Site, Sites};
 use crate::{Engine, Result};
@@ -36,6 +37,7 @@ struct Runtime {
 
 pub(crate) struct Gpu {
     device: Rc<SharedDevice>,
+    pub host: Rc<DeviceHost>,
     runtime: Option<Runtime>,
     /// The handle of each of `modules`.
     objects: Vec<CodeObjectId>,
@@ -118,11 +120,14 @@ impl Engine {
     }
 
     pub(crate) fn attach_gpu(&mut self, number: u32) {
-        let Ok(pid) = self.live(number).map(|live| live.process.pid()) else { return };
-        match (self.backend.as_mut().map(|backend| backend.attach(pid)), self.live_mut(number)) {
+        let Ok(live) = self.live(number) else { return };
+        let host = DeviceHost::new(live.process.pid(), live.sites.clone());
+        let device = self.backend.as_mut().map(|backend| backend.attach(host.clone()));
+        match (device, self.live_mut(number)) {
             (Some(Ok(device)), Ok(live)) => {
                 live.gpu = Some(Gpu {
                     device: Rc::new(SharedDevice(RefCell::new(device))),
+                    host,
                     runtime: None,
                     objects: Vec::new(),
                     modules: Rc::default(),

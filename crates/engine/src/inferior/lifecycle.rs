@@ -172,6 +172,7 @@ impl Engine {
             bail!("Process {pid} ended while it was being attached.");
         }
         self.take_process(number, pid, true)?;
+        self.meet_waves(number)?;
         self.select_inferior(number)
     }
 
@@ -200,6 +201,8 @@ impl Engine {
             if let Ok(sites) = self.inferiors[&number].sites(true) {
                 sites.lift_all();
             }
+            // A real driver lets the waves go only while the process is traced.
+            self.live_mut(number)?.gpu = None;
             for child in self.hidden_children(number) {
                 self.detach(child)?;
             }

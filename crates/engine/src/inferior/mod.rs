@@ -1,6 +1,7 @@
 //! An inferior: a program, its settings, and the process or core that it has at the moment.
 
 mod core_file;
+mod device_host;
 mod gpu_side;
 mod libraries;
 mod lifecycle;
