@@ -164,7 +164,8 @@ fn vendor_info(runtime: &Runtime, agent: u64, attribute: u32, value: Out) -> Res
         COPY_ENGINES => value.put(2u32),
         FLUSH_REGISTERS => value.put([0u64; 2]),
         PCI_DOMAIN | REVISION => value.put(0u32),
-        COOPERATIVE_QUEUES | DIRECT_HOST_ACCESS => value.put(false),
+        COOPERATIVE_QUEUES => value.put(node != 0),
+        DIRECT_HOST_ACCESS => value.put(false),
         UUID => value.put_text(&format!("GPU-{node:016x}"), 21),
         MEMORY_AVAILABLE => {
             value.put(runtime.make(Request::Available { agent: Agent::gpu(runtime, agent)? })?)

@@ -50,7 +50,7 @@ pub fn report_error(runtime: &Runtime, queue: u64, status: Status) {
 extern "C" fn hsa_queue_create(
     agent: u64,
     packets: u32,
-    _kind: u32,
+    kind: u32,
     callback: ErrorCallback,
     data: usize,
     _private_size_hint: u32,
@@ -60,6 +60,8 @@ extern "C" fn hsa_queue_create(
     call(|runtime| {
         let agent = Agent::gpu(runtime, agent)?;
         let address = runtime.make(Request::CreateQueue { agent, packets: packets.into() })?;
+        // SAFETY: the simulator has just put a queue there, in memory that stays mapped.
+        unsafe { &*(address as *const Queue) }.kind.store(kind, SeqCst);
         runtime.objects().queues.insert(address, QueueOwner { callback, data, told: false });
         queue.set(address)
     })

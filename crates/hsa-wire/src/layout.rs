@@ -129,7 +129,7 @@ impl Signal {
 /// An `amd_queue_t`, which starts with an `hsa_queue_t`, followed by its doorbell.
 #[repr(C, align(64))]
 pub struct Queue {
-    /// 0 when several threads may submit packets.
+    /// 0 when several threads may submit packets, or [`COOPERATIVE`](Self::COOPERATIVE).
     pub kind: AtomicU32,
     /// 1 when it takes kernel dispatches.
     pub features: AtomicU32,
@@ -153,6 +153,11 @@ pub struct Queue {
     pub read_index: AtomicU64,
     /// The signal that a producer stores to after writing a packet.
     pub doorbell: Doorbell,
+}
+
+impl Queue {
+    /// The kind of queue whose waves share barriers and semaphores.
+    pub const COOPERATIVE: u32 = 2;
 }
 
 /// Pads [`Queue`] to the size of an `amd_queue_t` before its doorbell.

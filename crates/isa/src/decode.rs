@@ -406,6 +406,9 @@ impl Instruction {
         if address == Type::No {
             return Some(());
         }
+        if self.row.form == Form::Probe {
+            (self.immediate, self.addressing.glc) = (bits.field(6, 7) as u16, false);
+        }
         if bits.flag(17) {
             let in_buffer = address == Type::B128;
             let offset = if in_buffer { bits.field(32, 20) as i32 } else { bits.signed(32, 21) };
@@ -502,6 +505,9 @@ impl Instruction {
         self.sources[0] = vector(bits.field(32, 8), address)?;
         self.sources[1] = vector(bits.field(40, 8), self.row.sources[1])?;
         self.accumulate_data(bits.flag(55));
+        if self.row.form == Form::FromLds {
+            (self.addressing.lds && address == Type::No).then_some(())?;
+        }
         let reports_texture_faults = bits.flag(55) && self.arch < Arch::Gfx90a;
         (!reports_texture_faults && bits.field(56, 8) != LITERAL).then_some(())
     }

@@ -19,7 +19,7 @@ pub struct Instruction {
     pub carry: Operand,
     /// Its sources, implied ones included, as in [`Row::sources`].
     pub sources: [Operand; 3],
-    /// The 16-bit field of SOPK and SOPP.
+    /// The 16-bit field of SOPK and SOPP, or the kinds of access of a probe.
     pub immediate: u16,
     /// What is done to sources and result of a vector instruction.
     pub modifiers: Modifiers,
@@ -171,7 +171,7 @@ pub struct Addressing {
     pub slc: bool,
     /// Coherent with the rest of the system, from gfx90a on.
     pub scc: bool,
-    /// Whether a load goes to LDS, not to registers.
+    /// Whether the data are in LDS, not in registers.
     pub lds: bool,
     /// Whether the global data share is meant, not LDS.
     pub gds: bool,

@@ -184,7 +184,10 @@ impl Instruction {
     }
 
     fn print_smem(&self, line: &mut Line) -> Result {
-        line.operand(self.data(), Type::B32)?;
+        match self.row.form {
+            Form::Probe => line.item(Operand::Literal(self.immediate.into()).display(Type::B32))?,
+            _ => line.operand(self.data(), Type::B32)?,
+        }
         line.operand(self.sources[0], Type::B64)?;
         line.operand(self.addressing.scalar_offset, Type::B32)?;
         if let Some(offset) = self.addressing.offset {
@@ -204,6 +207,10 @@ impl Instruction {
         let or_off = |operand: Operand| operand.display(Type::B32);
         let result = if addressing.lds { Operand::None } else { self.result };
         match self.encoding {
+            _ if self.row.form == Form::FromLds => {
+                line.operand(addressing.base, Type::B32)?;
+                line.operand(addressing.scalar_offset, Type::B32)?;
+            }
             Encoding::Mubuf | Encoding::Mtbuf => {
                 line.operand(if addressing.lds { result } else { self.data() }, Type::B32)?;
                 let rest = [self.sources[0], addressing.base, addressing.scalar_offset];
@@ -235,6 +242,7 @@ impl Instruction {
             }
             _ => line.option(offset != 0, format_args!("offset:{offset}"))?,
         }
+        line.option(self.row.form == Form::FromLds, "lds")?;
         self.print_coherence(line)?;
         line.option(addressing.lds && self.row.result != Type::No, "lds")?;
         line.option(addressing.gds, "gds")

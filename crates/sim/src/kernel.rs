@@ -1,11 +1,12 @@
 //! Kernel descriptors, and the registers that the kernel ABI promises a new wave.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use hsa_wire::layout::PAGE;
 use hsa_wire::limits::LANES;
 use isa::Arch;
-use wave::Wave;
+use wave::{GlobalSync, Wave};
 
 use crate::memory::Memory;
 
@@ -84,6 +85,8 @@ pub struct Launch {
     pub packet_index: u64,
     pub arguments: u64,
     pub preloaded: Vec<u32>,
+    /// For a cooperative grid whose workgroups can all be resident at once.
+    pub global_sync: Option<Arc<GlobalSync>>,
 }
 
 /// One workgroup's part of a grid.
@@ -132,7 +135,8 @@ impl Launch {
         let Descriptor { resources, system_registers, entry, .. } = self.descriptor;
         let sgprs = ((bits(resources, 6..10) + 1) * 8).next_multiple_of(16);
         let (vgprs, agprs) = self.descriptor.vector_registers(self.arch);
-        let mut wave = Wave::new(sgprs as usize, vgprs as usize).with_agprs(agprs as usize);
+        let wave = Wave::new(sgprs as usize, vgprs as usize).with_agprs(agprs as usize);
+        let mut wave = wave.with_global_sync(self.global_sync.clone());
         // The first 256 bytes are for firmware that cannot preload.
         wave.pc = entry.wrapping_add(if self.preloaded.is_empty() { 0 } else { 256 });
         if self.arch >= Arch::Gfx942 {

@@ -8,12 +8,13 @@ use hsa_wire::layout::{self, Barrier, CLOCK_RATE, PAGE, Packet, Signal};
 use hsa_wire::{Pool, Status, limits};
 use isa::Arch;
 use rustix::time::{ClockId, clock_gettime};
-use wave::Apertures;
+use wave::{Apertures, GlobalSync};
 
 use crate::Refusal;
 use crate::checking::Clearance;
 use crate::kernel::{Descriptor, Launch, workgroup_counts};
 use crate::memory::{Memory, Owner};
+use crate::scheduler::MAX_RESIDENT_WAVES;
 
 const PACKET_SIZE: u64 = size_of::<Packet>() as u64;
 
@@ -26,6 +27,7 @@ pub struct Queue {
     read_index: u64,
     /// Set for good once a packet was refused.
     failed: bool,
+    global_sync: Arc<GlobalSync>,
     pub running: Option<Running>,
     /// Whether a driver has taken it off the GPU, so that it starts no workgroup.
     pub is_suspended: bool,
@@ -110,6 +112,7 @@ impl Queue {
             address,
             read_index: 0,
             failed: false,
+            global_sync: Arc::default(),
             running: None,
             is_suspended: false,
         };
@@ -256,6 +259,9 @@ impl Queue {
         };
         let workgroups = workgroup_counts(&dispatch).into_iter().try_fold(1, u64::checked_mul);
         let workgroups = workgroups.ok_or_else(|| format!("grid {grid:?} is too large"))?;
+        // HIP copies memory on its cooperative queue too, so a larger grid runs, without the unit.
+        let fits = workgroups <= u64::from(MAX_RESIDENT_WAVES) / items.div_ceil(wave::LANES as u64);
+        let is_cooperative = self.shared(memory).kind.load(Relaxed) == layout::Queue::COOPERATIVE;
         let launch = Arc::new(Launch {
             arch,
             agent: self.facts.agent,
@@ -268,6 +274,7 @@ impl Queue {
             packet_index: self.read_index,
             arguments,
             preloaded,
+            global_sync: (is_cooperative && fits).then(|| self.global_sync.clone()),
         });
         Ok(Running {
             launch,

@@ -190,6 +190,10 @@ impl Workgroup {
                 cost += SLEEP_COST;
                 is_step.then_some(Cause::Step)
             }
+            Yield::Held => {
+                cost += SLEEP_COST;
+                None
+            }
             Yield::Trap(id) => Some(Cause::Trap(id)),
             Yield::Fault(fault) => Some(Cause::Fault(fault)),
             Yield::Raised(raised) => Some(Cause::Raised(raised)),

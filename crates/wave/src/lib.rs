@@ -22,6 +22,7 @@ mod speculation;
 mod state;
 mod translate;
 mod traps;
+mod waiting;
 
 pub use code::Code;
 pub use lanes::Simd;
@@ -30,3 +31,4 @@ pub use observe::{Observer, Pace, RegisterSet, Seen, Touch, Translations, Values
 pub use run::{Yield, run, step, step_displaced};
 pub use state::{LANES, Wave};
 pub use traps::{ADDRESS_WATCH, Raised};
+pub use waiting::GlobalSync;

@@ -5,6 +5,7 @@ use gpu::{Access, AddressSpace, Fault};
 use crate::block::{Flow, Op};
 use crate::memory::{Apertures, Environment, Mapping, Memory, Region};
 use crate::traps::Traps;
+use crate::waiting::Waiting;
 
 /// How many regions are remembered. An instruction always looks at the same one first.
 pub(crate) const WAYS: usize = 8;
@@ -18,6 +19,7 @@ pub(crate) struct Machine<'a> {
     /// The operand of the trap or message that ended a block.
     pub(crate) argument: u16,
     pub(crate) fault: Option<Fault>,
+    pub(crate) waiting: Waiting,
     pub(crate) memory: &'a dyn Memory,
     pub(crate) apertures: Apertures,
     pub(crate) precise_memory: bool,
@@ -37,6 +39,7 @@ impl<'a> Machine<'a> {
             hw_id: wave.hw_id,
             argument: 0,
             fault: wave.fault.take(),
+            waiting: std::mem::take(&mut wave.waiting),
             memory: environment.memory,
             apertures: environment.apertures,
             precise_memory: environment.precise_memory,
@@ -49,6 +52,7 @@ impl<'a> Machine<'a> {
     }
 
     pub(crate) fn save(self, wave: &mut crate::Wave) -> Traps {
+        wave.waiting = self.waiting;
         (wave.pc, wave.executed) = (self.pc, self.executed);
         (wave.mode, wave.fault) = (self.mode, self.fault);
         self.traps
@@ -60,6 +64,11 @@ impl<'a> Machine<'a> {
         self.pc = pc;
         self.executed = self.executed.wrapping_add(op.count.into());
         flow
+    }
+
+    /// Stops at the instruction of `op`, which has then not run.
+    pub(crate) fn unsupported(&mut self, op: &Op) -> Flow {
+        self.leave(&Op { count: op.count - 1, ..*op }, op.pc, Flow::Unsupported)
     }
 
     /// The region that `op` most likely needs.

@@ -23,8 +23,10 @@ pub enum Yield {
     Budget,
     /// It reached `s_barrier`. Run it again when the rest of its workgroup has too, or has ended.
     Barrier,
-    /// It ran `s_sleep`: it waits for someone else, so let others run.
+    /// It ran `s_sleep`, or began to wait for someone else, so let others run.
     Sleep,
+    /// It ran nothing: it is halted, or still waits at a global barrier or semaphore.
+    Held,
     /// It ran `s_endpgm`, and must not run again.
     End,
     /// It ran `s_trap` with this id: 1 is a breakpoint, 2 an abort.
@@ -44,6 +46,9 @@ pub enum Yield {
 
 /// Runs `wave` for about `budget` instructions: it stops at the first end of a block after that.
 pub fn run(wave: &mut Wave, code: &Code, environment: &mut Environment, budget: u64) -> Yield {
+    if wave.waiting.holds() {
+        return Yield::Held;
+    }
     let mut machine = Machine::new(wave, environment);
     let limit = machine.executed.saturating_add(budget);
     let mut reason = None;
@@ -71,6 +76,9 @@ pub fn step_displaced(
     environment: &mut Environment,
     original: &[u8],
 ) -> Yield {
+    if wave.waiting.holds() {
+        return Yield::Held;
+    }
     let mut machine = Machine::new(wave, environment);
     let reason = run_one(&mut machine, &mut wave.file, code, original);
     let traps = machine.save(wave);
@@ -176,10 +184,10 @@ pub(crate) fn reason(machine: &mut Machine, flow: Flow) -> Option<Yield> {
 }
 
 fn waits_for_memory(instruction: &Instruction) -> bool {
-    matches!(
-        instruction.row.opcode,
-        Opcode::Sopp(Sopp::s_waitcnt | Sopp::s_barrier | Sopp::s_endpgm)
-    )
+    use Sopp::*;
+    let Opcode::Sopp(opcode) = instruction.row.opcode else { return false };
+    let ends = matches!(opcode, s_endpgm | s_endpgm_saved | s_endpgm_ordered_ps_done | s_setkill);
+    ends || matches!(opcode, s_waitcnt | s_barrier | s_sethalt | s_sendmsghalt)
 }
 
 /// Adds the index in M0 to the vector registers that M0 selects, unless that leads past the last.

@@ -1,12 +1,14 @@
 //! The registers of one wave, as a scheduler and a debugger see them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use gpu::{AddressSpace, Fault};
 use isa::register;
 
 use crate::memory::{Apertures, Place, swizzle};
 use crate::registers::{File, Slot};
+use crate::waiting::{GlobalSync, Waiting};
 
 /// How many lanes a wave has.
 pub const LANES: usize = 64;
@@ -30,6 +32,7 @@ pub struct Wave {
     pub(crate) executed: u64,
     /// The first refused access that was not reported yet.
     pub(crate) fault: Option<Fault>,
+    pub(crate) waiting: Waiting,
     sgpr_count: usize,
     vgpr_count: usize,
     agpr_count: usize,
@@ -49,6 +52,7 @@ impl Wave {
             file: File::new(vgpr_count),
             executed: 0,
             fault: None,
+            waiting: Waiting::default(),
             sgpr_count: sgpr_count.min(register::SGPR_COUNT.into()),
             vgpr_count,
             agpr_count: 0,
@@ -60,6 +64,12 @@ impl Wave {
     /// The same with up to 256 accumulator registers.
     pub fn with_agprs(mut self, count: usize) -> Self {
         self.agpr_count = count.min(register::VGPR_COUNT.into());
+        self
+    }
+
+    /// The same with a unit for the `ds_gws_*` instructions, which are illegal without one.
+    pub fn with_global_sync(mut self, unit: Option<Arc<GlobalSync>>) -> Self {
+        self.waiting.unit = unit;
         self
     }
 

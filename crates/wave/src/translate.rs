@@ -23,7 +23,7 @@ pub(crate) struct Target {
 }
 
 /// The usual value of [`FloatMode::rounding`].
-pub(crate) const NEAREST: u32 = 0;
+const NEAREST: u32 = 0;
 
 /// The bits of MODE that translation depends on.
 #[derive(Clone, Copy)]
@@ -151,6 +151,7 @@ impl Builder {
     }
 
     fn translate(&mut self, instruction: &Instruction) -> Option<()> {
+        self.hide_trap_registers(instruction);
         match instruction.row.opcode {
             Opcode::Sop2(opcode) => semantics::scalar::sop2(self, instruction, opcode),
             Opcode::Sopk(opcode) => semantics::scalar::sopk(self, instruction, opcode),
@@ -168,6 +169,17 @@ impl Builder {
             Opcode::Mubuf(opcode) => semantics::vector_memory::mubuf(self, instruction, opcode),
             Opcode::Mtbuf(_) => semantics::vector_memory::buffer(self, instruction),
             Opcode::Vintrp(_) | Opcode::Mimg(_) | Opcode::Exp(_) => None,
+        }
+    }
+
+    /// Outside a trap handler, `ttmp` registers read as zero whatever was written to them.
+    fn hide_trap_registers(&mut self, instruction: &Instruction) {
+        const TRAP_REGISTERS: std::ops::Range<u8> = register::TTMP..register::M0;
+        let isa::Addressing { base, scalar_offset, .. } = instruction.addressing;
+        let mut read = instruction.sources.into_iter().chain([base, scalar_offset]);
+        if read.any(|it| matches!(it, Operand::Scalar(first, _) if TRAP_REGISTERS.contains(&first)))
+        {
+            TRAP_REGISTERS.step_by(2).for_each(|first| self.set_pair(Slot::scalar(first), 0));
         }
     }
 
@@ -257,6 +269,7 @@ impl Builder {
             register::SCC => return Some(Source::word(Slot::SCC)),
             register::VCCZ => _ = self.emit(is_zero, result, &[Source::pair(Slot::VCC)]),
             register::EXECZ => _ = self.emit(is_zero, result, &[Source::pair(Slot::EXEC)]),
+            register::LDS_DIRECT => semantics::lds::read_direct(self, result),
             register::SHARED_BASE..=register::PRIVATE_LIMIT => {
                 self.emit(aperture, result, &[]).immediate =
                     (number - register::SHARED_BASE).into();

@@ -31,8 +31,8 @@ table! {
     35 s_dcache_wb_vol Plain;
     36 s_memtime Plain [B64];
     37 s_memrealtime Plain [B64];
-    38 s_atc_probe Opaque;
-    39 s_atc_probe_buffer Opaque;
+    38 s_atc_probe Probe [No = B64];
+    39 s_atc_probe_buffer Probe [No = B128];
     40 s_dcache_discard Plain [No = B64];
     41 s_dcache_discard_x2 Plain [No = B64];
     64 s_buffer_atomic_swap Atomic(Swap) [B32 = B128 B32];
@@ -364,7 +364,7 @@ table! {
     40 buffer_wbl2 Plain if FROM_GFX90A;
     41 buffer_invl2 Plain if GFX90A;
     41 buffer_inv Plain if FROM_GFX942;
-    61 buffer_store_lds_dword Opaque;
+    61 buffer_store_lds_dword FromLds [No = B32];
     62 buffer_wbinvl1 Plain;
     63 buffer_wbinvl1_vol Plain;
     64 buffer_atomic_swap Atomic(Swap) [B32 = B32 B32];

@@ -223,6 +223,10 @@ pub enum Form {
     Load(Part),
     /// A store.
     Store(Part),
+    /// A store of one word of LDS for each lane.
+    FromLds,
+    /// The immediate tells for which kinds of access an address is translated ahead of time.
+    Probe,
     /// A load that converts so many components, each to a register or to a half, from this one on.
     LoadFormat(u8, Part),
     /// The same for a store.

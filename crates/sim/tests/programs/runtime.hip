@@ -2,6 +2,8 @@
 // With an argument, it does only the thing that this names.
 #include <hip/hip_fp16.h>
 #include <hip/hip_runtime.h>
+// This one needs the runtime's.
+#include <hip/hip_cooperative_groups.h>
 
 #include <atomic>
 #include <cassert>
@@ -166,6 +168,38 @@ __global__ void talk(int expected) {
   free(cell);
 }
 
+// In each round, every thread takes what a thread of the next block wrote in the round before.
+__global__ void rotate(int *cells, int rounds) {
+  auto grid = cooperative_groups::this_grid();
+  for (int round = 0; round < rounds; round++) {
+    int next = cells[(place() + blockDim.x) % grid.size()];
+    grid.sync();
+    cells[place()] = next;
+    grid.sync();
+  }
+}
+
+void cooperative_launch() {
+  constexpr int threads = 128;
+  hipDeviceProp_t device;
+  int per_unit, rounds = 5;
+  HIP(GetDeviceProperties(&device, 0));
+  HIP(OccupancyMaxActiveBlocksPerMultiprocessor(&per_unit, rotate, threads, 0));
+  const int blocks = per_unit * device.multiProcessorCount, count = blocks * threads;
+  REQUIRE(device.cooperativeLaunch && blocks > rounds);
+  int *cells = managed<int>(count);
+  HIP(DeviceSynchronize());
+  std::iota(cells, cells + count, 0);
+  void *arguments[] = {&cells, &rounds};
+  auto launch = [&](int grid) {
+    return hipLaunchCooperativeKernel(reinterpret_cast<void *>(rotate), grid, threads, arguments, 0, nullptr);
+  };
+  REQUIRE(launch(blocks) == hipSuccess && launch(blocks) == hipSuccess);
+  HIP(DeviceSynchronize());
+  for (int i = 0; i < count; i++) REQUIRE(cells[i] == (i + 2 * rounds * threads) % count);
+  REQUIRE(launch(100000) == hipErrorCooperativeLaunchTooLarge);
+}
+
 __global__ void mark_last(int *last) {
   if (place() == 99999999) *last = place();
 }
@@ -180,6 +214,8 @@ int main(int argc, char **argv) {
   if (what == "assert") talk<<<1, 8>>>(5);
   if (what == "host-pointer") scale<<<1, 1>>>(&argc, 2);
   if (what == "huge") mark_last<<<100000000 / 256, dim3(256)>>>(number);
+  if (what == "cooperative") cooperative_launch();
+  if (what == "not-cooperative") rotate<<<2, 1>>>(managed<int>(2), 1);
   if (what == "") {
     // This comes before other streams: HIP 5.2 stops hearing a stream's host calls once another
     // may make some, and HIP 6 waits for the stream of the very first launch.

@@ -82,7 +82,7 @@ fn precise_memory_needs_every_agent() {
 #[test]
 fn an_unknown_instruction_stops_the_wave_on_it() {
     stops_on(0xffff_ffff, ".long 0xffffffff");
-    stops_on(0xbf8d_0001, "s_sethalt");
+    stops_on(0x7e00_6f00, "v_screen_partition_4se_b32");
 }
 
 fn stops_on(word: u32, name: &str) {

@@ -36,6 +36,18 @@ fn optimised_on_two_agents() {
 }
 
 #[test]
+fn the_workgroups_of_a_cooperative_launch_wait_for_each_other() {
+    for (threads, program) in [(1, program("-O0 --offload-arch=gfx906")), (3, optimised())] {
+        let (output, kernels) =
+            run(Config { threads, ..Config::default() }, &program, "cooperative");
+        assert_eq!((&*output.success(), kernels), ("0\n", 2));
+    }
+    let (output, _) = run(Config::default(), &optimised(), "not-cooperative");
+    assert!(output.stderr.contains("the instruction ds_gws_barrier"), "{}", output.stderr);
+    assert_eq!(output.status, ABORTED);
+}
+
+#[test]
 fn pitched_memory_works_and_images_are_refused() {
     let build = Build::new("pitched.hip").compiler("hipcc").flags("-O2 --offload-arch=gfx906");
     let (output, kernels) = run(Config::default(), &build.compile(), "");

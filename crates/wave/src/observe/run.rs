@@ -78,6 +78,9 @@ impl Translations {
         observer: &mut dyn Observer,
         pace: Pace,
     ) -> Yield {
+        if wave.waiting.holds() {
+            return Yield::Held;
+        }
         let mut machine = Machine::new(wave, environment);
         machine.observer = Some(observer);
         let mut running = Running { machine: &mut machine, file: &mut wave.file, code, seen };

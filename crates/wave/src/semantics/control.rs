@@ -32,7 +32,12 @@ pub(crate) fn sopp(builder: &mut Builder, instruction: &Instruction, opcode: Sop
         s_cbranch_vccnz => builder.effect(branch_if(|it| !vcc_is_zero(it)), target),
         s_cbranch_execz => builder.effect(branch_if(|it| it.exec() == 0), target),
         s_cbranch_execnz => builder.effect(branch_if(|it| it.exec() != 0), target),
-        s_endpgm => builder.end(yields(|| Flow::End), 0),
+        s_setkill | s_sethalt if immediate & 1 == 0 => return Some(()),
+        s_sethalt => builder.end(halts(|| Flow::Sleep), 0),
+        s_sendmsghalt => builder.end(halts(|| Flow::Message), immediate),
+        s_endpgm | s_endpgm_saved | s_endpgm_ordered_ps_done | s_setkill => {
+            builder.end(yields(|| Flow::End), 0)
+        }
         s_barrier => builder.end(yields(|| Flow::Barrier), 0),
         s_sleep => builder.end(yields(|| Flow::Sleep), 0),
         s_trap => builder.end(yields(|| Flow::Trap), immediate),
@@ -56,9 +61,6 @@ pub(crate) fn sopp(builder: &mut Builder, instruction: &Instruction, opcode: Sop
         | s_cbranch_cdbguser
         | s_cbranch_cdbgsys_or_user
         | s_cbranch_cdbgsys_and_user => return Some(()),
-        s_setkill | s_sethalt | s_sendmsghalt | s_endpgm_saved | s_endpgm_ordered_ps_done => {
-            return None;
-        }
     };
     Some(())
 }
@@ -78,6 +80,13 @@ fn branch_if(condition: impl Fn(Registers) -> bool + Copy) -> Action {
 fn yields(flow: impl Fn() -> Flow + Copy) -> Action {
     Action::new(move |machine, op, _| {
         machine.argument = op.immediate as u16;
+        machine.leave(op, op.next_pc(), flow())
+    })
+}
+
+fn halts(flow: impl Fn() -> Flow + Copy) -> Action {
+    Action::new(move |machine, op, _| {
+        (machine.argument, machine.waiting.halted) = (op.immediate as u16, true);
         machine.leave(op, op.next_pc(), flow())
     })
 }

@@ -250,8 +250,11 @@ pub(super) fn cosine(turns: f64) -> f64 {
 
 /// What is above the floor, and always below 1.
 pub(super) fn fraction<F: Float>(a: F) -> F {
-    let (value, one) = (a.into(), F::round(1.0));
-    let rest = F::round(value - value.floor());
+    below_one(F::round(a.into() - a.into().floor()))
+}
+
+pub(super) fn below_one<F: Float>(rest: F) -> F {
+    let one = F::round(1.0);
     if rest == one { F::from_bits(one.bits() - 1) } else { rest }
 }
 
@@ -276,9 +279,15 @@ pub(super) fn scale<F: Float>(a: F, power: i32) -> F {
     if power == 0 {
         return a;
     }
-    let (mantissa, exponent) = split::<f64>(a.into());
+    let [first, second] = scaled_factors(a.into(), power);
+    F::round(first * second)
+}
+
+/// Two numbers whose product rounds as `a` times 2 to the `power` does.
+pub(super) fn scaled_factors(a: f64, power: i32) -> [f64; 2] {
+    let (mantissa, exponent) = split(a);
     let exponent = exponent.saturating_add(power).clamp(-1100, 1100);
-    F::round(mantissa * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2))
+    [mantissa * power_of_two(exponent / 2), power_of_two(exponent - exponent / 2)]
 }
 
 /// Whether `mask` has the bit for the class of `a`.
@@ -346,9 +355,14 @@ fn scale_extremes<F: Float>(a: F, denominator: F, numerator: F) -> (F, bool) {
     }
 }
 
+/// The power of two that undoes the scaling of a `quotient`.
+pub(super) fn scaled_back<F: Float>(quotient: F) -> i32 {
+    division_scale::<F>() * if quotient.exponent() > F::BIAS { 1 } else { -1 }
+}
+
 /// The last step of a division, scaled back and rounded once.
 pub(super) fn scaled_fma<F: Float>(a: F, b: F, quotient: F) -> F {
-    let power = division_scale::<F>() * if quotient.exponent() > F::BIAS { 1 } else { -1 };
+    let power = scaled_back(quotient);
     let [a, b, c] = [a, b, quotient].map(F::into);
     let sum = a.mul_add(b, c);
     let result = scale(sum, power);

@@ -213,20 +213,15 @@ impl Format {
         (0..words).filter_map(request).collect()
     }
 
-    /// For each component in memory, which of a store's it gets. The manuals do not say what one
-    /// gets that the store lacks, or what a scaled one does.
-    fn suppliers(&self) -> Option<Vec<usize>> {
+    /// For each component in memory, which of a store's it gets; it is zero if the store lacks it.
+    /// Scaled formats are for loads only.
+    fn suppliers(&self) -> Option<Vec<Option<usize>>> {
         let supplier = |(index, (_, number)): (usize, &(u32, Number))| {
             let found = self.selects.iter().position(|&select| select == SELECT_FIRST + index);
-            found.filter(|_| number.meaning != Meaning::Scaled)
+            (number.meaning != Meaning::Scaled).then_some(found)
         };
         self.components.iter().enumerate().map(supplier).collect()
     }
-}
-
-/// Stops at the instruction, which has then not run.
-fn unsupported(machine: &mut Machine, op: &Op) -> Flow {
-    machine.leave(&Op { count: op.count - 1, ..*op }, op.pc, Flow::Unsupported)
 }
 
 /// The register and the lowest bit of a component, if each has `width` bits from bit `first` on.
@@ -240,7 +235,7 @@ fn load<const WIDTH: u32, const FIRST: u32>(
     op: &Op,
     registers: Registers,
 ) -> Flow {
-    let Some(format) = Format::of(op, registers, WIDTH) else { return unsupported(machine, op) };
+    let Some(format) = Format::of(op, registers, WIDTH) else { return machine.unsupported(op) };
     let to = format.register;
     for lane in each(registers.exec()) {
         let mut element = 0;
@@ -282,10 +277,11 @@ fn store<const WIDTH: u32, const FIRST: u32>(
     registers: Registers,
 ) -> Flow {
     let format = Format::of(op, registers, WIDTH).and_then(|it| Some((it.suppliers()?, it)));
-    let Some((suppliers, format)) = format else { return unsupported(machine, op) };
+    let Some((suppliers, format)) = format else { return machine.unsupported(op) };
     for lane in each(registers.exec()) {
         let mut element = 0;
         for (&index, &(position, to)) in suppliers.iter().zip(&format.components) {
+            let Some(index) = index else { continue };
             let (word, lowest) = place(index, WIDTH, FIRST);
             let bits = registers.lane(op.result, word, lane) >> lowest;
             element |= u128::from(format.register.convert(bits, to)) << position;

@@ -1,22 +1,28 @@
 //! Instructions on the workgroup's shared memory.
 
 use isa::opcodes::Ds;
-use isa::{Atomic, Form, Instruction, Part, Type};
+use isa::{Arch, Atomic, Form, Instruction, Part, Type};
 
 use super::crosslane;
 use super::vector_memory::{Address, Transfer, check_fault, transfer};
-use crate::LANES;
 use crate::access::{Request, Space};
 use crate::block::{Action, Flow, Op};
 use crate::lanes::{commit, plain};
 use crate::machine::Machine;
 use crate::registers::{Registers, Slot, Source, Temporary};
 use crate::translate::{Builder, slot};
+use crate::{LANES, waiting};
 
 pub(crate) fn ds(builder: &mut Builder, instruction: &Instruction, opcode: Ds) -> Option<()> {
-    (!instruction.addressing.gds).then_some(())?;
     let (sources, result) = (builder.sources(instruction)?, slot(instruction.result));
     let offset = instruction.addressing.offset?;
+    if let Some(action) = waiting::action(opcode) {
+        builder.emit(action, result, &sources).immediate = offset as u64;
+        return instruction.addressing.gds.then_some(());
+    }
+    if instruction.addressing.gds || opcode == Ds::ds_ordered_count {
+        return global_data_share(builder, instruction);
+    }
     let address = match opcode {
         Ds::ds_read_addtid_b32 | Ds::ds_write_addtid_b32 => by_lane(builder, offset),
         _ => Address { space: Space::Local, base: sources[0], offset },
@@ -38,6 +44,34 @@ pub(crate) fn ds(builder: &mut Builder, instruction: &Instruction, opcode: Ds) -
         _ => {}
     }
     Some(())
+}
+
+/// HSA gives a queue no part of the global data share, so every access to it is out of range: it
+/// reads zero and writes nothing. From gfx90a on there is none.
+fn global_data_share(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
+    (instruction.arch < Arch::Gfx90a).then_some(())?;
+    let result = slot(instruction.result);
+    let mut words = 0..instruction.row.result.words();
+    words.try_for_each(|word| builder.copy(result.after(word), Slot::ZERO, 1))
+}
+
+/// The source `lds_direct`: one number for all lanes, whose address and type are in M0.
+pub(crate) fn read_direct(builder: &mut Builder, result: Slot) {
+    let read = Action::indirect(|machine, op, registers| {
+        let kind = registers.get(Slot::M0, 0) >> 16 & 7;
+        let request = Request::new(machine, op, registers, 0, base(registers).into());
+        let value = match (request, kind) {
+            (Some(request), 0) => u8::from_le_bytes(request.load(machine)).into(),
+            (Some(request), 1) => u16::from_le_bytes(request.load(machine)).into(),
+            (Some(request), 2) => u32::from_le_bytes(request.load(machine)),
+            (Some(request), 4) => i8::from_le_bytes(request.load(machine)) as u32,
+            (Some(request), 5) => i16::from_le_bytes(request.load(machine)) as u32,
+            _ => return machine.unsupported(op),
+        };
+        registers.set_pair(op.result, value.into());
+        machine.check_fault(&Op { last: true, ..*op })
+    });
+    builder.emit(read, result, &[]).space = Space::Local;
 }
 
 /// The base address that some instructions take from M0.

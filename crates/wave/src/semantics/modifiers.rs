@@ -5,12 +5,12 @@ use half::f16;
 use isa::opcodes::{Vop1, Vop2, Vop3};
 use isa::{Form, Instruction, Opcode, Select, Type, Unused};
 
-use super::float::{clamp, each_half, flush, scale};
+use super::float::{clamp, each_half, flush};
 use super::{compare, crosslane, integer, rounding, vector};
 use crate::block::Action;
 use crate::lanes::plain;
 use crate::registers::{Slot, Source, Temporary};
-use crate::translate::{Builder, NEAREST, slot};
+use crate::translate::{Builder, slot};
 
 pub(super) fn half(high: bool) -> Select {
     Select { offset: if high { 16 } else { 0 }, width: 16 }
@@ -51,12 +51,8 @@ fn masked_windows(builder: &mut Builder, instruction: &Instruction) -> Option<()
 }
 
 fn arithmetic(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
-    let (row, modifiers) = (instruction.row, instruction.modifiers);
+    let row = instruction.row;
     let compares = matches!(row.opcode, Opcode::Vopc(_));
-    let is_pair = matches!(row.result, Type::F16x2 | Type::F32x2);
-    (!is_pair || !modifiers.clamp && modifiers.omod == 0).then_some(())?;
-    // The manuals do not say what a change of sign does to a pair.
-    (row.sources[0] != Type::F16x2 || modifiers.neg | modifiers.abs == 0).then_some(())?;
     let mut sources = builder.sources(instruction)?;
     let mut saved_exec = None;
     if let Some(dpp) = instruction.dpp {
@@ -76,16 +72,11 @@ fn arithmetic(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
         }
         builder.emit(action, result, &sources).flag = result;
     } else {
-        let action = match builder.mode.rounding(row.result) {
-            NEAREST => builder.kernel(instruction, row.opcode, row.result)?,
-            // Scaling the result could round it again.
-            _ if modifiers.omod != 0 => return None,
-            direction => rounding::kernel(direction, row.opcode)?,
-        };
+        let action = builder.kernel(instruction, row.opcode, row.result)?;
         let part = result_part(instruction);
         let whole = if part.is_some() { Temporary::Result.slot() } else { result };
         builder.emit(action, whole, &sources).flag = slot(instruction.carry);
-        builder.finish_float(instruction, whole, row.result);
+        builder.finish_float(instruction, whole, row.result)?;
         if let Some((select, unused)) = part {
             builder.deposit(result, whole, select, unused);
         }
@@ -173,7 +164,12 @@ impl Builder {
         let on_integers = !ty.is_float() && !instruction.row.sources[0].is_float();
         let clamps = instruction.modifiers.clamp && on_integers;
         let saturating = clamps.then(|| vector::saturating(opcode)).flatten();
-        saturating.or_else(|| vector::kernel(self.simd, opcode))
+        saturating.or_else(|| self.rounding(opcode, ty))
+    }
+
+    /// The kernel of `opcode` that rounds a result of type `ty` as MODE says.
+    pub(super) fn rounding(&self, opcode: Opcode, ty: Type) -> Option<Action> {
+        rounding::kernel(self.mode, opcode, ty).or_else(|| vector::kernel(self.simd, opcode))
     }
 
     pub(super) fn copy(&mut self, to: Slot, from: Slot, words: u8) -> Option<()> {
@@ -239,13 +235,15 @@ impl Builder {
     ) -> Source {
         let (word, sign) = match ty {
             Type::F16 => (source.0, 1 << 15),
+            Type::F16x2 => (source.0, 1 << 15 | 1 << 31),
             Type::F32 => (source.0, 1 << 31),
             Type::F64 => (source.1, 1 << 31),
             _ => return source,
         };
         let (logic, mask) = match (abs, neg) {
             (true, true) => (Vop2::v_or_b32, sign),
-            (true, false) => (Vop2::v_and_b32, sign - 1),
+            (true, false) if ty == Type::F16 => (Vop2::v_and_b32, sign - 1),
+            (true, false) => (Vop2::v_and_b32, !sign),
             (false, true) => (Vop2::v_xor_b32, sign),
             (false, false) => return source,
         };
@@ -271,29 +269,54 @@ impl Builder {
         match ty {
             Type::F16 => plain(flush::<f16>),
             Type::F16x2 => plain(|pair: u32| each_half(pair, 0, 0, |a, _, _| flush(a))),
-            // Only 8-bit floats are widened to such a pair, and none of them is that small.
-            Type::F32x2 => plain(|pair: u64| pair),
             Type::F64 => plain(flush::<f64>),
             _ => self.simd.fast(flush::<f32>),
         }
     }
 
     /// Scales, flushes and clamps a `result` in place.
-    pub(super) fn finish_float(&mut self, instruction: &Instruction, result: Slot, ty: Type) {
+    pub(super) fn finish_float(
+        &mut self,
+        instruction: &Instruction,
+        result: Slot,
+        ty: Type,
+    ) -> Option<()> {
         let (modifiers, value) = (instruction.modifiers, Source::pair(result));
+        let scaling = match ty {
+            Type::F16 => Opcode::Vop2(Vop2::v_ldexp_f16),
+            Type::F32 => Opcode::Vop3(Vop3::v_ldexp_f32),
+            Type::F64 => Opcode::Vop3(Vop3::v_ldexp_f64),
+            Type::F32x2 => {
+                self.finish_float(instruction, result, Type::F32)?;
+                return self.finish_float(instruction, result.after(1), Type::F32);
+            }
+            Type::F16x2 => return self.finish_halves(instruction, result),
+            _ => return Some(()),
+        };
         if modifiers.omod != 0 && self.mode.scales_result(ty) {
             let power = [0, 1, 2, -1][usize::from(modifiers.omod)];
-            self.with_constants(for_float!(ty, scale::<F>), result, value, [power as u32, 0]);
+            self.with_constants(self.rounding(scaling, ty)?, result, value, [power as u32, 0]);
         }
         if self.mode.flushes_result(ty) {
             self.emit(self.flush_kernel(ty), result, &[value]);
         }
-        if modifiers.clamp && ty.is_float() {
+        if modifiers.clamp {
             let action = match self.mode.clamps_nan() {
                 true => for_float!(ty, clamp::<F, true>),
                 false => for_float!(ty, clamp::<F, false>),
             };
             self.emit(action, result, &[value]);
         }
+        Some(())
+    }
+
+    fn finish_halves(&mut self, instruction: &Instruction, result: Slot) -> Option<()> {
+        let [low, high] = [Temporary::First, Temporary::Second].map(Temporary::slot);
+        for (temporary, is_high) in [(low, false), (high, true)] {
+            self.extract(temporary, Source::word(result), half(is_high), false);
+            self.finish_float(instruction, temporary, Type::F16)?;
+        }
+        self.emit(self.simd.fast(integer::pack), result, &[low, high].map(Source::word));
+        Some(())
     }
 }

@@ -10,13 +10,12 @@ use super::{float, vector};
 use crate::block::Action;
 use crate::lanes::plain;
 use crate::registers::{Source, Temporary};
-use crate::translate::{Builder, NEAREST, slot};
+use crate::translate::{Builder, slot};
 
 pub(crate) fn vop3p(builder: &mut Builder, instruction: &Instruction, opcode: Vop3p) -> Option<()> {
     use Opcode::{Vop2 as Two, Vop3 as Three};
     use Vop3p::*;
-    (builder.mode.rounding(instruction.row.result) == NEAREST).then_some(())?;
-    let (mad, fma) = (builder.simd.fast(float::mad), builder.simd.fast(f32::mul_add));
+    let (mad, fma) = (Three(Vop3::v_mad_f32), Three(Vop3::v_fma_f32));
     let clamp = instruction.modifiers.clamp;
     let each_half = match opcode {
         v_pk_mad_i16 => Three(Vop3::v_mad_i16),
@@ -86,7 +85,8 @@ fn packed(builder: &mut Builder, instruction: &Instruction, each_half: Opcode) -
     let ty = half_type(instruction.row.result);
     let action = builder.kernel(instruction, each_half, ty)?;
     let sources = builder.sources(instruction)?;
-    let halves = [(false, Temporary::Result), (true, Temporary::Spare)].map(|(high, result)| {
+    let halves = [Temporary::Result, Temporary::Spare].map(Temporary::slot);
+    for (high, result) in [false, true].into_iter().zip(halves) {
         let sources = [0, 1, 2].map(|index| {
             source_half(
                 builder,
@@ -96,11 +96,14 @@ fn packed(builder: &mut Builder, instruction: &Instruction, each_half: Opcode) -
                 Temporary::SOURCES[index],
             )
         });
-        builder.emit(action, result.slot(), &sources);
-        builder.finish_float(instruction, result.slot(), ty);
-        Source::word(result.slot())
-    });
-    builder.emit(builder.simd.fast(integer::pack), slot(instruction.result), &halves);
+        builder.emit(action, result, &sources);
+        builder.finish_float(instruction, result, ty)?;
+    }
+    builder.emit(
+        builder.simd.fast(integer::pack),
+        slot(instruction.result),
+        &halves.map(Source::word),
+    );
     Some(())
 }
 
@@ -111,7 +114,7 @@ fn word_of(sources: [Source; 3], index: usize, mask: u8) -> Source {
 
 /// `each_word` on pairs of f32. The low result waits in a temporary, as it may overwrite a source.
 fn words(builder: &mut Builder, instruction: &Instruction, each_word: Opcode) -> Option<()> {
-    let (modifiers, action) = (instruction.modifiers, vector::kernel(builder.simd, each_word)?);
+    let (modifiers, action) = (instruction.modifiers, builder.rounding(each_word, Type::F32)?);
     let (sources, result, low) =
         (builder.sources(instruction)?, slot(instruction.result), Temporary::Result.slot());
     for (to, select, negate) in [
@@ -130,7 +133,7 @@ fn words(builder: &mut Builder, instruction: &Instruction, each_word: Opcode) ->
             builder.flush_source(temporary, word, Type::F32)
         });
         builder.emit(action, to, &sources);
-        builder.finish_float(instruction, to, Type::F32);
+        builder.finish_float(instruction, to, Type::F32)?;
     }
     builder.copy(result, low, 1)
 }
@@ -148,10 +151,10 @@ fn move_words(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
 fn mixed(
     builder: &mut Builder,
     instruction: &Instruction,
-    action: Action,
+    opcode: Opcode,
     to_high: Option<bool>,
 ) -> Option<()> {
-    let modifiers = instruction.modifiers;
+    let (modifiers, action) = (instruction.modifiers, builder.rounding(opcode, Type::F32)?);
     let mut sources = [Source::ZERO; 3];
     for (index, temporary) in Temporary::SOURCES.map(Temporary::slot).into_iter().enumerate() {
         let has = |mask: u8| mask >> index & 1 != 0;
@@ -174,12 +177,12 @@ fn mixed(
     let (result, whole) = (slot(instruction.result), Temporary::Result.slot());
     let Some(high) = to_high else {
         builder.emit(action, result, &sources);
-        builder.finish_float(instruction, result, Type::F32);
-        return Some(());
+        return builder.finish_float(instruction, result, Type::F32);
     };
     builder.emit(action, whole, &sources);
-    builder.emit(plain(f16::from_f32), whole, &[Source::word(whole)]);
-    builder.finish_float(instruction, whole, Type::F16);
+    let narrow = builder.rounding(Opcode::Vop1(Vop1::v_cvt_f16_f32), Type::F16)?;
+    builder.emit(narrow, whole, &[Source::word(whole)]);
+    builder.finish_float(instruction, whole, Type::F16)?;
     builder.deposit(result, whole, half(high), Unused::Preserve);
     Some(())
 }
@@ -199,8 +202,7 @@ fn dot(builder: &mut Builder, instruction: &Instruction, action: Action) -> Opti
     sources[2] =
         builder.change_sign(Temporary::Third.slot(), sources[2], row.result, false, negated);
     builder.emit(action, slot(instruction.result), &sources);
-    builder.finish_float(instruction, slot(instruction.result), row.result);
-    Some(())
+    builder.finish_float(instruction, slot(instruction.result), row.result)
 }
 
 pub(super) fn dot_f16(a: u32, b: u32, c: f32) -> f32 {

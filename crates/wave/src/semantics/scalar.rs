@@ -13,11 +13,12 @@ use crate::translate::{Builder, slot};
 /// SCC is the third source.
 pub(crate) fn sop2(builder: &mut Builder, instruction: &Instruction, opcode: Sop2) -> Option<()> {
     let [a, b, _] = builder.sources(instruction)?;
-    if opcode == Sop2::s_cbranch_g_fork {
-        control::fork(builder, a, b);
-        return Some(());
+    let (result, sources) = (slot(instruction.result), [a, b, Source::word(Slot::SCC)]);
+    match opcode {
+        Sop2::s_cbranch_g_fork => control::fork(builder, a, b),
+        Sop2::s_rfe_restore_b64 => control::call(builder, instruction, a),
+        _ => _ = builder.emit(binary(opcode)?, result, &sources),
     }
-    builder.emit(binary(opcode)?, slot(instruction.result), &[a, b, Source::word(Slot::SCC)]);
     Some(())
 }
 
@@ -206,7 +207,8 @@ fn special_unary(
     use Sop1::*;
     let (result, exec) = (slot(instruction.result), Source::pair(Slot::EXEC));
     let (logic, sources) = match opcode {
-        s_setpc_b64 | s_swappc_b64 => {
+        // A wave has no privilege to give up, so a return from a trap is a jump.
+        s_setpc_b64 | s_swappc_b64 | s_rfe_b64 => {
             control::call(builder, instruction, source);
             return Some(());
         }

@@ -26,7 +26,7 @@ pub(crate) fn smem(builder: &mut Builder, instruction: &Instruction, opcode: Sme
         (_, s_dcache_inv | s_dcache_wb | s_dcache_inv_vol | s_dcache_wb_vol) => {
             flush_cache(builder)
         }
-        (_, s_dcache_discard | s_dcache_discard_x2) => {}
+        (_, s_dcache_discard | s_dcache_discard_x2 | s_atc_probe | s_atc_probe_buffer) => {}
         (_, s_memtime) => _ = builder.emit(Action::new(count_cycles), result, &[]),
         (_, s_memrealtime) => _ = builder.emit(Action::simple(read_clock), result, &[]),
         _ => return None,

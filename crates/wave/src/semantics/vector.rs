@@ -348,20 +348,30 @@ pub(super) fn vop3(simd: Simd, opcode: Vop3) -> Option<Action> {
 }
 
 /// VCC is a fourth source, which tells whether the result is scaled back.
+pub(super) fn divide_fmas<F: Float>(
+    op: &Op,
+    registers: Registers,
+    kernel: impl Fn(F, F, F, bool) -> F,
+) -> Flow {
+    for lane in each(registers.exec()) {
+        let [a, b, c] = op.sources.map(|source| F::from_bits(registers.in_lane(source, lane)));
+        let bits = kernel(a, b, c, registers.pair(Slot::VCC) >> lane & 1 != 0).bits();
+        for word in 0..F::BITS as usize / 32 {
+            registers.set_lane(op.result, word, lane, (bits >> (32 * word)) as u32);
+        }
+    }
+    Flow::Next
+}
+
 #[derive(Clone, Copy)]
 struct DivideFmas<F>(PhantomData<F>);
 
 impl<F: Float> Paths for DivideFmas<F> {
     fn each_lane(self, _: &mut Machine, op: &Op, registers: Registers) -> Flow {
-        for lane in each(registers.exec()) {
-            let [a, b, c] = op.sources.map(|source| F::from_bits(registers.in_lane(source, lane)));
-            let scaled = registers.pair(Slot::VCC) >> lane & 1 != 0;
-            let bits = if scaled { float::scaled_fma(a, b, c) } else { a.fma(b, c) }.bits();
-            for word in 0..F::BITS as usize / 32 {
-                registers.set_lane(op.result, word, lane, (bits >> (32 * word)) as u32);
-            }
-        }
-        Flow::Next
+        divide_fmas(op, registers, |a: F, b, c, is_scaled| match is_scaled {
+            true => float::scaled_fma(a, b, c),
+            false => a.fma(b, c),
+        })
     }
 
     #[inline(always)]

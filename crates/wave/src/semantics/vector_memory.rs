@@ -45,6 +45,10 @@ impl Transfer {
                 data: [Slot::ZERO; 2],
             };
         }
+        if instruction.row.form == Form::FromLds {
+            let (form, data) = (Form::Store(Part::Whole), [Temporary::Spare.slot(); 2]);
+            return Self { form, words: 1, result: None, data };
+        }
         let (row, [_, first, second]) = (instruction.row, instruction.sources);
         let words = if let Form::Store(_) = row.form { row.sources[1] } else { row.result }.words();
         let words = if words == 0 { row.sources[1].words() } else { words };
@@ -80,7 +84,7 @@ pub(crate) fn flat(builder: &mut Builder, instruction: &Instruction) -> Option<(
 
 /// Finishes a load that goes to LDS, where each lane has one word.
 fn pass_to_lds(builder: &mut Builder, instruction: &Instruction) -> Option<()> {
-    if instruction.addressing.lds {
+    if instruction.addressing.lds && instruction.row.form != Form::FromLds {
         use Part::{I8, I16, U8, U16, Whole};
         let fits = instruction.row.result.words() <= 1;
         (fits
@@ -102,6 +106,11 @@ pub(crate) fn mubuf(builder: &mut Builder, instruction: &Instruction, opcode: Mu
     if let buffer_wbinvl1 | buffer_wbinvl1_vol | buffer_wbl2 | buffer_invl2 | buffer_inv = opcode {
         flush_cache(builder);
         return Some(());
+    }
+    if instruction.row.form == Form::FromLds {
+        let address = lds::by_lane(builder, instruction.addressing.offset?);
+        let (form, result) = (Form::Load(Part::Whole), Some(Temporary::Spare.slot()));
+        transfer(builder, address, Transfer { form, words: 1, result, data: [Slot::ZERO; 2] })?;
     }
     buffer(builder, instruction)
 }

@@ -97,7 +97,17 @@ impl State {
     }
 }
 
-struct Global(Vec<AtomicU64>);
+#[derive(Default)]
+pub struct Global(Vec<AtomicU64>);
+
+impl Global {
+    pub fn run(&self, wave: &mut Wave, code: &Code, lds: &mut [u8]) -> Yield {
+        let apertures = Apertures::default();
+        let mut around =
+            Environment { memory: self, lds, apertures, precise_memory: true, watched: &[] };
+        wave::run(wave, code, &mut around, 1000)
+    }
+}
 
 impl Memory for Global {
     fn resolve(&self, address: u64) -> Mapping<'_> {
@@ -133,15 +143,7 @@ pub fn run(code: &Code, mut state: State) -> State {
     wave.set_flat_scratch(GLOBAL);
     let words = state.global.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word).into());
     let memory = Global(words.collect());
-    let apertures = Apertures::default();
-    let mut around = Environment {
-        memory: &memory,
-        lds: &mut state.lds,
-        apertures,
-        precise_memory: true,
-        watched: &[],
-    };
-    let outcome = wave::run(&mut wave, code, &mut around, 1000);
+    let outcome = memory.run(&mut wave, code, &mut state.lds);
     State {
         s: wave.sgprs().to_vec(),
         v: wave.vgprs().iter().chain(wave.agprs()).copied().collect(),
@@ -191,7 +193,7 @@ impl Bench {
         self.case(program, |_, _| (), move |state, _| model(state));
     }
 
-    fn assemble(&self) -> Vec<Vec<u8>> {
+    pub fn assemble(&self) -> Vec<Vec<u8>> {
         let source =
             self.cases.iter().map(|case| format!("{}\n{END}\n", case.0.replace(';', "\n")));
         let mut command = Command::new("llvm-mc-19");
@@ -203,9 +205,14 @@ impl Bench {
         let output = testkit::run_with_input(&mut command, String::from_iter(source).as_bytes());
         assert_eq!(output.stderr, "");
         let mut programs = vec![Vec::new()];
-        for (text, bytes) in
-            output.stdout.lines().filter_map(|line| line.split_once("; encoding: [0x"))
-        {
+        for line in output.stdout.lines() {
+            if let Some(word) = line.trim().strip_prefix(".long") {
+                programs
+                    .last_mut()
+                    .unwrap()
+                    .extend(word.trim().parse::<u32>().unwrap().to_le_bytes());
+            }
+            let Some((text, bytes)) = line.split_once("; encoding: [0x") else { continue };
             let bytes = bytes
                 .trim_end_matches(']')
                 .split(",0x")

@@ -10,7 +10,7 @@ pub fn cases(bench: &mut Bench) {
     registers(bench);
     yields(bench);
     bench.exact(
-        "s_nop 3; s_waitcnt 0; s_wakeup; s_setprio 2; s_icache_inv; s_incperflevel 1; s_decperflevel 1; s_ttracedata",
+        "s_sethalt 0; s_setkill 0; s_nop 3; s_waitcnt 0; s_wakeup; s_setprio 2; s_icache_inv; s_incperflevel 1; s_decperflevel 1; s_ttracedata",
         |_| (),
     );
 }
@@ -58,6 +58,13 @@ fn branches(bench: &mut Bench) {
         |state, _| state.set_scalar(32, 2, (CODE + 8).into()),
         |state, _| state.set_scalar(32, 2, (CODE + 4).into()),
     );
+    for leave_trap in ["s_rfe_b64 s[32:33]", "s_rfe_restore_b64 s[32:33], s0"] {
+        bench.case(
+            format!("{leave_trap}; s_mov_b32 s34, 5; s_mov_b32 s35, 6"),
+            |state, _| state.set_scalar(32, 2, (CODE + 8).into()),
+            |state, _| state.s[35] = 6,
+        );
+    }
     // The lanes in s[40:41] store 2, and the others 1. The stack of paths is at s[0:3].
     for fork in ["s_cbranch_i_fork s[40:41], 2", "s_cbranch_g_fork s[40:41], s[42:43]"] {
         bench.case(
@@ -83,6 +90,9 @@ fn branches(bench: &mut Bench) {
 }
 
 fn registers(bench: &mut Bench) {
+    bench.exact("s_mov_b64 ttmp[14:15], -1; s_mov_b64 s[32:33], ttmp[14:15]", |state| {
+        state.set_scalar(32, 2, 0);
+    });
     bench.exact(
         "s_getreg_b32 s32, hwreg(HW_REG_MODE, 4, 6); s_getreg_b32 s33, hwreg(HW_REG_SH_MEM_BASES)",
         |state| {
@@ -134,18 +144,16 @@ fn yields(bench: &mut Bench) {
         ("s_branch -1", Yield::Budget),
         ("s_branch 100", Yield::OutsideCode),
         ("s_store_dword s0, s[2:3], 8", Yield::Fault(refused)),
-        ("s_sethalt 1", lacking("s_sethalt")),
-        ("ds_gws_sema_v gds", lacking("ds_gws_sema_v")),
-        ("s_setkill 1", lacking("s_setkill")),
+        ("s_endpgm_saved", Yield::End),
+        ("s_endpgm_ordered_ps_done", Yield::End),
+        ("s_setkill 1", Yield::End),
+        ("s_sethalt 1", Yield::Sleep),
+        ("s_sendmsghalt sendmsg(MSG_INTERRUPT)", Yield::Message(1)),
+        ("v_screen_partition_4se_b32 v0, v0", lacking("v_screen_partition_4se_b32")),
     ] {
         bench.exact(format!("s_mov_b64 s[2:3], 0; {text}; s_mov_b32 s32, 1"), move |state| {
             state.set_scalar(2, 2, 0);
             state.outcome = outcome.clone();
         });
     }
-    bench.case(
-        "s_nop 0; v_ldexp_f32 v0, v0, v0",
-        |state, _| state.mode |= 3,
-        move |state, _| state.outcome = lacking("v_ldexp_f32"),
-    );
 }

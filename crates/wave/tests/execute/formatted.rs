@@ -157,7 +157,7 @@ impl Access {
         let mut stored = Vec::new();
         for (select, &(lowest, kind)) in (4..).zip(&components).filter(|_| stores) {
             (kind == F32 || !self.number.ends_with("SCALED")).then_some(())?;
-            stored.push((selects.iter().find(|it| it.1 == select)?.0, lowest, kind));
+            stored.push((selects.iter().find(|it| it.1 == select).map(|it| it.0), lowest, kind));
         }
 
         let size = components.iter().map(|&(_, kind)| width(kind)).sum::<u32>() as usize / 8;
@@ -171,7 +171,8 @@ impl Access {
             let (mut element, mut data) = (read(&state.global, &bytes), state.get(DATA, 4, lane));
             for &(place, lowest, kind) in &stored {
                 let seen = field(read(&actual.global, &bytes), lowest, width(kind));
-                let bits = kind.tolerate(self.stored(kind, data >> place), seen, 0);
+                let bits =
+                    place.map_or(0, |it| kind.tolerate(self.stored(kind, data >> it), seen, 0));
                 element = replace(element, lowest, width(kind), bits);
             }
             write(&mut state.global, &bytes, element);

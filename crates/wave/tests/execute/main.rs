@@ -14,26 +14,16 @@ mod numbers;
 mod rounding;
 mod scalar;
 mod vector;
+mod waiting;
 mod wild;
 
 use isa::{Arch, Encoding, Form, Row};
 
 use crate::bench::Bench;
 
-/// Parts of the mnemonics that stop a wave: graphics, trap handlers and the global data share.
-const NOT_EXECUTED: [&str; 8] = [
-    "v_screen_partition",
-    "s_rfe",
-    "s_setkill",
-    "s_sethalt",
-    "s_sendmsghalt",
-    "s_endpgm_",
-    "ds_gws",
-    "ds_ordered_count",
-];
-
+/// All but graphics.
 fn is_executed(row: &Row) -> bool {
-    row.form != Form::Opaque && !NOT_EXECUTED.iter().any(|part| row.name.contains(part))
+    row.form != Form::Opaque && !row.name.contains("v_screen_partition")
 }
 
 fn every_opcode(arch: Arch) {
@@ -47,6 +37,7 @@ fn every_opcode(arch: Arch) {
         matrix::cases,
         formatted::cases,
         rounding::cases,
+        waiting::cases,
     ] {
         cases(&mut bench);
     }
@@ -58,7 +49,7 @@ fn every_opcode(arch: Arch) {
     let all = Encoding::ALL.iter().flat_map(|encoding| encoding.rows());
     let known = all.filter(|row| row.archs.contains(arch)).count();
     let documented = format!("| {} | {known} | {} |", arch.name(), rows.len());
-    assert!(include_str!("../../../../docs/instructions.md").contains(&documented), "{documented}");
+    assert!(include_str!("../../../../docs/simulator.md").contains(&documented), "{documented}");
 }
 
 #[test]

@@ -29,6 +29,19 @@ pub fn cases(bench: &mut Bench) {
         // Outside a buffer, a load gives zero and a store is dropped.
         |state, _| state.active().for_each(|lane| state.set(RESULT, 2, lane, read(&state.global, &[96, 97, 98, 99]))),
     );
+    let types = [(0, "u8"), (1, "u16"), (2, "u32"), (4, "i8"), (5, "i16")];
+    for (number, name) in
+        types.into_iter().filter(|_| bench.arch < Arch::Gfx90a).collect::<Vec<_>>()
+    {
+        bench.case(
+            "v_mov_b32 v32, lds_direct",
+            move |state, _| state.m0 = number << 16 | 40,
+            move |state, _| {
+                let value = Kind::named(name).unwrap().integer(read(&state.lds, &[40, 41, 42, 43]));
+                state.active().for_each(|lane| state.v[RESULT][lane] = value as u32);
+            },
+        );
+    }
     if bench.arch >= Arch::Gfx90a {
         bench.case(
             "ds_write_b32 v0, a4; ds_read_b32 a32, v0",
@@ -298,6 +311,20 @@ fn buffer(bench: &mut Bench, row: &'static Row) {
     if row.sources[0] == Type::No {
         return bench.exact(row.name, |_| ());
     }
+    if row.form == Form::FromLds {
+        // The descriptor adds the lane's number to the index, and has a stride of 8.
+        let prepare = |state: &mut State, _: &mut Random| {
+            state.set_scalar(0, 4, u128::from(GLOBAL) | 8 << 48 | 64 << 64 | 1 << 119);
+            state.m0 = 512;
+        };
+        let text = format!("{} s[0:3], 32 offset:16 lds", row.name);
+        return bench.case(text, prepare, |state, _| {
+            for lane in state.active() {
+                state.global[48 + 8 * lane..][..4]
+                    .copy_from_slice(&state.lds[528 + 4 * lane..][..4]);
+            }
+        });
+    }
     let (option, data) = (
         returning(bench, row),
         registers("v", RESULT, row.result.words().max(row.sources[1].words())),
@@ -358,8 +385,17 @@ fn lds(bench: &mut Bench, row: &'static Row) {
         .map(|&(first, ty)| registers("v", first, ty.words()));
     let text = format!("{} {}", row.name, Vec::from_iter(operands).join(", "));
     let address = |state: &mut State, offsets| state.v[0] = offsets;
+    // Every access to the global data share is out of range.
+    let reaches_memory =
+        !["nop", "swizzle", "permute", "gws"].iter().any(|it| row.name.contains(it));
+    if reaches_memory && bench.arch < Arch::Gfx90a {
+        bench.exact(format!("{text} gds"), |state| {
+            state.active().for_each(|lane| state.set(RESULT, row.result.words().into(), lane, 0));
+        });
+    }
     match row.name {
         "ds_nop" => bench.exact(text, |_| ()),
+        name if name.contains("gws") || name.contains("ordered") => {}
         "ds_swizzle_b32" | "ds_permute_b32" | "ds_bpermute_b32" => {}
         "ds_append" | "ds_consume" => bench.case(
             text + " offset:16",
@@ -441,6 +477,7 @@ fn scalar(bench: &mut Bench, row: &'static Row) {
             return bench.exact(format!("{} {base}, 0", row.name), |_| ());
         }
         _ if row.name.contains("dcache") => return bench.exact(row.name, |_| ()),
+        Form::Probe => return bench.exact(format!("{} 7, {base}, 0", row.name), |_| ()),
         Form::Plain => return,
         _ => {}
     }

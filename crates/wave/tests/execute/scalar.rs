@@ -8,7 +8,7 @@ use crate::numbers::{Kind, Random, U32, field, parse};
 
 const RESULT: usize = 32;
 /// Parts of the mnemonics that have cases among those of control.
-const SPECIAL: [&str; 7] = ["pc_", "branch", "reg", "call", "movrel", "gpr_idx", "vskip"];
+const SPECIAL: [&str; 8] = ["pc_", "rfe", "branch", "reg", "call", "movrel", "gpr_idx", "vskip"];
 
 pub fn cases(bench: &mut Bench) {
     use Encoding::{Sop1, Sop2, Sopc, Sopk};

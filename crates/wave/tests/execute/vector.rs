@@ -40,6 +40,7 @@ pub fn cases(bench: &mut Bench) {
         }
     }
     modifiers(bench);
+    modifiers_of_pairs(bench);
     [F32, F64].into_iter().for_each(|kind| division(bench, kind));
     reduction_of_angles(bench);
     bench.exact("v_nop; v_clrexcp", |_| ());
@@ -306,6 +307,48 @@ fn modifiers(bench: &mut Bench) {
                 Outcome { bits: model(a, b, old), kind, flag: false, tolerance: 0 }
             });
         });
+    }
+}
+
+/// A modifier applies to both numbers of a pair.
+fn modifiers_of_pairs(bench: &mut Bench) {
+    const SIGNS: u128 = 0x8000_8000;
+    let prepare = |state: &mut State, random: &mut Random| {
+        [0, 4, RESULT].into_iter().for_each(|first| state.fill(first, 1, F16, random));
+    };
+    if bench.arch >= Arch::Gfx908 {
+        bench.case("v_dot2c_f32_f16_e64 v32, -v0, |v4| clamp", prepare, |state, actual| {
+            each_lane(state, actual, 1, |lane @ Lane { sources: [a, b, _], .. }, old| {
+                let sources = [a ^ SIGNS, b & !SIGNS, old];
+                compute("v_dot2c_f32_f16", Lane { sources, clamp: true, ..lane })
+            });
+        });
+        // LLVM lacks the encoding of `v_pk_fmac_f16_e64 v32, -v0, |v4| clamp`.
+        bench.case(".long 0xd13c8220; .long 0x20020900", prepare, |state, actual| {
+            each_lane(state, actual, 1, |lane @ Lane { sources: [a, b, _], .. }, old| {
+                let [low, high] = [0, 16].map(|at| {
+                    let sources = [a ^ SIGNS, b & !SIGNS, old].map(|pair| pair >> at);
+                    compute("v_fma_f16", Lane { sources, clamp: true, ..lane })
+                });
+                Outcome { bits: low.bits | high.bits << 16, ..low }
+            });
+        });
+    }
+    if bench.arch >= Arch::Gfx942 {
+        let text = "v_cvt_pk_f32_fp8_e64 v[32:33], v0 clamp mul:2";
+        bench.case(
+            text,
+            |state, _| state.mode = 0x100,
+            |state, actual| {
+                each_lane(state, actual, 2, |Lane { sources: [a, ..], .. }, _| {
+                    let values =
+                        [a, a >> 8].map(|bits| 2.0 * Kind::named("fp8").unwrap().real(bits));
+                    let [low, high] =
+                        values.map(|it| F32.encode(if it > 0.0 { it.min(1.0) } else { 0.0 }));
+                    Outcome { bits: low | high << 32, kind: F32, flag: false, tolerance: 0 }
+                });
+            },
+        );
     }
 }
 
