@@ -105,6 +105,25 @@ impl Tile {
     pub fn waves(self) -> u32 {
         self.items().div_ceil(LANES)
     }
+
+    /// Where each of a wave's work-items is along each axis. It goes by rows, to divide seldom.
+    fn coordinates(self, items: Range<u32>) -> [[u32; LANES as usize]; 3] {
+        let [width, height, _] = self.size;
+        let ([mut xs, mut ys, mut zs], mut item) = ([[0; LANES as usize]; 3], items.start);
+        while item < items.end {
+            let (row, first) = (item / width, item % width);
+            let count = (width - first).min(items.end - item);
+            let lanes = (item - items.start) as usize..(item - items.start + count) as usize;
+            xs[lanes.clone()]
+                .iter_mut()
+                .zip(0..count)
+                .for_each(|(x, step)| *x = first.wrapping_add(step));
+            ys[lanes.clone()].fill(row % height);
+            zs[lanes].fill(row / height);
+            item += count;
+        }
+        [xs, ys, zs]
+    }
 }
 
 /// How many workgroups `dispatch` has along each axis.
@@ -152,20 +171,13 @@ impl Launch {
 
         let items = number * LANES..tile.items().min((number + 1) * LANES);
         wave.set_exec(u64::MAX >> (LANES as usize - items.len()));
-        let [width, height, depth] = tile.size;
-        let axes = [(1, width), (width, height), (width * height, depth)];
         let wanted = bits(system_registers, 11..13) as usize + 1;
-        for (axis, (stride, size)) in axes.into_iter().enumerate().take(wanted) {
+        for (axis, row) in tile.coordinates(items).iter().enumerate().take(wanted) {
             // From gfx90a on, the three coordinates share a register.
             let (register, shift) =
                 if self.arch >= Arch::Gfx90a { (0, 10 * axis) } else { (axis, 0) };
-            for (lane, item) in wave.vgprs_mut()[register].iter_mut().zip(items.clone()) {
-                // Most workgroups are one row, which needs no division.
-                *lane |= match (height * depth, axis) {
-                    (1, 0) => item,
-                    (1, _) => 0,
-                    _ => (item / stride % size) << shift,
-                };
+            for (lane, coordinate) in wave.vgprs_mut()[register].iter_mut().zip(row) {
+                *lane |= coordinate << shift;
             }
         }
         wave

@@ -7,12 +7,13 @@ use gpu::{Access, AddressSpace};
 use isa::Atomic;
 
 use crate::block::{Action, Flow, Op};
-use crate::lanes::{Paths, blend, commit, each};
+use crate::lanes::{Paths, each};
 use crate::machine::Machine;
-use crate::memory::{Keys, Mapping, Region, swizzle};
-use crate::registers::{Registers, Row, Slot};
+use crate::memory::{Mapping, Region, swizzle};
+use crate::registers::{Registers, Slot};
 use crate::semantics::float;
-use crate::{LANES, Simd};
+use crate::wide::Wide;
+use crate::{Simd, wide_access};
 
 /// The address of an access outside a buffer, which reads zero and writes nothing, with no fault.
 pub(crate) const OUTSIDE_BUFFER: u64 = u64::MAX;
@@ -297,89 +298,70 @@ fn first_target<'m>(
     }
 }
 
-/// Where the accesses of all lanes go.
-enum Wide<'m> {
-    /// To this mapping, from this address on.
-    Spread(Mapping<'m>, u64),
-    /// To the same aligned place of their private memory, so each word is a row from this address.
-    Rows(Region<'m>, u64),
+/// Gives a lane what it loaded.
+#[inline(always)]
+pub(crate) fn deliver<const N: usize>(op: &Op, registers: Registers, lane: usize, bytes: [u8; N]) {
+    for index in 0..N.div_ceil(4) {
+        registers.set_lane(op.result, index, lane, word(&bytes, index));
+    }
 }
 
-const ROW_BYTES: usize = 4 * LANES;
+/// What a lane stores.
+#[inline(always)]
+pub(crate) fn stored<const N: usize>(op: &Op, registers: Registers, lane: usize) -> [u8; N] {
+    let mut bytes = [0; N];
+    for index in 0..N.div_ceil(4) {
+        let word = registers.lane(op.sources[1].0, index, lane).to_le_bytes();
+        bytes[4 * index..][..N.min(4)].copy_from_slice(&word[..N.min(4)]);
+    }
+    bytes
+}
+
 /// The most bytes of indirect memory that are fetched in one piece for all lanes.
-const FETCHED_AT_ONCE: usize = 2048;
+const FETCHED_AT_ONCE: u64 = 2048;
 
-/// Where the lanes' accesses go, if their addresses share the high word.
-/// Inactive lanes get the address of an active one.
-#[inline(always)]
-fn wide_target<'m>(
-    machine: &mut Machine<'m>,
-    op: &Op,
-    registers: Registers,
-) -> Option<(Wide<'m>, Keys)> {
-    let (exec, source) = (registers.exec(), op.sources[0]);
-    let first = registers.in_lane(source, exec.trailing_zeros() as usize);
-    let [first_low, first_high] = [first as u32, (first >> 32) as u32];
-    let (mut low, mut high) = (registers.broadcast(source.0), registers.broadcast(source.1));
-    if exec != u64::MAX {
-        low = blend(exec, &low, &[first_low; LANES]);
-        high = blend(exec, &high, &[first_high; LANES]);
-    }
-    if high.iter().fold(0, |differences, word| differences | word ^ first_high) != 0 {
-        return None;
-    }
-    let keys = Keys::new(low);
-    let lowest =
-        (u64::from(first_high) << 32 | u64::from(keys.lowest())).wrapping_add(op.immediate);
-    let request = Request::new(machine, op, registers, 0, lowest)?;
-    match request.resolve(machine, 0) {
-        (mapping, address) if request.space != AddressSpace::PRIVATE_LANE => {
-            Some((Wide::Spread(mapping, address), keys))
-        }
-        (Mapping::Direct(region), address) if keys.span(0) == 0 && lowest.is_multiple_of(4) => {
-            Some((Wide::Rows(region, address), keys))
-        }
-        _ => None,
-    }
-}
-
-/// Shows `visit` each row of an access of `N` bytes to private memory, and if asked to `write`,
-/// stores what it leaves there. It does nothing unless all the rows are in `region`.
-#[inline(always)]
-fn rows<const N: usize>(
-    region: Region,
-    address: u64,
-    write: bool,
-    mut visit: impl FnMut(usize, &mut Row),
-) -> bool {
-    let at = |index: usize| address.wrapping_add((index * ROW_BYTES) as u64);
-    region.holds(address, (N * LANES) as u64, write)
-        && (0..N / 4).all(|index| {
-            let Some(bytes) = region.load::<ROW_BYTES>(at(index)) else { return false };
-            let mut row = std::array::from_fn(|lane| word(&bytes, lane));
-            visit(index, &mut row);
-            let bytes = row.map(u32::to_le_bytes).as_flattened().try_into();
-            !write || bytes.is_ok_and(|bytes| region.store::<ROW_BYTES>(at(index), bytes).is_some())
-        })
+/// The active lanes' addresses, if there are several and the first is in indirect memory. Each
+/// access to that is a system call, so it pays to join them.
+fn indirect_addresses(machine: &mut Machine, op: &Op, registers: Registers) -> Option<Vec<u64>> {
+    each(registers.exec()).nth(1)?;
+    let global = |machine: &Machine, lane| {
+        let request = Request::of_lane(machine, op, registers, lane)?;
+        (request.space == AddressSpace::GLOBAL).then_some(request.address)
+    };
+    let first = global(machine, registers.exec().trailing_zeros() as usize)?;
+    matches!(machine.resolve(op, first), Mapping::Indirect).then_some(())?;
+    each(registers.exec()).map(|lane| global(machine, lane)).collect()
 }
 
 #[derive(Clone, Copy)]
 struct Load<const N: usize>;
 
 impl<const N: usize> Load<N> {
-    #[inline(always)]
-    fn deliver(op: &Op, registers: Registers, lane: usize, bytes: [u8; N]) {
-        for index in 0..N.div_ceil(4) {
-            registers.set_lane(op.result, index, lane, word(&bytes, index));
+    fn in_one_piece(machine: &mut Machine, op: &Op, registers: Registers) -> Option<()> {
+        let addresses = indirect_addresses(machine, op, registers)?;
+        let (lowest, highest) = (*addresses.iter().min()?, *addresses.iter().max()?);
+        (highest - lowest <= FETCHED_AT_ONCE - N as u64).then_some(())?;
+        let mut fetched = vec![0; (highest - lowest) as usize + N];
+        machine.memory.read(lowest, &mut fetched).then_some(())?;
+        for (lane, address) in each(registers.exec()).zip(addresses) {
+            deliver::<N>(
+                op,
+                registers,
+                lane,
+                *fetched[(address - lowest) as usize..].first_chunk()?,
+            );
         }
+        Some(())
     }
 }
 
 impl<const N: usize> Paths for Load<N> {
     fn each_lane(self, machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
-        for lane in each(registers.exec()) {
-            let request = Request::of_lane(machine, op, registers, lane);
-            Self::deliver(op, registers, lane, request.map_or([0; N], |it| it.load(machine)));
+        if Self::in_one_piece(machine, op, registers).is_none() {
+            for lane in each(registers.exec()) {
+                let request = Request::of_lane(machine, op, registers, lane);
+                deliver(op, registers, lane, request.map_or([0; N], |it| it.load(machine)));
+            }
         }
         machine.check_fault(op)
     }
@@ -387,40 +369,18 @@ impl<const N: usize> Paths for Load<N> {
     #[inline(always)]
     fn first_lane(self, machine: &Machine, op: &Op, registers: Registers) -> bool {
         let bytes = first_target(machine, op, registers).and_then(|(region, at)| region.load(at));
-        bytes.map(|bytes| Self::deliver(op, registers, 0, bytes)).is_some()
+        bytes.map(|bytes| deliver::<N>(op, registers, 0, bytes)).is_some()
     }
 
     #[inline(always)]
-    fn all_lanes(self, machine: &mut Machine, op: &Op, registers: Registers) -> bool {
-        let mut fetched;
-        let (region, address, keys) = match wide_target(machine, op, registers) {
-            Some((Wide::Rows(region, address), _)) if N >= 4 => {
-                return rows::<N>(region, address, false, |index, row| {
-                    commit(registers, op.result, index, row)
-                });
-            }
-            Some((Wide::Spread(Mapping::Direct(region), address), keys)) => (region, address, keys),
-            Some((Wide::Spread(Mapping::Indirect, address), keys))
-                if keys.span(N) <= FETCHED_AT_ONCE as u64 =>
-            {
-                fetched = vec![0; keys.span(N) as usize];
-                if !machine.memory.read(address, &mut fetched) {
-                    return false;
-                }
-                (Region::from_bytes(&mut fetched), 0, keys)
-            }
-            _ => return false,
-        };
-        let Some(spread) = region.spread::<N>(address, &keys, false) else { return false };
-        let values = spread.load();
-        for index in 0..N.div_ceil(4) {
-            let mut row = [0; LANES];
-            for (lane, value) in values.iter().enumerate() {
-                row[lane] = word(value, index);
-            }
-            commit(registers, op.result, index, &row);
-        }
-        true
+    fn all_lanes<W: Wide>(
+        self,
+        wide: W,
+        machine: &mut Machine,
+        op: &Op,
+        registers: Registers,
+    ) -> bool {
+        wide_access::transfer::<W, N, false>(wide, machine, op, registers)
     }
 }
 
@@ -428,22 +388,22 @@ impl<const N: usize> Paths for Load<N> {
 struct Store<const N: usize>;
 
 impl<const N: usize> Store<N> {
-    #[inline(always)]
-    fn data(op: &Op, registers: Registers, lane: usize) -> [u8; N] {
-        let mut bytes = [0; N];
-        for index in 0..N.div_ceil(4) {
-            let word = registers.lane(op.sources[1].0, index, lane).to_le_bytes();
-            bytes[4 * index..][..N.min(4)].copy_from_slice(&word[..N.min(4)]);
-        }
-        bytes
+    fn in_one_piece(machine: &mut Machine, op: &Op, registers: Registers) -> Option<()> {
+        let addresses = indirect_addresses(machine, op, registers)?;
+        addresses.is_sorted_by(|a, b| b.wrapping_sub(*a) == N as u64).then_some(())?;
+        let data =
+            Vec::from_iter(each(registers.exec()).map(|lane| stored::<N>(op, registers, lane)));
+        machine.memory.write(addresses[0], data.as_flattened()).then_some(())
     }
 }
 
 impl<const N: usize> Paths for Store<N> {
     fn each_lane(self, machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
-        for lane in each(registers.exec()) {
-            if let Some(request) = Request::of_lane(machine, op, registers, lane) {
-                request.store(machine, Self::data(op, registers, lane));
+        if Self::in_one_piece(machine, op, registers).is_none() {
+            for lane in each(registers.exec()) {
+                if let Some(request) = Request::of_lane(machine, op, registers, lane) {
+                    request.store(machine, stored::<N>(op, registers, lane));
+                }
             }
         }
         machine.check_fault(op)
@@ -452,36 +412,18 @@ impl<const N: usize> Paths for Store<N> {
     #[inline(always)]
     fn first_lane(self, machine: &Machine, op: &Op, registers: Registers) -> bool {
         first_target(machine, op, registers)
-            .and_then(|(region, address)| region.store(address, Self::data(op, registers, 0)))
+            .and_then(|(region, address)| region.store(address, stored::<N>(op, registers, 0)))
             .is_some()
     }
 
     #[inline(always)]
-    fn all_lanes(self, machine: &mut Machine, op: &Op, registers: Registers) -> bool {
-        let (mapping, address, keys) = match wide_target(machine, op, registers) {
-            Some((Wide::Rows(region, address), _)) if N >= 4 => {
-                return rows::<N>(region, address, true, |index, row| {
-                    *row = blend(registers.exec(), &registers.row(op.sources[1].0, index), row);
-                });
-            }
-            Some((Wide::Spread(mapping, address), keys)) => (mapping, address, keys),
-            _ => return false,
-        };
-        let mut values = [[0; N]; LANES];
-        for (lane, value) in values.iter_mut().enumerate() {
-            *value = Self::data(op, registers, lane);
-        }
-        match mapping {
-            Mapping::Direct(region) => {
-                let spread = region.spread::<N>(address, &keys, true);
-                spread.map(|spread| spread.store(registers.exec(), &values)).is_some()
-            }
-            _ => {
-                let is_whole = registers.exec() == u64::MAX && keys.are_adjacent(N);
-                is_whole
-                    && matches!(mapping, Mapping::Indirect)
-                    && machine.memory.write(address, values.as_flattened())
-            }
-        }
+    fn all_lanes<W: Wide>(
+        self,
+        wide: W,
+        machine: &mut Machine,
+        op: &Op,
+        registers: Registers,
+    ) -> bool {
+        wide_access::transfer::<W, N, true>(wide, machine, op, registers)
     }
 }

@@ -34,8 +34,8 @@ pub(crate) enum Flow {
 /// that [`Simd`](crate::Simd) vouches for.
 pub(crate) type Handler = unsafe fn(&mut Machine, Cursor, Registers) -> Flow;
 
-/// Runs a vector operation for any set of active lanes. It is unsafe for the same reason.
-pub(crate) type AnyLanes = unsafe fn(&mut Machine, &Op, Registers) -> Flow;
+/// Runs a vector operation for any set of active lanes.
+pub(crate) type AnyLanes = fn(&mut Machine, &Op, Registers) -> Flow;
 
 /// What an operation does.
 #[derive(Clone, Copy)]
@@ -74,13 +74,13 @@ impl Action {
     ///
     /// # Safety
     ///
-    /// The host must have the instructions that the two use.
+    /// The host must have the instructions that `handler` uses.
     pub(crate) unsafe fn with_fallback(handler: Handler, any_lanes: AnyLanes) -> Self {
         Self { handler, any_lanes }
     }
 
     /// Calls `any_lanes`, without code of its own to do so.
-    pub(crate) fn indirect(any_lanes: fn(&mut Machine, &Op, Registers) -> Flow) -> Self {
+    pub(crate) fn indirect(any_lanes: AnyLanes) -> Self {
         Self {
             handler: |machine, cursor, registers| cursor.fall_back(machine, registers),
             any_lanes,
@@ -175,8 +175,7 @@ impl<'a> Cursor<'a> {
     /// Runs this operation the general way, then the rest of the block.
     #[inline(never)]
     pub(crate) fn fall_back(self, machine: &mut Machine, registers: Registers) -> Flow {
-        // SAFETY: whoever made the action vouched for the host.
-        match unsafe { (self.op().action.any_lanes)(machine, self.op(), registers) } {
+        match (self.op().action.any_lanes)(machine, self.op(), registers) {
             Flow::Next => self.proceed(machine, registers),
             flow => flow,
         }

@@ -2,11 +2,14 @@
 //! the host's vector instructions.
 #![allow(unsafe_code)]
 
+use std::mem::MaybeUninit;
+
 use crate::LANES;
-use crate::block::{Action, AnyLanes, Cursor, Flow, Op, conjure};
+use crate::block::{Action, Cursor, Flow, Handler, Op, conjure};
 use crate::kernel::{Input, Kernel, Output};
 use crate::machine::Machine;
-use crate::registers::{Registers, Row, Slot, Source};
+use crate::registers::{Feed, Registers, Row, Slot, Source};
+use crate::wide::{Avx2, Avx512, GROUP, GROUPS, Group, Wide, part};
 
 /// Vector instructions that this host has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,57 +44,60 @@ impl Simd {
 
     /// Runs `paths` in the best ways that this level allows.
     pub(crate) fn choose<P: Paths>(self, paths: P) -> Action {
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
-        fn first_lane<P: Paths>(
-            machine: &mut Machine,
-            cursor: Cursor,
-            registers: Registers,
-        ) -> Flow {
-            // SAFETY: `choose` was given a value of the type.
-            let paths = unsafe { conjure::<P>() };
-            if registers.exec() == 1 && paths.first_lane(machine, cursor.op(), registers) {
-                cursor.proceed(machine, registers)
-            } else {
-                cursor.fall_back(machine, registers)
-            }
+        /// The handler for a level. Several lanes get a function of their own, so that one lane
+        /// does not pay for their stack frame.
+        macro_rules! handler {
+            ($wide:ty, $features:literal) => {{
+                #[target_feature(enable = $features)]
+                fn first_lane<P: Paths>(
+                    machine: &mut Machine,
+                    cursor: Cursor,
+                    registers: Registers,
+                ) -> Flow {
+                    // SAFETY: `choose` was given a value of the type.
+                    let paths = unsafe { conjure::<P>() };
+                    match registers.exec() {
+                        1 if paths.first_lane(machine, cursor.op(), registers) => {
+                            cursor.proceed(machine, registers)
+                        }
+                        _ => all_lanes::<P>(machine, cursor, registers),
+                    }
+                }
+
+                #[target_feature(enable = $features)]
+                #[inline(never)]
+                fn all_lanes<P: Paths>(
+                    machine: &mut Machine,
+                    cursor: Cursor,
+                    registers: Registers,
+                ) -> Flow {
+                    // SAFETY: as above.
+                    let (paths, exec) = (unsafe { conjure::<P>() }, registers.exec());
+                    let several = exec & exec.wrapping_sub(1) != 0;
+                    if several && paths.all_lanes(<$wide>::new(), machine, cursor.op(), registers) {
+                        cursor.proceed(machine, registers)
+                    } else {
+                        cursor.fall_back(machine, registers)
+                    }
+                }
+
+                first_lane::<P>
+            }};
         }
 
-        #[inline(never)]
         fn portable<P: Paths>(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
             // SAFETY: as above.
             unsafe { conjure::<P>() }.each_lane(machine, op, registers)
         }
 
-        #[inline(always)]
-        fn wide<P: Paths>(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
-            let exec = registers.exec();
-            let several = exec & exec.wrapping_sub(1) != 0;
-            // SAFETY: as above.
-            if several && unsafe { conjure::<P>() }.all_lanes(machine, op, registers) {
-                Flow::Next
-            } else {
-                portable::<P>(machine, op, registers)
-            }
-        }
-
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
-        fn avx2<P: Paths>(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
-            wide::<P>(machine, op, registers)
-        }
-
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,avx512f,avx512vl,avx512dq")]
-        fn avx512<P: Paths>(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
-            wide::<P>(machine, op, registers)
-        }
-
         let _ = paths;
-        let any_lanes: AnyLanes = match self.0 {
+        let handler: Handler = match self.0 {
             Level::Portable => return Action::indirect(portable::<P>),
-            Level::Avx2 => avx2::<P>,
-            Level::Avx512 => avx512::<P>,
+            Level::Avx2 => handler!(Avx2, "avx2,fma,bmi1,bmi2,lzcnt"),
+            Level::Avx512 => handler!(Avx512, "avx2,fma,bmi1,bmi2,lzcnt,avx512f,avx512vl,avx512dq"),
         };
         // SAFETY: only `available` makes these levels, after asking the processor.
-        unsafe { Action::with_fallback(first_lane::<P>, any_lanes) }
+        unsafe { Action::with_fallback(handler, portable::<P>) }
     }
 }
 
@@ -110,8 +116,14 @@ pub(crate) trait Paths: Copy {
     fn each_lane(self, machine: &mut Machine, op: &Op, registers: Registers) -> Flow;
     /// When lane 0 alone is active, as in GCC's scalar code.
     fn first_lane(self, machine: &Machine, op: &Op, registers: Registers) -> bool;
-    /// When several lanes are active, in fixed loops that the compiler vectorises.
-    fn all_lanes(self, machine: &mut Machine, op: &Op, registers: Registers) -> bool;
+    /// When several lanes are active. All that it calls with `wide` must be inlined.
+    fn all_lanes<W: Wide>(
+        self,
+        wide: W,
+        machine: &mut Machine,
+        op: &Op,
+        registers: Registers,
+    ) -> bool;
 }
 
 /// The lanes in `mask`, from the lowest.
@@ -124,26 +136,11 @@ pub(crate) fn each(mut mask: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-/// `new` in the lanes of `mask`, and `old` in the others.
-#[inline(always)]
-pub(crate) fn blend(mask: u64, new: &Row, old: &Row) -> Row {
-    let mut row = [0; LANES];
-    for half in 0..2 {
-        let bits = (mask >> (32 * half)) as u32;
-        for bit in 0..32 {
-            let lane = 32 * half + bit;
-            row[lane] = if bits & 1 << bit != 0 { new[lane] } else { old[lane] };
-        }
-    }
-    row
-}
-
-/// Writes the active lanes of the vector register that is `word` after `slot`.
-#[inline(always)]
-pub(crate) fn commit(registers: Registers, slot: Slot, word: usize, row: &Row) {
+/// Writes the active lanes of the vector register at `slot`.
+pub(crate) fn commit(registers: Registers, slot: Slot, row: &Row) {
     match registers.exec() {
-        u64::MAX => registers.set_row(slot, word, row),
-        exec => registers.set_row(slot, word, &blend(exec, row, &registers.row(slot, word))),
+        u64::MAX => registers.set_row(slot, 0, row),
+        exec => each(exec).for_each(|lane| registers.set_lane(slot, 0, lane, row[lane])),
     }
 }
 
@@ -163,26 +160,38 @@ impl<S, K: Copy> Clone for Arithmetic<S, K> {
 
 impl<S, K: Copy> Copy for Arithmetic<S, K> {}
 
-/// Lanes are computed in groups that fit the host's registers, and half a mask.
-const GROUP: usize = 32;
+/// One source of a kernel, of type `T`.
+struct Operand<'a, W: Wide, T> {
+    words: [Option<Feed<'a, W>>; 2],
+    mask: u64,
+    ty: std::marker::PhantomData<T>,
+}
 
-/// The low and high words of a source in one group of lanes.
-#[inline(always)]
-fn group<T: Input>(registers: Registers, source: Source, index: usize) -> [[u32; GROUP]; 2] {
-    let mut words = [[0; GROUP]; 2];
-    if T::IS_FLAG {
-        let bits = registers.get(if index == 0 { source.0 } else { source.1 }, 0);
-        for (bit, word) in words[0].iter_mut().enumerate() {
-            *word = bits >> bit;
-        }
+impl<'a, W: Wide, T: Input> Operand<'a, W, T> {
+    #[inline(always)]
+    fn new(
+        wide: W,
+        registers: &'a Registers,
+        source: Source,
+        [low, high]: &'a mut [MaybeUninit<W::Words>; 2],
+    ) -> Self {
+        let low = if T::WORDS > 0 { Some(registers.feed(wide, source.0, low)) } else { None };
+        let high = if T::WORDS > 1 { Some(registers.feed(wide, source.1, high)) } else { None };
+        let mask = if T::IS_FLAG { registers.first(source) } else { 0 };
+        Self { words: [low, high], mask, ty: std::marker::PhantomData }
     }
-    if T::WORDS > 0 {
-        words[0] = registers.group(source.0, index);
+
+    /// Its low and high words in one group of lanes.
+    #[inline(always)]
+    fn get(&self, wide: W, group: usize) -> [Group; 2] {
+        let zero = wide.splat(0);
+        let [low, high] = match self.words {
+            [Some(low), Some(high)] => [low.get(group), high.get(group)],
+            [Some(low), None] => [low.get(group), zero],
+            _ => [wide.select(part(self.mask, group), wide.splat(1), zero), zero],
+        };
+        [wide.unpack(low), wide.unpack(high)]
     }
-    if T::WORDS > 1 {
-        words[1] = registers.group(source.1, index);
-    }
-    words
 }
 
 impl<S, K: Kernel<S>> Paths for Arithmetic<S, K> {
@@ -225,29 +234,34 @@ impl<S, K: Kernel<S>> Paths for Arithmetic<S, K> {
     }
 
     #[inline(always)]
-    fn all_lanes(self, _: &mut Machine, op: &Op, registers: Registers) -> bool {
-        let (mut low, mut high, mut flags) = ([0; LANES], [0; LANES], 0);
-        for index in 0..LANES / GROUP {
-            let a = group::<K::A>(registers, op.sources[0], index);
-            let b = group::<K::B>(registers, op.sources[1], index);
-            let c = group::<K::C>(registers, op.sources[2], index);
-            let mut group_flags = 0_u32;
+    fn all_lanes<W: Wide>(self, wide: W, _: &mut Machine, op: &Op, registers: Registers) -> bool {
+        let (mut a, mut b, mut c) =
+            ([MaybeUninit::uninit(); 2], [MaybeUninit::uninit(); 2], [MaybeUninit::uninit(); 2]);
+        let a = Operand::<W, K::A>::new(wide, &registers, op.sources[0], &mut a);
+        let b = Operand::<W, K::B>::new(wide, &registers, op.sources[1], &mut b);
+        let c = Operand::<W, K::C>::new(wide, &registers, op.sources[2], &mut c);
+        let (exec, result, mut flags) = (registers.exec(), op.result, 0);
+        for group in 0..GROUPS {
+            let (a, b, c) = (a.get(wide, group), b.get(wide, group), c.get(wide, group));
+            let (mut low, mut high, mut signs) = ([0; GROUP], [0; GROUP], [0; GROUP]);
             for lane in 0..GROUP {
-                let join = |words: &[[u32; GROUP]; 2]| {
+                let join = |words: &[Group; 2]| {
                     u64::from(words[0][lane]) | u64::from(words[1][lane]) << 32
                 };
                 let (bits, flag) = self.0.apply(join(&a), join(&b), join(&c));
-                low[index * GROUP + lane] = bits as u32;
-                high[index * GROUP + lane] = (bits >> 32) as u32;
-                group_flags |= u32::from(flag) << lane;
+                (low[lane], high[lane]) = (bits as u32, (bits >> 32) as u32);
+                signs[lane] = u32::from(flag).wrapping_neg();
             }
-            flags |= u64::from(group_flags) << (index * GROUP);
-        }
-        for (word, row) in [&low, &high].into_iter().enumerate().take(K::Result::WORDS) {
-            commit(registers, op.result, word, row);
+            if K::Result::WORDS > 0 {
+                registers.set_group((wide, exec), (result, 0, group), wide.pack(low));
+            }
+            if K::Result::WORDS > 1 {
+                registers.set_group((wide, exec), (result, 1, group), wide.pack(high));
+            }
+            flags |= u64::from(wide.signs(wide.pack(signs))) << (GROUP * group);
         }
         if K::Result::HAS_FLAG {
-            registers.set_pair(op.flag, flags & registers.exec());
+            registers.set_pair(op.flag, flags & exec);
         }
         true
     }

@@ -23,6 +23,8 @@ mod state;
 mod translate;
 mod traps;
 mod waiting;
+mod wide;
+mod wide_access;
 
 pub use code::Code;
 pub use lanes::Simd;

@@ -90,6 +90,12 @@ impl<'a> Machine<'a> {
         mapping
     }
 
+    /// Makes the region that holds `address`, if there is one, the likely one for `op`.
+    #[inline(never)]
+    pub(crate) fn remember(&mut self, op: &Op, address: u64) {
+        self.resolve(op, address);
+    }
+
     /// Records a refused access, unless an earlier one waits to be reported.
     #[cold]
     pub(crate) fn refuse(

@@ -92,19 +92,15 @@ impl<'a> Region<'a> {
 
     /// Where the `size` bytes at `address` are, if all of them may be read, or written.
     #[inline(always)]
-    fn pointer(&self, address: u64, size: u64, write: bool) -> Option<*mut u8> {
+    pub(crate) fn pointer(&self, address: u64, size: u64, write: bool) -> Option<*mut u8> {
         let limit = if write { self.writable } else { self.readable };
         let offset = address.wrapping_sub(self.address);
         (offset.checked_add(size)? <= limit).then(|| self.start.wrapping_add(offset as usize))
     }
 
-    pub(crate) fn contains(&self, address: u64) -> bool {
-        self.holds(address, 1, false)
-    }
-
     #[inline(always)]
-    pub(crate) fn holds(&self, address: u64, size: u64, write: bool) -> bool {
-        self.pointer(address, size, write).is_some()
+    pub(crate) fn contains(&self, address: u64) -> bool {
+        self.pointer(address, 1, false).is_some()
     }
 
     #[inline(always)]
@@ -146,103 +142,12 @@ impl<'a> Region<'a> {
         }
     }
 
-    /// One access for each lane, with one check of bounds: lane L uses the `N` bytes at
-    /// `address + (keys[L] - keys.lowest)`.
+    /// How many bytes before `address` and from it on may be read, or written, and where it is.
     #[inline(always)]
-    pub(crate) fn spread<'k, const N: usize>(
-        &self,
-        address: u64,
-        keys: &'k Keys,
-        write: bool,
-    ) -> Option<Spread<'k, N>>
-    where
-        'a: 'k,
-    {
-        let size = keys.span(N);
-        let origin = self.pointer(address, size, write)?.wrapping_sub(keys.lowest as usize);
-        Some(Spread { origin, keys, writable: write })
-    }
-}
-
-/// The low words of the lanes' addresses, and their bounds.
-pub(crate) struct Keys {
-    keys: [u32; LANES],
-    lowest: u32,
-    highest: u32,
-}
-
-impl Keys {
-    #[inline(always)]
-    pub(crate) fn new(keys: [u32; LANES]) -> Self {
-        let lowest = keys.iter().fold(u32::MAX, |lowest, &key| lowest.min(key));
-        let highest = keys.iter().fold(0, |highest, &key| key.max(highest));
-        Self { keys, lowest, highest }
-    }
-
-    pub(crate) fn lowest(&self) -> u32 {
-        self.lowest
-    }
-
-    /// How many bytes accesses of `size` bytes each stretch over.
-    #[inline(always)]
-    pub(crate) fn span(&self, size: usize) -> u64 {
-        u64::from(self.highest - self.lowest) + size as u64
-    }
-
-    /// Whether each lane's `size` bytes follow those of the lane before.
-    #[inline(always)]
-    pub(crate) fn are_adjacent(&self, size: usize) -> bool {
-        let misfit = |lane: usize| self.keys[lane].wrapping_sub(self.lowest) ^ (lane * size) as u32;
-        (0..LANES).fold(0, |misfits, lane| misfits | misfit(lane)) == 0
-    }
-}
-
-/// An access of `N` bytes for each lane, all known to be inside a region.
-pub(crate) struct Spread<'a, const N: usize> {
-    origin: *mut u8,
-    keys: &'a Keys,
-    writable: bool,
-}
-
-impl<const N: usize> Spread<'_, N> {
-    #[inline(always)]
-    fn pointer(&self, lane: usize) -> *mut [u8; N] {
-        self.origin.wrapping_add(self.keys.keys[lane] as usize).cast()
-    }
-
-    /// What each lane reads.
-    #[inline(always)]
-    pub(crate) fn load(&self) -> [[u8; N]; LANES] {
-        // SAFETY: every key is within the bounds that `Region::spread` checked, and a
-        // contiguous access is exactly the lanes' accesses together.
-        unsafe {
-            if self.keys.lowest == self.keys.highest {
-                [self.pointer(0).read_unaligned(); LANES]
-            } else if self.keys.are_adjacent(N) {
-                self.pointer(0).cast::<[[u8; N]; LANES]>().read_unaligned()
-            } else {
-                let mut values = [[0; N]; LANES];
-                for (lane, value) in values.iter_mut().enumerate() {
-                    *value = self.pointer(lane).read_unaligned();
-                }
-                values
-            }
-        }
-    }
-
-    /// Writes the values of the `active` lanes, the highest lane last.
-    #[inline(always)]
-    pub(crate) fn store(&self, active: u64, values: &[[u8; N]; LANES]) {
-        assert!(self.writable);
-        // SAFETY: as for `load`, and the bounds were those for writing.
-        unsafe {
-            if active == u64::MAX && self.keys.are_adjacent(N) {
-                self.pointer(0).cast::<[[u8; N]; LANES]>().write_unaligned(*values);
-            } else {
-                crate::lanes::each(active)
-                    .for_each(|lane| self.pointer(lane).write_unaligned(values[lane]));
-            }
-        }
+    pub(crate) fn around(&self, address: u64, write: bool) -> Option<(u64, *mut u8, u64)> {
+        let (pointer, offset) =
+            (self.pointer(address, 1, write)?, address.wrapping_sub(self.address));
+        Some((offset, pointer, if write { self.writable } else { self.readable } - offset))
     }
 }
 
@@ -265,6 +170,7 @@ impl Default for Apertures {
 
 impl Apertures {
     /// The space that a generic address lies in, and the address there.
+    #[inline(always)]
     pub(crate) fn split(self, address: u64) -> (AddressSpace, u64) {
         let offset = address & 0xffff_ffff;
         match address - offset {
@@ -278,7 +184,7 @@ impl Apertures {
 /// Where a lane's private `address` is in the wave's scratch memory, which interleaves words.
 #[inline(always)]
 pub(crate) fn swizzle(address: u32, lane: usize) -> u64 {
-    u64::from(address & !3) * LANES as u64 + 4 * lane as u64 + u64::from(address & 3)
+    (u64::from(address & !3) * LANES as u64) | (lane as u64) << 2 | u64::from(address & 3)
 }
 
 /// Where an address of some address space leads; see [`Wave::locate`](crate::Wave::locate).

@@ -3,10 +3,12 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 use isa::{INLINE_FLOATS, register};
 
 use crate::LANES;
+use crate::wide::{GROUP, GROUPS, Wide, part};
 
 /// One word for each lane.
 pub(crate) type Row = [u32; LANES];
@@ -276,14 +278,53 @@ impl Registers<'_> {
         if slot.is_vector() { self.row(slot, 0) } else { [self.get(slot, 0); LANES] }
     }
 
-    /// The `index`th group of `N` lanes of the same. `N` divides 64.
+    /// One group of lanes of the vector register that is `word` after `slot`, up to 3.
     #[inline(always)]
-    pub(crate) fn group<const N: usize>(self, slot: Slot, index: usize) -> [u32; N] {
-        const { assert!(N <= LANES) };
-        if slot.is_vector() {
-            self.read(slot, (index * N % LANES) as u8)
-        } else {
-            [self.get(slot, 0); N]
-        }
+    pub(crate) fn group<W: Wide>(self, slot: Slot, word: usize, group: usize) -> W::Words {
+        self.read(slot, (word * LANES + group % GROUPS * GROUP) as u8)
+    }
+
+    /// Writes those lanes of the same that are in `exec`.
+    #[inline(always)]
+    pub(crate) fn set_group<W: Wide>(
+        self,
+        (wide, exec): (W, u64),
+        (slot, word, group): (Slot, usize, usize),
+        new: W::Words,
+    ) {
+        let words = wide.select(part(exec, group), new, self.group::<W>(slot, word, group));
+        self.write(slot, (word * LANES + group % GROUPS * GROUP) as u8, words);
+    }
+
+    /// A scalar or vector word, group by group. A scalar is spread over `spare`.
+    #[inline(always)]
+    pub(crate) fn feed<'s, W: Wide>(
+        &'s self,
+        wide: W,
+        slot: Slot,
+        spare: &'s mut MaybeUninit<W::Words>,
+    ) -> Feed<'s, W> {
+        let (first, stride) = match slot.is_vector() {
+            true => (self.words.wrapping_add(slot.index()).cast_const(), GROUP),
+            false => (std::ptr::from_ref(spare.write(wide.splat(self.get(slot, 0)))).cast(), 0),
+        };
+        Feed { first, stride, words: PhantomData }
+    }
+}
+
+/// The groups of a source. Reading them all through one kind of pointer keeps branches, which the
+/// compiler does not vectorise across, out of a kernel's loop.
+#[derive(Clone, Copy)]
+pub(crate) struct Feed<'a, W: Wide> {
+    first: *const u32,
+    stride: usize,
+    words: PhantomData<&'a W::Words>,
+}
+
+impl<W: Wide> Feed<'_, W> {
+    #[inline(always)]
+    pub(crate) fn get(self, group: usize) -> W::Words {
+        // SAFETY: it points to a row of an open file, or with no stride to one group's words.
+        unsafe { self.first.add(group % GROUPS * self.stride).cast::<W::Words>().read_unaligned() }
     }
 }

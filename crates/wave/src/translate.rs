@@ -68,10 +68,17 @@ impl FloatMode {
 
 /// The block at `pc`, where `bytes` are. It stops short of an instruction that cannot run.
 pub(crate) fn block(target: Target, mode: FloatMode, pc: u64, mut bytes: &[u8]) -> Block {
-    let mut builder = Builder::new(target, mode, pc);
+    let (mut builder, mut previous) = (Builder::new(target, mode, pc), None);
     while !builder.ended && builder.count < MAX_INSTRUCTIONS && !bytes.is_empty() {
         let instruction = isa::decode(target.arch, bytes).ok();
+        let operations = builder.ops.len();
         builder.add(instruction.as_ref());
+        if let (Some(first), Some(second)) = (&previous, &instruction)
+            && builder.ops.len() == operations + 1
+        {
+            builder.fuse(first, second);
+        }
+        previous = instruction;
         bytes = &bytes[instruction.map_or(0, |instruction| instruction.size)..];
     }
     builder.finish()
@@ -144,6 +151,17 @@ impl Builder {
             (op.pc, op.size, op.count, op.last) = (self.pc, size, self.count, index + 1 == end);
         }
         self.pc = self.pc.wrapping_add(size.into());
+    }
+
+    /// Joins the last two operations, which end these instructions, if one can do for both.
+    fn fuse(&mut self, first: &Instruction, second: &Instruction) {
+        if let [.., first_op, second_op] = &mut self.ops[..]
+            && let Some(both) =
+                semantics::fusion::fuse(self.simd, (first, first_op), (second, second_op))
+        {
+            *first_op = both;
+            self.ops.pop();
+        }
     }
 
     fn finish(self) -> Block {

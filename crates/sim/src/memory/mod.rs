@@ -2,6 +2,7 @@
 
 mod arena;
 mod host;
+mod recent;
 mod window;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ use crate::peer::Peer;
 use crate::process::lock;
 use arena::Arena;
 pub use host::HostMemory;
+use recent::Version;
 use window::{Overlay, Window};
 pub use window::{copy, shared_file};
 
@@ -69,6 +71,8 @@ pub struct Memory {
     base: u64,
     window: Window,
     table: RwLock<Table>,
+    /// Changes whenever rights are taken away.
+    version: Version,
     pub host: HostMemory,
 }
 
@@ -85,6 +89,7 @@ impl Memory {
             base,
             window: Window::new(shared_file)?,
             table: RwLock::new(table),
+            version: Version::default(),
             host: HostMemory::new(peer),
         })
     }
@@ -149,6 +154,7 @@ impl Memory {
         let found = table.allocations.get(&start).filter(|found| found.owner == owner);
         let Some(&Allocation { end, pool, .. }) = found else { return false };
         table.allocations.remove(&start);
+        self.version.advance();
         if pool != Pool::Shared || end - start > KEPT_COMMITTED {
             self.window.discard(start..end);
         }
@@ -166,6 +172,7 @@ impl Memory {
     pub fn protect_code(&self, address: u64, code: Range<u64>) {
         if let Some(allocation) = self.table_mut().allocations.get_mut(&(address - self.base)) {
             allocation.code = code.start - self.base..code.end - self.base;
+            self.version.advance();
         }
     }
 
@@ -244,7 +251,9 @@ impl wave::Memory for Memory {
         if !self.is_in_window(address) {
             return Mapping::Indirect;
         }
-        self.extent(address, Right::Write).map_or(Mapping::Refused, |(range, writable)| {
+        let extent =
+            self.version.recall(address - self.base, || self.extent(address, Right::Write));
+        extent.map_or(Mapping::Refused, |(range, writable)| {
             Mapping::Direct(self.window.region(self.base + range.start, range, writable))
         })
     }

@@ -16,6 +16,7 @@ use crate::machine::Machine;
 use crate::memory::swizzle;
 use crate::registers::{Registers, Slot, Source};
 use crate::translate::Builder;
+use crate::wide::Wide;
 
 /// What an access is, apart from its addresses. It travels in the immediate of its probe.
 #[derive(Clone, Copy)]
@@ -287,7 +288,13 @@ impl Paths for Vector {
 
     /// Finds the lanes at which a run starts in loops that the compiler vectorises.
     #[inline(always)]
-    fn all_lanes(self, machine: &mut Machine, op: &Op, registers: Registers) -> bool {
+    fn all_lanes<W: Wide>(
+        self,
+        _: W,
+        machine: &mut Machine,
+        op: &Op,
+        registers: Registers,
+    ) -> bool {
         let ((shape, offset), lanes) = (Shape::of(op), registers.exec());
         let Source(low, high) = op.sources[0];
         let (low, high) = (registers.broadcast(low), registers.broadcast(high));

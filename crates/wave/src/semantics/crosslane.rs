@@ -117,7 +117,7 @@ pub(super) fn exchange(opcode: Ds, offset: u16) -> Option<Action> {
     fn gather(op: &Op, registers: Registers, data: Source, from: impl Fn(usize) -> usize) -> Flow {
         let (exec, values) = (registers.exec(), registers.row(data.0, 0));
         let value = |from: usize| if exec >> from & 1 != 0 { values[from] } else { 0 };
-        commit(registers, op.result, 0, &std::array::from_fn(|lane| value(from(lane))));
+        commit(registers, op.result, &std::array::from_fn(|lane| value(from(lane))));
         Flow::Next
     }
     Some(Action::indirect(match opcode {
@@ -129,7 +129,7 @@ pub(super) fn exchange(opcode: Ds, offset: u16) -> Option<Action> {
             for lane in each(registers.exec()) {
                 row[addressed(op, registers, lane)] = registers.lane(op.sources[1].0, 0, lane);
             }
-            commit(registers, op.result, 0, &row);
+            commit(registers, op.result, &row);
             Flow::Next
         },
         Ds::ds_swizzle_b32 if offset < 0x8000 => |_, op, registers| {

@@ -97,7 +97,7 @@ fn count_lanes(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
     let request =
         Request::new(machine, op, registers, 0, u64::from(base(registers)) + op.immediate);
     let old = request.map_or(0, |it| it.update(machine, [registers.exec().count_ones().into(), 0]));
-    commit(registers, op.result, 0, &[old as u32; LANES]);
+    commit(registers, op.result, &[old as u32; LANES]);
     machine.check_fault(op)
 }
 
@@ -124,7 +124,7 @@ fn in_memory(builder: &mut Builder, address: Address, atomic: Atomic, words: u8)
     Some(())
 }
 
-/// Two accesses to LDS. The first result waits in a temporary, as it may overwrite a source.
+/// Two accesses to LDS. The first result waits in a temporary if it may overwrite a source.
 fn pair(
     builder: &mut Builder,
     instruction: &Instruction,
@@ -137,7 +137,9 @@ fn pair(
         (0, each) => (Form::Store(Part::Whole), each),
         (_, each) => (Form::Atomic(Atomic::Swap), each),
     };
-    let first = Temporary::Second.slot();
+    let is_harmless =
+        row.sources[1] == Type::No && (0..words).all(|it| result.after(it) != address.base.0);
+    let first = if is_harmless { result } else { Temporary::Second.slot() };
     for (index, result) in [first, result.after(words)].into_iter().enumerate() {
         let offset =
             (address.offset >> (8 * index) & 0xff) * i32::from(stride) * 4 * i32::from(words);
@@ -148,7 +150,7 @@ fn pair(
             Transfer { form, words, result: Some(result), data },
         )?;
     }
-    if row.result != Type::No {
+    if row.result != Type::No && !is_harmless {
         builder.copy(result, first, words)?;
     }
     check_fault(builder);

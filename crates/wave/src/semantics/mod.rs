@@ -5,6 +5,7 @@ pub(crate) mod control;
 mod crosslane;
 pub(crate) mod float;
 mod formatted;
+pub(crate) mod fusion;
 mod integer;
 pub(crate) mod lds;
 pub(crate) mod matrix;

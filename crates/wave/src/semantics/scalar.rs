@@ -288,23 +288,25 @@ pub(crate) fn sopc(builder: &mut Builder, instruction: &Instruction, opcode: Sop
 
 fn comparison(opcode: Sopc) -> Option<Action> {
     use Sopc::*;
+
+    use super::fusion::comparison as compare;
     Some(match opcode {
-        s_cmp_eq_i32 | s_cmp_eq_u32 => scalar(|a: u32, b: u32| a == b),
-        s_cmp_lg_i32 | s_cmp_lg_u32 => scalar(|a: u32, b: u32| a != b),
-        s_cmp_gt_i32 => scalar(|a: i32, b: i32| a > b),
-        s_cmp_ge_i32 => scalar(|a: i32, b: i32| a >= b),
-        s_cmp_lt_i32 => scalar(|a: i32, b: i32| a < b),
-        s_cmp_le_i32 => scalar(|a: i32, b: i32| a <= b),
-        s_cmp_gt_u32 => scalar(|a: u32, b: u32| a > b),
-        s_cmp_ge_u32 => scalar(|a: u32, b: u32| a >= b),
-        s_cmp_lt_u32 => scalar(|a: u32, b: u32| a < b),
-        s_cmp_le_u32 => scalar(|a: u32, b: u32| a <= b),
-        s_cmp_eq_u64 => scalar(|a: u64, b: u64| a == b),
-        s_cmp_lg_u64 => scalar(|a: u64, b: u64| a != b),
-        s_bitcmp0_b32 => scalar(|a: u32, bit: u32| a.wrapping_shr(bit) & 1 == 0),
-        s_bitcmp1_b32 => scalar(|a: u32, bit: u32| a.wrapping_shr(bit) & 1 == 1),
-        s_bitcmp0_b64 => scalar(|a: u64, bit: u32| a.wrapping_shr(bit) & 1 == 0),
-        s_bitcmp1_b64 => scalar(|a: u64, bit: u32| a.wrapping_shr(bit) & 1 == 1),
+        s_cmp_eq_i32 | s_cmp_eq_u32 => compare(|a: u32, b: u32| a == b),
+        s_cmp_lg_i32 | s_cmp_lg_u32 => compare(|a: u32, b: u32| a != b),
+        s_cmp_gt_i32 => compare(|a: i32, b: i32| a > b),
+        s_cmp_ge_i32 => compare(|a: i32, b: i32| a >= b),
+        s_cmp_lt_i32 => compare(|a: i32, b: i32| a < b),
+        s_cmp_le_i32 => compare(|a: i32, b: i32| a <= b),
+        s_cmp_gt_u32 => compare(|a: u32, b: u32| a > b),
+        s_cmp_ge_u32 => compare(|a: u32, b: u32| a >= b),
+        s_cmp_lt_u32 => compare(|a: u32, b: u32| a < b),
+        s_cmp_le_u32 => compare(|a: u32, b: u32| a <= b),
+        s_cmp_eq_u64 => compare(|a: u64, b: u64| a == b),
+        s_cmp_lg_u64 => compare(|a: u64, b: u64| a != b),
+        s_bitcmp0_b32 => compare(|a: u32, bit: u32| a.wrapping_shr(bit) & 1 == 0),
+        s_bitcmp1_b32 => compare(|a: u32, bit: u32| a.wrapping_shr(bit) & 1 == 1),
+        s_bitcmp0_b64 => compare(|a: u64, bit: u32| a.wrapping_shr(bit) & 1 == 0),
+        s_bitcmp1_b64 => compare(|a: u64, bit: u32| a.wrapping_shr(bit) & 1 == 1),
         s_setvskip | s_set_gpr_idx_on => return None,
     })
 }

@@ -16,6 +16,7 @@ use crate::block::{Action, Flow, Op};
 use crate::lanes::{Paths, arithmetic, each, plain};
 use crate::machine::Machine;
 use crate::registers::{Registers, Slot};
+use crate::wide::Wide;
 
 pub(super) fn kernel(simd: Simd, opcode: Opcode) -> Option<Action> {
     match opcode {
@@ -380,9 +381,15 @@ impl<F: Float> Paths for DivideFmas<F> {
     }
 
     #[inline(always)]
-    fn all_lanes(self, machine: &mut Machine, op: &Op, registers: Registers) -> bool {
+    fn all_lanes<W: Wide>(
+        self,
+        wide: W,
+        machine: &mut Machine,
+        op: &Op,
+        registers: Registers,
+    ) -> bool {
         let none_is_scaled = registers.pair(Slot::VCC) & registers.exec() == 0;
-        none_is_scaled && arithmetic(F::fma).all_lanes(machine, op, registers)
+        none_is_scaled && arithmetic(F::fma).all_lanes(wide, machine, op, registers)
     }
 }
 

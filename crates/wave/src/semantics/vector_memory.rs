@@ -1,5 +1,7 @@
 //! How flat and buffer instructions find their addresses, and what they move.
 
+use std::mem::MaybeUninit;
+
 use isa::opcodes::Mubuf;
 use isa::{Form, Instruction, Operand, Part, Segment, Select, Type, Unused};
 
@@ -9,12 +11,13 @@ use super::{formatted, lds};
 use crate::LANES;
 use crate::access::{self, OUTSIDE_BUFFER, Space};
 use crate::block::{Action, Flow, Op};
-use crate::lanes::each;
+use crate::lanes::{Paths, each};
 use crate::machine::Machine;
 use crate::memory::swizzle;
 use crate::observe::probe;
 use crate::registers::{Registers, Slot, Source, Temporary};
 use crate::translate::{Builder, slot};
+use crate::wide::{GROUP, GROUPS, Wide};
 
 /// Where each lane's access goes.
 #[derive(Clone, Copy)]
@@ -130,18 +133,18 @@ pub(crate) fn buffer(builder: &mut Builder, instruction: &Instruction) -> Option
         builder.copy(Temporary::Second.slot(), vector.0, count)?;
         vector = Source::pair(Temporary::Second.slot());
     }
-    let (locate, index_and_offset): (fn(&mut Machine, &Op, Registers) -> Flow, _) =
-        match (addressing.indexed, addressing.offset_in_vgpr) {
-            (true, true) => (locate::<true>, vector),
-            (true, false) => (locate::<true>, Source::word(vector.0)),
-            (false, true) => (locate::<false>, Source(Slot::ZERO, vector.0)),
-            (false, false) => (locate::<false>, Source::ZERO),
-        };
+    let (indexed, plain) = (Action::indirect(locate::<true>), builder.simd.choose(Unindexed));
+    let (locate, index_and_offset) = match (addressing.indexed, addressing.offset_in_vgpr) {
+        (true, true) => (indexed, vector),
+        (true, false) => (indexed, Source::word(vector.0)),
+        (false, true) => (plain, Source(Slot::ZERO, vector.0)),
+        (false, false) => (plain, Source::ZERO),
+    };
     let scalar_offset = builder.source(addressing.scalar_offset, Type::B32)?;
     let sources = [index_and_offset, Source::word(slot(addressing.base)), scalar_offset];
     let located = Temporary::First.slot();
     for piece in 0..pieces {
-        builder.emit(Action::indirect(locate), located, &sources).immediate =
+        builder.emit(locate, located, &sources).immediate =
             addressing.offset? as u64 + 4 * u64::from(piece);
         let result = whole.result.map(|result| result.after(piece));
         let data = [whole.data[0].after(piece), whole.data[1]];
@@ -172,6 +175,7 @@ pub(super) struct Descriptor {
 }
 
 impl Descriptor {
+    #[inline(always)]
     pub(super) fn read(registers: Registers, first: Slot) -> Self {
         let (low, flags) = (registers.pair(first), registers.get(first, 3));
         Self {
@@ -186,22 +190,48 @@ impl Descriptor {
     }
 }
 
+/// Finds addresses in a buffer without an index, which is how compilers reach the stack.
+#[derive(Clone, Copy)]
+struct Unindexed;
+
+impl Paths for Unindexed {
+    fn each_lane(self, machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
+        locate::<false>(machine, op, registers)
+    }
+
+    #[inline(always)]
+    fn first_lane(self, _: &Machine, _: &Op, _: Registers) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn all_lanes<W: Wide>(self, wide: W, _: &mut Machine, op: &Op, registers: Registers) -> bool {
+        let buffer = Descriptor::read(registers, op.sources[1].0);
+        let base = buffer.base + u64::from(registers.get(op.sources[2].0, 0));
+        if !buffer.adds_lane || buffer.interleaved != Some(LANES as u64) {
+            return false;
+        }
+        let (spare, constant) = (&mut MaybeUninit::uninit(), op.immediate as u32);
+        let offsets = registers.feed(wide, op.sources[0].1, spare);
+        for group in 0..GROUPS {
+            let offsets = wide.unpack(offsets.get(group));
+            let (mut low, mut high) = ([0; GROUP], [0; GROUP]);
+            for lane in 0..GROUP {
+                let offset = offsets[lane].wrapping_add(constant);
+                let address = base.wrapping_add(swizzle(offset, group * GROUP + lane));
+                (low[lane], high[lane]) = (address as u32, (address >> 32) as u32);
+            }
+            registers.set_group((wide, u64::MAX), (op.result, 0, group), wide.pack(low));
+            registers.set_group((wide, u64::MAX), (op.result, 1, group), wide.pack(high));
+        }
+        true
+    }
+}
+
 /// Each lane's address in a buffer.
 fn locate<const INDEXED: bool>(_: &mut Machine, op: &Op, registers: Registers) -> Flow {
     let buffer = Descriptor::read(registers, op.sources[1].0);
     let base = buffer.base + u64::from(registers.get(op.sources[2].0, 0));
-    if !INDEXED && buffer.adds_lane && buffer.interleaved == Some(LANES as u64) {
-        // This is how compilers reach the stack, so it is done for all lanes in vectorised loops.
-        let offsets = registers.broadcast(op.sources[0].1);
-        let (mut low, mut high) = ([0; LANES], [0; LANES]);
-        for lane in 0..LANES {
-            let address = base + swizzle(offsets[lane].wrapping_add(op.immediate as u32), lane);
-            (low[lane], high[lane]) = (address as u32, (address >> 32) as u32);
-        }
-        registers.set_row(op.result, 0, &low);
-        registers.set_row(op.result, 1, &high);
-        return Flow::Next;
-    }
     for lane in each(registers.exec()) {
         let index_and_offset = registers.in_lane(op.sources[0], lane);
         let index =

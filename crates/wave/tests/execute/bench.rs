@@ -6,13 +6,15 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use isa::{Arch, Encoding, Opcode, Row};
-use wave::{Apertures, Code, Environment, LANES, Mapping, Memory, Region, Simd, Wave, Yield};
+use wave::{Apertures, Code, Environment, LANES, Mapping, Memory, Pace, Region, Simd, Wave, Yield};
 
 use crate::numbers::{Kind, Random};
 
 /// Where programs are loaded, and where global memory is.
 pub const CODE: u64 = 0x1234_0000_1000;
 pub const GLOBAL: u64 = 0x7000_0001_0000;
+/// The same memory again, across a multiple of 4 GiB.
+pub const ASTRIDE: u64 = 0x7100_0000_0000 - MEMORY_SIZE as u64 / 2;
 pub const MEMORY_SIZE: usize = 8192;
 /// The first accumulator register, in [`State::v`].
 pub const A0: usize = 64;
@@ -78,7 +80,7 @@ impl State {
         (0..LANES).for_each(|lane| self.set(first, words, lane, kind.samples(random)));
     }
 
-    fn difference(&self, other: &Self) -> Option<String> {
+    pub fn difference(&self, other: &Self) -> Option<String> {
         fn first<T: PartialEq + std::fmt::Debug>(
             name: &str,
             ours: &[T],
@@ -101,20 +103,28 @@ impl State {
 pub struct Global(Vec<AtomicU64>);
 
 impl Global {
-    pub fn run(&self, wave: &mut Wave, code: &Code, lds: &mut [u8]) -> Yield {
+    pub fn run(&self, wave: &mut Wave, code: &Code, lds: &mut [u8], pace: Pace) -> Yield {
         let apertures = Apertures::default();
         let mut around =
             Environment { memory: self, lds, apertures, precise_memory: true, watched: &[] };
-        wave::run(wave, code, &mut around, 1000)
+        loop {
+            match pace {
+                Pace::Run(budget) => return wave::run(wave, code, &mut around, budget),
+                Pace::Step(_) => match wave::step(wave, code, &mut around) {
+                    Yield::Budget => {}
+                    outcome => return outcome,
+                },
+            }
+        }
     }
 }
 
 impl Memory for Global {
     fn resolve(&self, address: u64) -> Mapping<'_> {
-        match address.wrapping_sub(GLOBAL) < MEMORY_SIZE as u64 {
-            true => Mapping::Direct(Region::from_words(GLOBAL, &self.0)),
-            false => Mapping::Refused,
-        }
+        let base = [GLOBAL, ASTRIDE]
+            .into_iter()
+            .find(|base| address.wrapping_sub(*base) < MEMORY_SIZE as u64);
+        base.map_or(Mapping::Refused, |base| Mapping::Direct(Region::from_words(base, &self.0)))
     }
 
     fn read(&self, _: u64, _: &mut [u8]) -> bool {
@@ -130,7 +140,12 @@ impl Memory for Global {
     }
 }
 
-pub fn run(code: &Code, mut state: State) -> State {
+pub fn run(code: &Code, state: State) -> State {
+    run_at(code, state, Pace::Run(1000))
+}
+
+/// With [`Pace::Step`], it steps on until the wave yields for another reason.
+pub fn run_at(code: &Code, mut state: State, pace: Pace) -> State {
     let mut wave = Wave::new(state.s.len(), A0).with_agprs(A0);
     (wave.pc, wave.mode) = (CODE, state.mode);
     wave.sgprs_mut().copy_from_slice(&state.s);
@@ -143,7 +158,7 @@ pub fn run(code: &Code, mut state: State) -> State {
     wave.set_flat_scratch(GLOBAL);
     let words = state.global.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word).into());
     let memory = Global(words.collect());
-    let outcome = memory.run(&mut wave, code, &mut state.lds);
+    let outcome = memory.run(&mut wave, code, &mut state.lds, pace);
     State {
         s: wave.sgprs().to_vec(),
         v: wave.vgprs().iter().chain(wave.agprs()).copied().collect(),

@@ -3,6 +3,7 @@
 //! The models take an instruction's meaning from its mnemonic, and compute with exact integers and
 //! the host's floats. They share no code with the interpreter.
 
+mod agreement;
 mod bench;
 mod control;
 mod formatted;

@@ -1,0 +1,295 @@
+//! The loads and stores of many lanes at once, with one check of bounds for all of them.
+//!
+//! The host's gathers are slow, but the lanes of a group mostly read near each other. So a load
+//! fetches the stretch of memory that they share, and permutes its words.
+#![allow(unsafe_code)]
+
+use gpu::AddressSpace;
+
+use crate::LANES;
+use crate::access::{Space, deliver, stored};
+use crate::block::Op;
+use crate::lanes::each;
+use crate::machine::Machine;
+use crate::memory::{Region, swizzle};
+use crate::registers::{Registers, Slot, Source};
+use crate::wide::{GROUP, GROUPS, Group, Wide, part, steps};
+
+const GROUP_BYTES: usize = size_of::<Group>();
+const ROW_BYTES: usize = 4 * LANES;
+
+/// Where the accesses of all lanes go.
+enum Target<W: Wide> {
+    Spread(Spread<W>),
+    /// To the same aligned place of their private memory, so that each word is a row from here on.
+    Rows(*mut u8),
+}
+
+/// Each lane's offset in the `size` bytes at `start`, which may be accessed. It is unchecked, and
+/// an inactive lane has that of an active one.
+struct Spread<W: Wide> {
+    start: *mut u8,
+    size: u64,
+    offsets: [W::Words; GROUPS],
+}
+
+/// The region for a global `address`. It is one that lacks the address if there is none.
+#[inline(always)]
+fn region<'m>(machine: &mut Machine<'m>, op: &Op, address: u64) -> Region<'m> {
+    if !machine.likely_region(op).contains(address) {
+        machine.remember(op, address);
+    }
+    *machine.likely_region(op)
+}
+
+/// Finds where accesses of `N` bytes go, if all addresses have the same high word.
+#[inline(always)]
+fn target<W: Wide, const N: usize>(
+    wide: W,
+    machine: &mut Machine,
+    op: &Op,
+    registers: Registers,
+    write: bool,
+) -> Option<Target<W>> {
+    let (exec, source @ Source(low, high)) = (registers.exec(), op.sources[0]);
+    let first = registers.in_lane(source, exec.trailing_zeros() as usize);
+    let address = first.wrapping_add(op.immediate);
+    let (space, address) = match op.space {
+        Space::Local => (AddressSpace::LOCAL, address & 0xffff_ffff),
+        Space::Global | Space::Buffer => (AddressSpace::GLOBAL, address),
+        Space::Generic => machine.apertures.split(address),
+        Space::Private => (AddressSpace::PRIVATE_LANE, address & 0xffff_ffff),
+    };
+    let (region, place) = match space {
+        AddressSpace::LOCAL => (machine.lds, address),
+        AddressSpace::GLOBAL => (region(machine, op, address), address),
+        _ => {
+            let scratch = registers.pair(Slot::FLAT_SCRATCH);
+            let place = scratch.wrapping_add(swizzle(address as u32, 0));
+            (region(machine, op, place), place)
+        }
+    };
+
+    let zero = wide.splat(0);
+    let (mut distances, mut strays) = ([zero; GROUPS], zero);
+    if high.is_vector() {
+        for group in 0..GROUPS {
+            let words = registers.group::<W>(high, 0, group);
+            let difference = wide.subtract(words, wide.splat((first >> 32) as u32));
+            strays = wide.or(strays, wide.select(part(exec, group), difference, zero));
+        }
+        if wide.has(strays, u32::MAX) {
+            return None;
+        }
+    }
+    if low.is_vector() {
+        for (group, distance) in distances.iter_mut().enumerate() {
+            let words =
+                wide.subtract(registers.group::<W>(low, 0, group), wide.splat(first as u32));
+            *distance = wide.select(part(exec, group), words, zero);
+        }
+    }
+    if space == AddressSpace::PRIVATE_LANE {
+        let is_row =
+            N >= 4 && address.is_multiple_of(4) && !wide.has(any(wide, distances), u32::MAX);
+        return region
+            .pointer(place, (N * LANES) as u64, write)
+            .filter(|_| is_row)
+            .map(Target::Rows);
+    }
+    // Only the part of the region that the low word reaches without wrapping is of use.
+    let (before, pointer, after) = region.around(place, write)?;
+    let low = first & 0xffff_ffff;
+    let (before, after) = (before.min(low), after.min((1 << 32) - low));
+    for distance in &mut distances {
+        *distance = wide.subtract(*distance, wide.splat((before as u32).wrapping_neg()));
+    }
+    let start = pointer.wrapping_sub(before as usize);
+    Some(Target::Spread(Spread { start, size: before + after, offsets: distances }))
+}
+
+/// The bits that any group has.
+#[inline(always)]
+fn any<W: Wide>(wide: W, [a, b, c, d]: [W::Words; GROUPS]) -> W::Words {
+    wide.or(wide.or(a, b), wide.or(c, d))
+}
+
+impl<W: Wide> Spread<W> {
+    /// Whether every lane's `N` bytes are inside.
+    #[inline(always)]
+    fn holds<const N: usize>(&self, wide: W) -> bool {
+        let ([a, b, c, d], Some(last)) = (self.offsets, self.size.checked_sub(N as u64)) else {
+            return false;
+        };
+        !wide.exceeds(wide.max(wide.max(a, b), wide.max(c, d)), last as u32)
+    }
+
+    /// The offset of a group's first lane, and how far each of its lanes is from that.
+    #[inline(always)]
+    fn relative(&self, wide: W, group: usize) -> (usize, W::Words) {
+        let first = wide.unpack(self.offsets[group])[0];
+        (first as usize, wide.subtract(self.offsets[group], wide.splat(first)))
+    }
+
+    /// Loads by permutation, if each group's words are among the first 16 or 32 from its first lane's.
+    #[inline(always)]
+    fn pick<const N: usize>(&self, wide: W, op: &Op, registers: Registers) -> bool {
+        let (mut firsts, mut distances) = ([0; GROUPS], self.offsets);
+        for group in 0..GROUPS {
+            (firsts[group], distances[group]) = self.relative(wide, group);
+        }
+        let end = firsts[0].max(firsts[1]).max(firsts[2].max(firsts[3])) + N - 4;
+        let (bits, lanes, result) = (any(wide, distances), (wide, registers.exec()), op.result);
+        let is_short = !wide.has(bits, !(GROUP_BYTES as u32 - 4));
+        let length = if is_short { GROUP_BYTES } else { 2 * GROUP_BYTES };
+        if (end + length) as u64 > self.size || !is_short && wide.has(bits, !(length as u32 - 4)) {
+            return false;
+        }
+        for group in 0..GROUPS {
+            for word in 0..N / 4 {
+                let table = self.start.wrapping_add(firsts[group] + 4 * word);
+                // SAFETY: `length` bytes from each table's start are inside, and are plain data.
+                let words = unsafe {
+                    match is_short {
+                        true => wide.pick(read(table), distances[group]),
+                        false => wide.pick_of_two(read(table), distances[group]),
+                    }
+                };
+                registers.set_group(lanes, (result, word, group), words);
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn load<const N: usize>(&self, wide: W, op: &Op, registers: Registers) -> bool {
+        if N >= 4 && self.pick::<N>(wide, op, registers) {
+            return true;
+        }
+        if !self.holds::<N>(wide) {
+            return false;
+        }
+        let offsets = self.by_lane(wide);
+        for lane in each(registers.exec()) {
+            // SAFETY: every lane's bytes are inside, and are plain data.
+            let bytes = unsafe { read(self.start.add(offsets.as_flattened()[lane] as usize)) };
+            deliver::<N>(op, registers, lane, bytes);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn by_lane(&self, wide: W) -> [Group; GROUPS] {
+        let [a, b, c, d] = self.offsets;
+        [wide.unpack(a), wide.unpack(b), wide.unpack(c), wide.unpack(d)]
+    }
+
+    /// Stores lane by lane from the lowest, or a whole group if its data are adjacent.
+    #[inline(always)]
+    fn store<const N: usize>(&self, wide: W, op: &Op, registers: Registers) -> bool {
+        if !self.holds::<N>(wide) {
+            return false;
+        }
+        let (data, mut left) = (op.sources[1].0, registers.exec());
+        let (mut firsts, mut misfits) = ([0; GROUPS], self.offsets);
+        for group in 0..GROUPS {
+            let (first, distances) = self.relative(wide, group);
+            firsts[group] = first;
+            misfits[group] = wide.subtract(distances, wide.pack(const { steps(0, N as i32) }));
+        }
+        for group in 0..GROUPS {
+            if !matches!(N, 4 | 8)
+                || part(left, group) != u16::MAX
+                || wide.has(misfits[group], u32::MAX)
+            {
+                break;
+            }
+            let (to, low) =
+                (self.start.wrapping_add(firsts[group]), registers.group::<W>(data, 0, group));
+            let halves = [low, registers.group::<W>(data, 1, group)];
+            // SAFETY: these are exactly the bytes of the group's lanes, which are inside.
+            unsafe {
+                match N {
+                    4 => write(to, low),
+                    _ => write(
+                        to,
+                        [
+                            wide.pick_of_two(halves, wide.pack(const { interleaved(0) })),
+                            wide.pick_of_two(halves, wide.pack(const { interleaved(GROUP / 2) })),
+                        ],
+                    ),
+                }
+            }
+            left &= !(0xffff << (GROUP * group));
+        }
+        if left != 0 {
+            let offsets = self.by_lane(wide);
+            for lane in each(left) {
+                let to = self.start.wrapping_add(offsets.as_flattened()[lane] as usize);
+                // SAFETY: every lane's bytes are inside.
+                unsafe { write(to, stored::<N>(op, registers, lane)) };
+            }
+        }
+        true
+    }
+}
+
+/// The offsets, in a table of low words and then high words, of the pairs from lane `first` on.
+const fn interleaved(first: usize) -> Group {
+    let (mut offsets, mut index) = ([0; GROUP], 0);
+    while index < GROUP {
+        offsets[index] = (4 * (first + index / 2) + index % 2 * GROUP_BYTES) as u32;
+        index += 1;
+    }
+    offsets
+}
+
+/// # Safety
+///
+/// The bytes must be readable, and any bytes must be a `T`. A race can then only change its value.
+#[inline(always)]
+unsafe fn read<T>(from: *mut u8) -> T {
+    // SAFETY: the caller vouches for it.
+    unsafe { from.cast::<T>().read_unaligned() }
+}
+
+/// # Safety
+///
+/// The bytes must be writable.
+#[inline(always)]
+unsafe fn write<T>(to: *mut u8, value: T) {
+    // SAFETY: the caller vouches for it.
+    unsafe { to.cast::<T>().write_unaligned(value) }
+}
+
+/// Loads or stores `N` bytes for each active lane, or does nothing and gives `false`.
+#[inline(always)]
+pub(crate) fn transfer<W: Wide, const N: usize, const STORES: bool>(
+    wide: W,
+    machine: &mut Machine,
+    op: &Op,
+    registers: Registers,
+) -> bool {
+    let rows = match target::<W, N>(wide, machine, op, registers, STORES) {
+        Some(Target::Spread(spread)) if STORES => return spread.store::<N>(wide, op, registers),
+        Some(Target::Spread(spread)) => return spread.load::<N>(wide, op, registers),
+        Some(Target::Rows(rows)) => rows,
+        None => return false,
+    };
+    let exec = registers.exec();
+    for word in 0..N / 4 {
+        for group in 0..GROUPS {
+            let place = rows.wrapping_add(word * ROW_BYTES + group * GROUP_BYTES);
+            // SAFETY: `target` checked all the rows, and no other wave uses them.
+            let old = unsafe { read(place) };
+            if STORES {
+                let new = registers.group::<W>(op.sources[1].0, word, group);
+                // SAFETY: as above.
+                unsafe { write(place, wide.select(part(exec, group), new, old)) };
+            } else {
+                registers.set_group((wide, exec), (op.result, word, group), old);
+            }
+        }
+    }
+    true
+}
