@@ -7,20 +7,22 @@ use gpu::Check;
 
 use crate::findings::{Moment, Reporter};
 
-/// The first wave that waits.
+/// The first wave that waits at each place.
 #[derive(Default)]
-pub struct Barrier(Option<Moment>);
+pub struct Barrier(Vec<Moment>);
 
 impl Barrier {
     pub fn arrive(&mut self, pc: u64, reporter: &mut Reporter) {
         let here = reporter.at(pc);
-        let first = *self.0.get_or_insert(here);
-        if first.place != here.place {
-            reporter.report(Check::BarrierDivergence, here, Some(first));
+        if self.0.iter().all(|other| other.place != here.place) {
+            for &other in &self.0 {
+                reporter.report(Check::BarrierDivergence, here, Some(other));
+            }
+            self.0.push(here);
         }
     }
 
     pub fn open(&mut self) {
-        self.0 = None;
+        self.0.clear();
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gpu::{Check, Checks, DispatchId, Label};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use wave::{Code, Environment, Pace, Translations, Wave, Yield};
 
 use crate::calls::CallTree;
@@ -11,7 +11,8 @@ use crate::findings::{Findings, Reporter};
 use crate::group::{Group, Kernel, Member};
 use crate::labels::Labels;
 use crate::onlooker::Onlooker;
-use crate::undefined::{Mark, Shadow};
+use crate::races::{DispatchRaces, Races};
+use crate::undefined::{Mark, Reads, Shadow, Undefined};
 
 /// The checks of one process's GPUs. It runs one wave at a time.
 #[derive(Default)]
@@ -24,19 +25,15 @@ pub struct Checker {
     calls: CallTree,
     findings: Findings,
     /// Those that have been watched from their start.
-    dispatches: FxHashSet<DispatchId>,
+    dispatches: FxHashMap<DispatchId, DispatchRaces>,
     undefined: Shadow,
+    undefined_reads: Reads,
 }
 
 impl Checker {
     /// A checker with no check on, for GPUs whose own memory lies in `device`.
     pub fn new(device: Range<u64>) -> Self {
         Self { device, ..Self::default() }
-    }
-
-    /// Whether any check is on.
-    pub fn is_on(&self) -> bool {
-        !self.checks.is_empty()
     }
 
     /// Changes the checks. They start afresh, since they may have missed something meanwhile.
@@ -88,7 +85,7 @@ impl Checker {
 
     /// A dispatch is about to start, and its labels are up to date.
     pub fn begin_dispatch(&mut self, kernel: &Kernel) {
-        self.dispatches.insert(kernel.dispatch);
+        self.dispatches.insert(kernel.dispatch, DispatchRaces::default());
     }
 
     /// A dispatch has finished, or its queue was destroyed.
@@ -107,9 +104,17 @@ impl Checker {
         pace: Pace,
     ) -> Option<Yield> {
         let who = group.who(number);
-        let Member { seen, stack, violations } = &mut group.waves[number];
+        let Member { seen, stack, doubts, violations } = &mut group.waves[number];
         violations.clear();
-        self.dispatches.get(&group.kernel.dispatch)?;
+        let (kernel, dispatch) = (&group.kernel, self.dispatches.get_mut(&group.kernel.dispatch)?);
+        if wave.executed() == 0 {
+            self.undefined.set(wave.scratch.clone(), Mark::DEFINED);
+            dispatch.reuse_stack(if kernel.lanes_are_threads {
+                0..0
+            } else {
+                wave.scratch.clone()
+            });
+        }
         let checks = if group.kernel.is_own { self.checks } else { Checks::default() };
         let reporter = Reporter {
             findings: &mut self.findings,
@@ -119,8 +124,27 @@ impl Checker {
             chain: stack.chain,
             new: violations,
         };
-        let lds_size = environment.lds.len() as u64;
-        let mut onlooker = Onlooker { checks, kernel: &group.kernel, lds_size, stack, reporter };
+        let races = group.races.as_mut().filter(|_| checks.has(Check::DataRace));
+        let undefined = self.checks.has(Check::UninitializedRead).then(|| Undefined {
+            global: &mut self.undefined,
+            local: &mut group.undefined,
+            doubts,
+            reads: &mut self.undefined_reads,
+            device: self.device.clone(),
+            stack: wave.scratch.clone(),
+            only_copies: !kernel.is_own,
+            loaded: Vec::new(),
+        });
+        let mut onlooker = Onlooker {
+            checks,
+            kernel,
+            lds_size: environment.lds.len() as u64,
+            stack,
+            private: if kernel.lanes_are_threads { wave.scratch.clone() } else { 0..0 },
+            races: races.map(|group| Races { kernel, dispatch, group, wave: number }),
+            undefined,
+            reporter,
+        };
         let outcome = self.translations.run((wave, seen), code, environment, &mut onlooker, pace);
         if outcome == Yield::Barrier && checks.has(Check::BarrierDivergence) {
             group.barrier.arrive(wave.pc.wrapping_sub(BARRIER_SIZE), &mut onlooker.reporter);

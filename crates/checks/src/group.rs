@@ -6,6 +6,8 @@ use wave::Seen;
 use crate::barriers::Barrier;
 use crate::calls::CallStack;
 use crate::findings::Who;
+use crate::races::GroupRaces;
+use crate::undefined::{Doubts, Mark, Shadow};
 
 /// The facts about a dispatch.
 #[derive(Clone, Copy, Debug)]
@@ -24,12 +26,28 @@ pub struct Kernel {
     pub local_size: u32,
 }
 
+impl Kernel {
+    /// The number of the workgroup at `position`, counting along x first.
+    pub(crate) fn workgroup_number(&self, position: [u32; 3]) -> u64 {
+        let ([width, height, _], [x, y, z]) = (self.workgroups, position.map(u64::from));
+        (z * height + y) * width + x
+    }
+
+    pub(crate) fn workgroup_position(&self, number: u64) -> [u32; 3] {
+        let [width, height, _] = self.workgroups;
+        [number % width, number / width % height, number / width / height].map(|it| it as u32)
+    }
+}
+
 /// The checks' part of a workgroup's state.
 pub struct Group {
     pub(crate) kernel: Kernel,
     pub(crate) position: [u32; 3],
     pub(crate) waves: Vec<Member>,
     pub(crate) barrier: Barrier,
+    pub(crate) races: Option<GroupRaces>,
+    /// The undefined bytes of its shared memory.
+    pub(crate) undefined: Shadow,
 }
 
 /// The same for one of its waves.
@@ -37,6 +55,7 @@ pub struct Group {
 pub(crate) struct Member {
     pub seen: Seen,
     pub stack: CallStack,
+    pub doubts: Doubts,
     /// What it has to stop for, or has stopped for.
     pub violations: Vec<Violation>,
 }
@@ -45,7 +64,9 @@ impl Group {
     /// A workgroup of `waves` waves that is about to start, at `position` in the grid.
     pub fn new(kernel: Kernel, position: [u32; 3], waves: usize) -> Self {
         let waves = std::iter::repeat_with(Member::default).take(waves).collect();
-        Self { kernel, position, waves, barrier: Barrier::default() }
+        let (races, mut undefined) = (GroupRaces::new(&kernel, position), Shadow::default());
+        undefined.set(0..kernel.local_size.into(), Mark::UNWRITTEN);
+        Self { kernel, position, waves, barrier: Barrier::default(), races, undefined }
     }
 
     /// The new violations that a wave made when it last ran. It has to stop if there are any.
@@ -56,6 +77,7 @@ impl Group {
     /// The waves that waited at a barrier go on.
     pub fn open_barrier(&mut self) {
         self.barrier.open();
+        self.races.iter_mut().for_each(GroupRaces::pass_barrier);
     }
 
     pub(crate) fn who(&self, wave: usize) -> Who {

@@ -13,8 +13,20 @@ mod findings;
 mod group;
 mod labels;
 mod onlooker;
+mod races;
 mod shared_bounds;
 mod undefined;
 
+use std::ops::Range;
+
 pub use checker::Checker;
 pub use group::{Group, Kernel};
+
+/// The pieces of `range` between multiples of `size`.
+#[inline]
+fn pieces(mut range: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
+    std::iter::from_fn(move || {
+        let end = (range.start | (size - 1)).saturating_add(1).min(range.end);
+        (range.start < end).then(|| std::mem::replace(&mut range.start, end)..end)
+    })
+}

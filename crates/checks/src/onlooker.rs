@@ -7,7 +7,9 @@ use wave::{Observer, RegisterSet, Touch, Values};
 use crate::calls::CallStack;
 use crate::findings::Reporter;
 use crate::group::Kernel;
+use crate::races::Races;
 use crate::shared_bounds;
+use crate::undefined::Undefined;
 
 pub struct Onlooker<'a> {
     /// The checks that apply to this kernel.
@@ -16,6 +18,10 @@ pub struct Onlooker<'a> {
     /// How many bytes of shared memory can be reached.
     pub lds_size: u64,
     pub stack: &'a mut CallStack,
+    /// The memory of the wave's stack, if that is private to each lane.
+    pub private: std::ops::Range<u64>,
+    pub races: Option<Races<'a>>,
+    pub undefined: Option<Undefined<'a>>,
     pub reporter: Reporter<'a>,
 }
 
@@ -24,6 +30,14 @@ impl Observer for Onlooker<'_> {
         let Self { checks, kernel, reporter, .. } = self;
         if checks.has(Check::OutOfBounds) && touch.space == AddressSpace::LOCAL {
             shared_bounds::check(touch, (kernel.local_size.into(), self.lds_size), reporter);
+        }
+        if let Some(undefined) = &mut self.undefined {
+            undefined.check(touch, reporter);
+        }
+        if let Some(races) = &mut self.races
+            && !self.private.contains(&touch.runs[0].start)
+        {
+            races.check(touch, reporter);
         }
     }
 
@@ -39,13 +53,17 @@ impl Observer for Onlooker<'_> {
 
     fn needs_attention(&self) -> bool {
         !self.reporter.new.is_empty()
+            || self.undefined.as_ref().is_some_and(Undefined::needs_attention)
     }
 
     fn followed(&self) -> Option<&RegisterSet> {
-        None
+        self.undefined.as_ref()?.followed()
     }
 
-    fn follow(&mut self, _: u64, _: &Instruction, _: Values) -> bool {
+    fn follow(&mut self, pc: u64, instruction: &Instruction, values: Values) -> bool {
+        if let Some(undefined) = &mut self.undefined {
+            undefined.follow((pc, instruction), values, &mut self.reporter);
+        }
         !self.reporter.new.is_empty()
     }
 }

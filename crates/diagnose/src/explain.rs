@@ -121,6 +121,10 @@ fn classify(
             let advice = "That is past the lane's stack. Look for a bad index into a local array, or a deep recursion.";
             return (Kind::StackOverflow, "stack address ", Some(advice));
         }
+        _ if engine.has_overrun_stack(thread) => {
+            let advice = "That is past the thread's stack. Look for a large local array or a deep recursion, or build with -foffload-options=-mstack-size=BYTES.";
+            return (Kind::StackOverflow, "stack address ", Some(advice));
+        }
         _ if address < NULL_REGION => (
             "address ",
             "That is a null pointer. GCC makes a pointer null on the GPU if what it points to is not mapped.",
@@ -181,7 +185,8 @@ fn place_of_access(
 fn place_of_crash(engine: &mut Engine, thread: ThreadId) -> (Stack, Frame, Option<SourceLine>) {
     let frames = frames_of(engine, thread);
     let has_source = |it: &&engine::StackFrame| {
-        it.source().is_some_and(|it| engine.sources.text(&it.file).is_ok())
+        let own = it.source().filter(|it| !crate::checks::is_library_source(&it.file));
+        own.is_some_and(|it| engine.sources.text(&it.file).is_ok())
     };
     let culprit = frames.iter().find(has_source).or(frames.first());
     let stack = Stack(frames.iter().map(describe).collect());

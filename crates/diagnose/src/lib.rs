@@ -5,7 +5,7 @@ mod explain;
 mod run;
 mod snapshot;
 
-pub use checks::{enable_checks, enabled_checks, explain_violation};
+pub use checks::{Suppressions, enable_checks, enabled_checks, explain_violation};
 pub use explain::explain;
 pub use run::{Options, Outcome, run};
 pub use snapshot::merged_stacks;

@@ -16,6 +16,8 @@ const ROOT: u32 = 1;
 pub struct Options {
     /// The checks to switch on. Crashes and GPU faults are reported without any.
     pub checks: Kinds,
+    /// What they are not to report.
+    pub suppressions: crate::Suppressions,
 }
 
 /// How a run went.
@@ -37,7 +39,7 @@ pub fn run(
 ) -> Result<Outcome> {
     // Where the GPU can stop right at a fault, the stack is the access's.
     engine.request_precise_memory(true)?;
-    crate::enable_checks(engine, &options.checks);
+    crate::enable_checks(engine, &options.checks, options.suppressions.clone());
     let mut tally = crate::checks::Tally::default();
     engine.launch()?;
     let mut findings: Vec<Finding> = Vec::new();

@@ -40,6 +40,14 @@ impl Engine {
         }
     }
 
+    /// Whether a wave has faulted because it ran past its stack, if that is ordinary memory.
+    pub fn has_overrun_stack(&self, thread: ThreadId) -> bool {
+        let (ThreadKind::Wave(wave), Ok(gpu)) = (thread.kind, self.gpu(thread.inferior)) else {
+            return false;
+        };
+        gpu.device().checked().is_some_and(|device| device.has_overrun_stack(wave))
+    }
+
     pub(crate) fn judge_violations(&mut self, thread: ThreadId) -> Result<Option<Reason>> {
         let ThreadKind::Wave(wave) = thread.kind else { return Ok(None) };
         let found = self.gpu(thread.inferior)?.device().checked().map(|it| it.violations(wave));

@@ -21,6 +21,9 @@ pub trait Checked {
     fn unlabel(&self, address: u64);
     /// What a wave has stopped for, if its reason is `violation`.
     fn violations(&self, wave: WaveId) -> Vec<Violation>;
+    /// Whether a wave's fault was past a stack that it reaches as global memory, as GCC's code
+    /// does. This needs no check to be on.
+    fn has_overrun_stack(&self, wave: WaveId) -> bool;
 }
 
 /// One thing to look for.

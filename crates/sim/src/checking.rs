@@ -3,13 +3,14 @@
 use std::sync::{Arc, Mutex};
 
 use checks::{Checker, Kernel};
-use gpu::{Checked, Checks, EventId, EventKind, Label, Violation, WaveId};
+use gpu::{Checked, Checks, EventId, EventKind, Fault, Label, Simulated, Violation, WaveId};
 use hsa_wire::limits::LANES;
 
 use crate::device::SimulatedDevice;
 use crate::events::Debugger;
 use crate::kernel::{Launch, workgroup_counts};
 use crate::machine::Machine;
+use crate::memory::GUARD;
 use crate::process::{Process, lock};
 
 /// Only the one worker that runs while checks are on, or whoever has paused it, takes the lock.
@@ -66,6 +67,10 @@ impl Machine {
         }
     }
 
+    fn is_from_gcc(&self, pc: u64) -> bool {
+        self.code_objects.values().any(|(loaded, _)| loaded.is_gcc_code(pc))
+    }
+
     /// No thread may be running a workgroup.
     pub fn choose_checks(&mut self, checks: Checks) {
         lock(&self.checker).choose(checks);
@@ -105,5 +110,21 @@ impl Checked for SimulatedDevice {
         let found = state.machine.as_mut().and_then(|machine| machine.scheduler.find(wave));
         let violations = found.and_then(|(it, index)| Some(it.checks.as_ref()?.violations(index)));
         violations.unwrap_or_default().to_vec()
+    }
+
+    /// GCC's stacks grow upwards, and s[16:17] points to the top.
+    fn has_overrun_stack(&self, wave: WaveId) -> bool {
+        let overrun = || {
+            let Fault::Memory { pc, address, .. } = self.fault(wave)? else { return None };
+            let mut state = self.process.pause();
+            let machine = state.machine.as_mut().filter(|machine| machine.is_from_gcc(pc))?;
+            let (group, index) = machine.scheduler.find(wave)?;
+            let wave = &group.waves[index].state;
+            let &[low, high] = wave.sgprs().get(16..)?.first_chunk()?;
+            let top = (u64::from(high) << 32 | u64::from(low)).max(wave.scratch.end);
+            let past = wave.scratch.end..top.saturating_add(GUARD);
+            Some(!wave.scratch.is_empty() && past.contains(&address))
+        };
+        overrun().unwrap_or(false)
     }
 }

@@ -37,7 +37,14 @@ pub struct Loaded {
     pub runtime_kernels: Vec<u64>,
     /// Whether it holds target regions that clang compiled.
     pub is_from_clang: bool,
-    pub is_from_gcc: bool,
+    is_from_gcc: bool,
+}
+
+impl Loaded {
+    /// Whether it holds `pc`, and GCC compiled it.
+    pub fn is_gcc_code(&self, pc: u64) -> bool {
+        self.is_from_gcc && self.code.range().contains(&pc)
+    }
 }
 
 pub fn load(

@@ -186,8 +186,8 @@ impl Machine {
                     }
                     if let Some(running) = queue.running.as_mut().filter(|_| self.is_checking) {
                         let entry = running.launch.dispatch.entry;
-                        let is_from_gcc = (self.code_objects.values())
-                            .any(|(it, _)| it.is_from_gcc && it.code.range().contains(&entry));
+                        let is_from_gcc =
+                            (self.code_objects.values()).any(|(it, _)| it.is_gcc_code(entry));
                         running.clearance = Clearance::new(&running.launch, is_own, is_from_gcc);
                     }
                 }

@@ -128,7 +128,7 @@ pub(crate) trait Paths: Copy {
 
 /// The lanes in `mask`, from the lowest.
 #[inline(always)]
-pub(crate) fn each(mut mask: u64) -> impl Iterator<Item = usize> {
+pub fn each(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % LANES);
         mask &= mask.wrapping_sub(1);

@@ -27,7 +27,7 @@ mod wide;
 mod wide_access;
 
 pub use code::Code;
-pub use lanes::Simd;
+pub use lanes::{Simd, each as each_lane};
 pub use memory::{Apertures, Environment, Mapping, Memory, Place, Region};
 pub use observe::{Observer, Pace, RegisterSet, Seen, Touch, Translations, Values};
 pub use run::{Yield, run, step, step_displaced};

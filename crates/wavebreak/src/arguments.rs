@@ -112,6 +112,9 @@ pub struct Run {
     /// The kinds of finding to look for, such as `out-of-bounds,data-race` or `no-data-race`
     #[arg(long, value_name = "LIST")]
     pub checks: Option<Kinds>,
+    /// Leave out the findings that a file lists, in lines such as `data-race mesh.c:21`
+    #[arg(long, value_name = "FILE")]
+    pub suppressions: Option<PathBuf>,
     #[command(flatten)]
     pub gpu: GpuChoice,
     /// The program and its arguments

@@ -30,7 +30,9 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
 
     let rank = RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
     let report_path = arguments.report.map(|path| prepare_report(path, rank)).transpose()?;
-    let options = diagnose::Options { checks: arguments.checks.unwrap_or_default() };
+    let suppressions = arguments.suppressions.as_deref().map(diagnose::Suppressions::read);
+    let suppressions = suppressions.transpose()?.unwrap_or_default();
+    let options = diagnose::Options { checks: arguments.checks.unwrap_or_default(), suppressions };
     let outcome = diagnose::run(&mut engine, &options, |pid, stacks| {
         complain(&format!("Process {pid}:\n{stacks}"))
     })?;

@@ -7,18 +7,12 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::Mark;
+use crate::pieces;
+
 const PAGE: u64 = 1 << 12;
 const PAGES_IN_CHUNK: u64 = 1 << 9;
 const CHUNK: u64 = PAGE * PAGES_IN_CHUNK;
-
-/// What is known of one byte. Other values than these two name the read that it was copied by.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Mark(pub u16);
-
-impl Mark {
-    pub const DEFINED: Self = Self(0);
-    pub const UNWRITTEN: Self = Self(1);
-}
 
 #[derive(Clone)]
 enum Page {
@@ -35,15 +29,6 @@ enum Chunk {
 /// Bytes are defined until they are marked.
 #[derive(Default)]
 pub struct Shadow(FxHashMap<u64, Chunk>);
-
-/// The pieces of `range` between multiples of `size`.
-#[inline]
-fn pieces(mut range: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
-    std::iter::from_fn(move || {
-        let end = (range.start | (size - 1)).saturating_add(1).min(range.end);
-        (range.start < end).then(|| std::mem::replace(&mut range.start, end)..end)
-    })
-}
 
 fn in_page(piece: &Range<u64>) -> Range<usize> {
     let start = (piece.start % PAGE) as usize;
@@ -95,13 +80,11 @@ impl Shadow {
         }
     }
 
-    #[cfg(test)]
     pub fn get(&self, address: u64) -> Mark {
         self.page(address).unwrap_or_else(|marks| marks[(address % PAGE) as usize])
     }
 
     #[inline]
-    #[cfg(test)]
     pub fn is_defined(&self, range: Range<u64>) -> bool {
         pieces(range, PAGE).all(|piece| match self.page(piece.start) {
             Ok(mark) => mark == Mark::DEFINED,

@@ -3,44 +3,97 @@
 //! The simulator sees only instructions. Which of them are a runtime's, and which stand for a
 //! directive, is known here.
 
-use gpu::{Check, Violation};
+use gpu::{Access, Check, Violation};
 
-use super::trail::Trail;
+use super::trail::{Step, Trail};
+
+/// How the names of the GPU runtimes' functions start. C reserves the first for its libraries.
+const RUNTIME_PREFIXES: [&str; 7] = ["_", "gomp_", "GOMP_", "GOACC_", "omp_", "acc_", "ompx::"];
+/// The C library's functions that keep state for all threads.
+const LIBRARY_FUNCTIONS: [&str; 10] = [
+    "printf", "fprintf", "puts", "putchar", "fwrite", "write", "malloc", "calloc", "realloc",
+    "free",
+];
 
 pub(super) fn is_excused(violation: &Violation, here: &Trail, earlier: Option<&Trail>) -> bool {
     match (violation.check, earlier) {
         (Check::BarrierDivergence, Some(earlier)) => !barriers_differ(here, earlier),
+        (Check::DataRace, Some(earlier)) => {
+            let both = [here, earlier];
+            both.into_iter().any(is_runtimes) || both.into_iter().all(may_be_atomic)
+        }
         _ => false,
     }
 }
 
-/// The words of an OpenMP or OpenACC directive, in lower case, if `line` starts one.
-fn directive(line: &str) -> Option<Vec<String>> {
+/// Whether a runtime does it for its own purposes. What `memcpy` does for the program does not count.
+fn is_runtimes(trail: &Trail) -> bool {
+    let below_program = trail.steps.iter().take_while(|step| !step.is_the_programs());
+    let is_runtimes = |name: &str| {
+        LIBRARY_FUNCTIONS.contains(&name)
+            || RUNTIME_PREFIXES.iter().any(|start| name.starts_with(start))
+                && !name.contains("_MOD_")
+    };
+    below_program.map(Step::function).any(is_runtimes)
+}
+
+/// The first word of an OpenMP or OpenACC directive, in lower case, if `line` starts one.
+fn directive(line: &str) -> Option<String> {
     let line = line.trim_start().to_lowercase();
     let rest = match line.strip_prefix('#') {
         Some(rest) => rest.trim_start().strip_prefix("pragma")?,
-        None => ["!$", "c$", "*$"].iter().find_map(|sentinel| line.strip_prefix(sentinel))?,
+        None => ["!$", "c$", "*$", "_pragma"].iter().find_map(|start| line.strip_prefix(start))?,
     };
-    let mut words = rest.split(|it: char| !it.is_alphanumeric() && it != '_');
-    words.find(|word| !word.is_empty()).filter(|word| matches!(*word, "omp" | "acc"))?;
-    Some(words.filter(|word| !word.is_empty()).map(String::from).collect())
+    let mut words = rest.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.next().filter(|word| matches!(*word, "omp" | "acc")).and(words.next()).map(String::from)
 }
 
-/// Whether the program itself asks for the barrier. The runtimes pair theirs across different
-/// instructions, as when idle threads wait for the one that opens a region.
-fn is_explicit_barrier(trail: &Trail) -> bool {
-    let words = trail.culprit().source(0).and_then(directive).unwrap_or_default();
-    let is_called = |name: &str| name.starts_with("__syncthreads") || name == "GOMP_barrier";
-    let is_cancellable = trail.steps.iter().any(|step| step.function().ends_with("_cancel"));
-    let is_written = words.first().is_some_and(|word| word == "barrier");
-    !is_cancellable && (is_written || trail.steps.iter().any(|step| is_called(step.function())))
+/// clang's atomic stores, and its atomic loads from shared memory, are plain instructions. Only the
+/// source tells them apart, and without that an OpenMP store gets the benefit of the doubt.
+fn may_be_atomic(trail: &Trail) -> bool {
+    /// A directive may be parted from its statement by comments, or govern a short block.
+    const REACH: u32 = 4;
+    let culprit = trail.culprit();
+    let Some(own) = culprit.source(0) else {
+        let is_store = trail.occurrence.touched.is_some_and(|it| it.access == Access::Write);
+        return is_store
+            && trail.steps.iter().any(|it| it.function().starts_with("__omp_offloading_"));
+    };
+    let before = (1..=REACH).map_while(|back| culprit.source(back));
+    let statement = before.take_while(|line| !line.contains([';', '='])).chain([own]);
+    let inside = trail.steps.iter().take_while(|step| !step.is_the_programs());
+    statement.filter_map(directive).any(|word| word == "atomic")
+        || ["atomic_store", "atomic_load"].iter().any(|name| own.contains(name))
+        || inside.map(Step::function).any(|name| name.contains("atomic"))
 }
 
-/// A compiler may copy one barrier of the source into several instructions.
+fn calls(trail: &Trail, start: &str) -> bool {
+    trail.steps.iter().any(|step| step.function().starts_with(start))
+}
+
+/// Whether two waves are at different barriers of the program. The runtimes pair theirs across
+/// different instructions, as when the threads that a team does not need wait for its end.
 fn barriers_differ(one: &Trail, other: &Trail) -> bool {
-    let [a, b] = [one, other].map(|trail| {
-        let places = trail.steps.iter().map(|step| (&step.frame.file, step.frame.line));
-        places.filter(|(_, line)| line.is_some()).collect::<Vec<_>>()
+    let both = [one, other];
+    let is_written = |trail: &Trail| {
+        trail.culprit().source(0).and_then(directive).is_some_and(|word| word == "barrier")
+    };
+    let is_of_team = |trail: &Trail| {
+        calls(trail, "gomp_team_barrier_wait") && !calls(trail, "gomp_team_barrier_wait_cancel")
+    };
+    let are_comparable = both.into_iter().all(|trail| calls(trail, "__syncthreads"))
+        || both.into_iter().all(is_of_team) && both.into_iter().any(|it| calls(it, "GOMP_barrier"))
+        || both.into_iter().all(is_written)
+        || both.into_iter().any(is_written)
+            && one.culprit().function() == other.culprit().function();
+    // A compiler may copy a barrier, and the threads of a team come to its region in different ways.
+    let [a, b] = both.map(|trail| {
+        let region = trail.steps.iter().position(Step::is_region).unwrap_or(usize::MAX - 1);
+        let own = trail.steps.iter().take(region + 1).filter(|step| step.is_the_programs());
+        let place = |Step { frame, .. }: &Step| {
+            (frame.file.clone(), frame.line.ok_or_else(|| frame.address.clone()))
+        };
+        own.map(place).collect::<Vec<_>>()
     });
-    (is_explicit_barrier(one) || is_explicit_barrier(other)) && (a != b || a.is_empty())
+    are_comparable && a != b
 }

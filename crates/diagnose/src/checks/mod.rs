@@ -1,6 +1,7 @@
 //! Turns what the simulator's checks find into findings.
 
 mod excuses;
+mod suppressions;
 mod trail;
 mod wording;
 
@@ -11,7 +12,9 @@ use gpu::{Check, Count, Violation};
 use report::{Finding, Kind, Kinds, Related, Stack};
 
 use crate::snapshot::{describe, frames_of};
+pub use suppressions::Suppressions;
 use trail::Trail;
+pub(crate) use trail::is_library_source;
 
 /// Each check, and the kind of its findings.
 const KINDS: [(Check, Kind); 7] = [
@@ -28,11 +31,16 @@ fn kind_of(check: Check) -> Kind {
     KINDS.iter().find(|(known, _)| *known == check).map_or(Kind::Signal, |&(_, kind)| kind)
 }
 
-/// Makes waves stop for these kinds of finding, but for the runtimes' own doings.
-pub fn enable_checks(engine: &mut Engine, kinds: &Kinds) {
+/// Makes waves stop for these kinds of finding, but for the runtimes' own doings and what the user
+/// has suppressed.
+pub fn enable_checks(engine: &mut Engine, kinds: &Kinds, suppressions: Suppressions) {
     let checks = KINDS.iter().filter(|(_, kind)| kinds.contains(*kind)).map(|&(check, _)| check);
-    let matters = |engine: &mut Engine, thread: ThreadId, violation: &Violation| {
+    let matters = move |engine: &mut Engine, thread: ThreadId, violation: &Violation| {
         let (here, earlier) = Trail::both(engine, thread, violation);
+        let mut steps = here.steps.iter().chain(earlier.iter().flat_map(|trail| &trail.steps));
+        if steps.any(|step| suppressions.cover(kind_of(violation.check), &step.frame)) {
+            return false;
+        }
         !excuses::is_excused(violation, &here, earlier.as_ref())
     };
     engine.choose_checks(checks.collect(), Rc::new(matters));
@@ -61,6 +69,11 @@ pub fn explain_violation(engine: &mut Engine, thread: ThreadId, violation: &Viol
         } else {
             std::mem::swap(read, &mut place);
         }
+    }
+    if let Some(other) =
+        other.as_mut().filter(|it| (&it.file, it.line) == (&place.file, place.line))
+    {
+        other.source = None;
     }
     let touched = wording::subject(violation);
     let Related { file, line, source, function, thread: who, lane, stack, .. } = place;

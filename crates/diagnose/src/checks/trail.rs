@@ -5,18 +5,34 @@ use std::rc::Rc;
 use engine::{Engine, SourceText, ThreadId};
 use gpu::{Occurrence, Violation};
 use report::{Frame, Related, Stack};
-use symbols::{LoadedModule, SourceLine};
+use symbols::{LoadedModule, SourceFile, SourceLine};
 
 use crate::snapshot::frame_at;
 
-/// Where compilers and their libraries keep their headers.
-const SYSTEM_FOLDERS: [&str; 4] = ["/usr/include/", "/usr/lib/", "/opt/rocm", "/include/hip/"];
+/// Where compilers keep their headers, and where GCC's libraries for the GPU were built.
+const LIBRARY_FOLDERS: [&str; 8] = [
+    "/usr/include/",
+    "/usr/lib/",
+    "/opt/rocm",
+    "/include/hip/",
+    "/libgomp/",
+    "/libgfortran/",
+    "/libgcc/",
+    "/newlib/",
+];
+
+/// Whether a source file comes with the compiler, rather than being the user's.
+pub(crate) fn is_library_source(file: &SourceFile) -> bool {
+    let path = file.path.to_string_lossy();
+    LIBRARY_FOLDERS.iter().any(|folder| path.contains(folder))
+}
 
 /// One function on a trail, called or inlined.
 pub(super) struct Step {
     pub frame: Frame,
     /// The text of its source file, if that is at hand.
-    pub text: Option<Rc<SourceText>>,
+    text: Option<Rc<SourceText>>,
+    has_own_line: bool,
 }
 
 impl Step {
@@ -29,10 +45,16 @@ impl Step {
         self.text.as_ref()?.line(self.frame.line?.checked_sub(back)?)
     }
 
-    fn is_in_system_header(&self) -> bool {
-        let path = self.text.as_ref().map(|text| text.path.to_string_lossy());
-        let path = path.as_deref().or(self.frame.file.as_deref()).unwrap_or_default();
-        SYSTEM_FOLDERS.iter().any(|folder| path.contains(folder))
+    /// Whether it is the body of an OpenMP or OpenACC construct.
+    pub fn is_region(&self) -> bool {
+        ["._omp_fn.", "omp_outlined", "__omp_offloading_"]
+            .iter()
+            .any(|it| self.function().contains(it))
+    }
+
+    /// Whether the user is known to have written it.
+    pub fn is_the_programs(&self) -> bool {
+        self.has_own_line || self.is_region()
     }
 }
 
@@ -78,7 +100,9 @@ impl<'a> Trail<'a> {
             for (name, line) in loaded.map_or(vec![(None, None)], |it| functions_at(it, inside)) {
                 let line = line.filter(|line| line.line != 0);
                 let text = line.as_ref().and_then(|line| engine.sources.text(&line.file).ok());
-                steps.push(Step { frame: frame_at(pc, name, line.as_ref(), loaded), text });
+                let has_own_line = line.as_ref().is_some_and(|it| !is_library_source(&it.file));
+                let frame = frame_at(pc, name, line.as_ref(), loaded);
+                steps.push(Step { frame, text, has_own_line });
             }
         }
         Self { occurrence, steps, lanes_are_threads: engine.lanes_as_threads(thread).is_some() }
@@ -86,9 +110,9 @@ impl<'a> Trail<'a> {
 
     /// The innermost function that the user wrote, as far as can be told.
     pub fn culprit(&self) -> &Step {
-        let own = || self.steps.iter().filter(|step| !step.is_in_system_header());
-        let with_line = || own().find(|step| step.frame.line.is_some());
-        own().find(|step| step.text.is_some()).or_else(with_line).unwrap_or(&self.steps[0])
+        let own = || self.steps.iter().filter(|step| step.is_the_programs());
+        let with_line = own().find(|step| step.has_own_line);
+        with_line.or_else(|| own().next()).unwrap_or(&self.steps[0])
     }
 
     pub fn place(&self) -> Related {

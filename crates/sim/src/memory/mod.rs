@@ -27,7 +27,7 @@ use window::{Overlay, Window};
 pub use window::{copy, shared_file};
 
 /// The unreachable gap after each allocation, so that an overrun faults.
-const GUARD: u64 = 64 << 10;
+pub const GUARD: u64 = 64 << 10;
 /// How much device memory is allocated before a freed address is used again.
 const QUARANTINE: u64 = 1 << 30;
 /// Freed shared memory up to this size stays committed, because each launch allocates it again.

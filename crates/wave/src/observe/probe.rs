@@ -25,21 +25,24 @@ struct Shape {
     size: u8,
     first_byte: u8,
     is_coherent: bool,
+    /// Whether a store takes its data from the high half of its register.
+    is_high: bool,
 }
 
 impl Shape {
     fn pack(self) -> u64 {
-        let bytes = [self.access as u8, self.size, self.first_byte, self.is_coherent.into()];
+        let flags = u8::from(self.is_coherent) | u8::from(self.is_high) << 1;
+        let bytes = [self.access as u8, self.size, self.first_byte, flags];
         u64::from(u32::from_le_bytes(bytes)) << 32
     }
 
     /// From a probe's immediate, whose low half is the offset of the address.
     #[inline(always)]
     fn of(op: &Op) -> (Self, u64) {
-        let [access, size, first_byte, is_coherent] = ((op.immediate >> 32) as u32).to_le_bytes();
+        let [access, size, first_byte, flags] = ((op.immediate >> 32) as u32).to_le_bytes();
         let access = [Access::Read, Access::Write, Access::Atomic][usize::from(access) % 3];
         (
-            Self { access, size, first_byte, is_coherent: is_coherent != 0 },
+            Self { access, size, first_byte, is_coherent: flags & 1 != 0, is_high: flags & 2 != 0 },
             op.immediate as i32 as u64,
         )
     }
@@ -85,8 +88,9 @@ pub(crate) fn access(
         Form::Store(_) => Access::Write,
         _ => Access::Atomic,
     };
+    let is_high = matches!(form, Form::Store(isa::Part::U8High | isa::Part::U16High));
     let Probing { is_coherent, bytes, .. } = builder.probing?;
-    let shape = Shape { access, size: size as u8, first_byte: bytes, is_coherent };
+    let shape = Shape { access, size: size as u8, first_byte: bytes, is_coherent, is_high };
     let op = builder.emit(action, Slot::scalar_temporary(0), sources);
     (op.space, op.immediate) = (space, shape.pack() | u64::from(offset as u32));
     let operations = builder.operations();
@@ -149,6 +153,7 @@ struct Part<'a> {
 impl Part<'_> {
     #[inline(always)]
     fn show(self, machine: &mut Machine, lanes: u64, addresses: &[u64], runs: &[Range<u64>]) {
+        let skipped = self.skipped + 2 * u8::from(self.shape.is_high);
         let touch = Touch {
             pc: self.op.pc,
             space: self.space,
@@ -159,7 +164,7 @@ impl Part<'_> {
             runs,
             first_byte: (self.shape.first_byte + self.skipped).into(),
             is_coherent: self.shape.is_coherent,
-            data: (self.registers, self.op.sources[1].0, self.skipped.into()),
+            data: (self.registers, self.op.sources[1].0, skipped.into()),
             memory: machine.memory,
             lds: machine.lds,
         };

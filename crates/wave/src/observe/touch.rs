@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use gpu::{Access, AddressSpace, Touched};
 
+use super::RegisterSet;
 use crate::LANES;
 use crate::memory::{Mapping, Memory, Region};
 use crate::registers::{Registers, Slot};
@@ -53,6 +54,17 @@ impl Touch<'_> {
     pub fn touched(&self, lane: usize) -> Touched {
         let Self { space, size, access, .. } = *self;
         Touched { space, address: self.addresses[lane], size, access }
+    }
+
+    /// The number of the first register that a store takes its data from, and how many bytes of
+    /// that it passes over.
+    pub fn stored_register(&self) -> Option<(usize, u32)> {
+        let (_, slot, skipped) = self.data;
+        let number = match slot.index().checked_sub(Slot::vgpr(0).index()) {
+            Some(words) => RegisterSet::FIRST_VECTOR + words / LANES,
+            None => Some(slot.index()).filter(|&index| index < RegisterSet::SCC)?,
+        };
+        Some((number, skipped))
     }
 
     /// The byte that a lane's store writes at `index`.

@@ -324,9 +324,7 @@ pub(super) fn transfer(
 fn probe_transfer(builder: &mut Builder, address: Address, transfer: Transfer) -> Option<()> {
     let Transfer { form, words, data: [data, _], .. } = transfer;
     let part = if let Form::Load(part) | Form::Store(part) = form { part } else { Part::Whole };
-    let (bytes, _, to_half) = layout(part, words);
-    let select = to_half.filter(|_| matches!(form, Form::Store(_))).unwrap_or(Select::DWORD);
-    let data = builder.extract(Temporary::Result.slot(), Source::word(data), select, false);
+    let ((bytes, ..), data) = (layout(part, words), Source::word(data));
     let (sources, action) = ([address.base, data], builder.simd.choose(probe::Vector));
     probe::access(builder, (address.space, address.offset), (form, bytes), &sources, action)
 }

@@ -2,6 +2,7 @@
 
 mod attaching;
 mod basics;
+mod checks;
 mod cores;
 mod debug_info;
 mod device_openmp;

@@ -47,6 +47,7 @@ pub(crate) struct Preferences {
     pub prompt: String,
     pub log_file: PathBuf,
     pub overwrites_log: bool,
+    pub suppressions: Option<(PathBuf, diagnose::Suppressions)>,
 }
 
 impl Default for Preferences {
@@ -62,6 +63,7 @@ impl Default for Preferences {
             prompt: "(wavebreak) ".into(),
             log_file: "wavebreak.txt".into(),
             overwrites_log: false,
+            suppressions: None,
         }
     }
 }

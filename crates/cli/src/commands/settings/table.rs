@@ -132,6 +132,12 @@ pub(super) const SETTINGS: &[Setting] = &[
         set: checks::set,
         show: checks::show,
     },
+    Setting {
+        usage: "suppressions [FILE]",
+        help: "A file of the findings that checks pass over, in lines such as \"data-race mesh.c:21\".",
+        set: checks::set_suppressions,
+        show: checks::show_suppressions,
+    },
     one_of!("scheduler-locking [auto|off|on|step]",
         "Whether other threads stay stopped. With auto they do during a step, until it needs them.",
         "Mode for locking scheduler during execution is \"{}\".", engine.settings.scheduler_locking, LOCKING),
