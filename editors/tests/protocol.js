@@ -4,6 +4,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { Buffer } from 'node:buffer';
+import { dirname, join } from 'node:path';
 import { has, line, programs, session, wavebreak } from './editor.js';
 
 const { cpp } = programs;
@@ -129,8 +130,17 @@ session('the packed extension starts this adapter', async (editor, folder) => {
   const manifest = JSON.parse(packed('extension/package.json'));
   assert.equal(`wavebreak ${manifest.version}\n`, execFileSync(wavebreak, ['--version'], { encoding: 'utf8' }));
   assert.ok(packed('extension.vsixmanifest').includes(`Id="wavebreak" Version="${manifest.version}"`));
-  const [{ runtime, runtimeArgs, configurationAttributes }] = manifest.contributes.debuggers;
-  assert.deepEqual([runtime, ...runtimeArgs], ['wavebreak', editor._executable]);
+  const [{ runtime, program, configurationAttributes }] = manifest.contributes.debuggers;
+  const input = framed('{"seq": 1, "type": "request", "command": "initialize"}');
+  const answer = (PATH) => {
+    const script = packed(join('extension', program));
+    const output = execFileSync(runtime, ['-c', script], { input, env: { PATH, HOME: folder }, encoding: 'utf8' });
+    const body = output.split('\r\n\r\n')[1];
+    assert.equal(output, framed(body));
+    return JSON.parse(body);
+  };
+  has(answer(dirname(wavebreak)), { request_seq: 1, success: true });
+  assert.match(answer(folder).message, /not installed/);
   const manual = readFileSync('../docs/editors.md', 'utf8');
   await editor.ask('initialize', { adapterID: 'wavebreak' });
   for (const [request, { properties }] of Object.entries(configurationAttributes)) {

@@ -170,7 +170,7 @@ impl Session {
         let target = |word: &String| {
             json!({
                 "label": word.trim_end(),
-                "start": kept.encode_utf16().count() + first_column,
+                "start": (!self.client.misreads_starts()).then(|| kept.encode_utf16().count() + first_column),
                 "length": replaced.encode_utf16().count(),
             })
         };

@@ -31,6 +31,11 @@ impl Client {
         self.id.as_deref() == Some("neovim")
     }
 
+    /// VS Code counts a completion's `start` from 0 whatever it has said, and does not need one.
+    pub fn misreads_starts(&self) -> bool {
+        self.id.as_deref() == Some("vscode")
+    }
+
     pub fn first_line(&self) -> u32 {
         self.lines_start_at1.unwrap_or(true).into()
     }

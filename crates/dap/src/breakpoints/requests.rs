@@ -85,7 +85,9 @@ struct OnEvent {
 fn events() -> impl Iterator<Item = Catch> {
     let subjects = [OmpSubject::Parallel, OmpSubject::Task, OmpSubject::Target];
     let of_openmp = subjects.map(|subject| Catch::Omp(OmpEvent { subject, is_end: false }));
-    Catch::ALL.into_iter().map(|(event, _)| event).chain(of_openmp)
+    // Each takes a row in the editor, above the user's breakpoints.
+    let is_common = |event: &Catch| !matches!(event, Catch::Rethrow | Catch::Vfork);
+    Catch::ALL.into_iter().map(|(event, _)| event).filter(is_common).chain(of_openmp)
 }
 
 pub fn exception_filters() -> Json {
