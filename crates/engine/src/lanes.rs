@@ -1,8 +1,10 @@
 //! The lanes of a wave, and what else a GPU holds: agents, queues and dispatches.
 
-use symbols::{LoadedModule, ThreadView};
+use symbols::{LoadedModule, Symbol, ThreadView};
 
 use crate::error::{bail, error};
+use crate::inferior::Gpu;
+use crate::thread::Thread;
 use crate::view::DWARF_EXEC;
 use crate::{Engine, Result, ThreadId};
 
@@ -44,6 +46,20 @@ pub(crate) fn is_from_gcc(loaded: &LoadedModule) -> bool {
     !loaded.module.symbols_named("_init_array").is_empty()
 }
 
+/// The dispatches that have waves, each with its kernel's symbol.
+fn launches(gpu: &Gpu) -> Result<Vec<(gpu::Dispatch, Option<Symbol>)>> {
+    let named = |dispatch: gpu::Dispatch| {
+        let home = gpu.modules.iter().find(|loaded| loaded.contains(dispatch.entry));
+        let symbol = home.and_then(|it| it.module.symbol_at(it.to_file(dispatch.entry)));
+        (dispatch, symbol)
+    };
+    Ok(gpu.device().dispatches()?.into_iter().map(named).collect())
+}
+
+fn is_runtimes(kernel: &Option<Symbol>) -> bool {
+    kernel.as_ref().is_some_and(|symbol| gpu::is_runtime_kernel(&symbol.name))
+}
+
 /// The numbers of the lanes in a mask.
 pub fn lanes_in(mask: u64) -> impl Iterator<Item = u32> {
     (0..u64::BITS).filter(move |lane| mask >> lane & 1 == 1)
@@ -53,14 +69,33 @@ impl Engine {
     /// What an inferior's GPUs are and do. There is nothing until its runtime is up.
     pub fn gpu_contents(&self, inferior: u32) -> Result<GpuContents> {
         let Ok(gpu) = self.gpu(inferior) else { return Ok(GpuContents::default()) };
-        let device = gpu.device();
-        let named = |dispatch: gpu::Dispatch| {
-            let home = gpu.modules.iter().find(|loaded| loaded.contains(dispatch.entry));
-            let symbol = home.and_then(|it| it.module.symbol_at(it.to_file(dispatch.entry)));
-            (dispatch, symbol.map(|symbol| symbol.demangled()))
+        let is_shown = |(dispatch, symbol): &(gpu::Dispatch, Option<Symbol>)| {
+            let is_its =
+                |thread: &Thread| thread.wave.is_some_and(|it| it.dispatch == Some(dispatch.id));
+            !is_runtimes(symbol)
+                || !self
+                    .threads
+                    .matching(|id, it| {
+                        id.inferior == inferior && it.numbers.is_some() && is_its(it)
+                    })
+                    .is_empty()
         };
-        let dispatches = device.dispatches()?.into_iter().map(named).collect();
+        let shown = launches(gpu)?.into_iter().filter(is_shown);
+        let dispatches = shown.map(|(it, symbol)| (it, symbol.map(|it| it.demangled()))).collect();
+        let device = gpu.device();
         Ok(GpuContents { agents: device.agents()?, queues: device.queues()?, dispatches })
+    }
+
+    /// The known waves of the kernels that a runtime launches for itself, in order.
+    pub(crate) fn runtime_waves(&self, inferior: u32) -> Vec<ThreadId> {
+        let is_wave = |id: ThreadId| id.inferior == inferior && id.is_wave();
+        let mut waves = self.threads.matching(|id, _| is_wave(id));
+        let gpu = self.gpu(inferior).ok().filter(|_| !waves.is_empty());
+        let launches = gpu.into_iter().flat_map(launches).flatten();
+        let own: Vec<_> =
+            launches.filter(|it| is_runtimes(&it.1)).map(|it| Some(it.0.id)).collect();
+        waves.retain(|&id| self.wave(id).is_some_and(|wave| own.contains(&wave.dispatch)));
+        waves
     }
 
     /// Where a wave belongs. A host thread has no such place.

@@ -27,7 +27,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 pub use attendant::{Attendant, ring};
 pub use breakpoint::{
-    Breakpoint, BreakpointKind, Catch, Location, Place, Request, Watch, WatchAccess,
+    Breakpoint, BreakpointKind, Catch, Exception, Location, Place, Request, Watch, WatchAccess,
 };
 pub use checks::ViolationFilter;
 pub use context::{COMPUTED_VARIABLES, FrameContext};

@@ -17,6 +17,8 @@ pub enum Notice {
     Signal(ThreadInfo, Signal),
     /// The breakpoint with this number is deleted, because the thread with this label has ended.
     BreakpointLostThread(u32, String),
+    /// The watchpoint with this number is deleted, because its GPU runtime has ended.
+    WatchpointLostGpu(u32),
     /// The text of a `dprintf`.
     Output(String),
     /// A step starts in this function, which has no lines, and so goes on until it returns.

@@ -92,6 +92,8 @@ pub enum HitDetail {
     Accessed(Option<Value>),
     /// The watched expression's frame is gone, and so is the watchpoint.
     OutOfScope,
+    /// A wave's arithmetic raised this.
+    Exception(crate::Exception),
     /// The thread forked or vforked this child.
     Forked(Pid),
     /// The process executed this program.

@@ -61,7 +61,22 @@ impl View<'_> {
         let inferior = self.inferior()?;
         match self.wave_memory(space) {
             Some(memory) => inferior.gpu()?.read(memory, address, buffer),
-            None if space == AddressSpace::GLOBAL => inferior.read_memory(address, buffer),
+            None if space == AddressSpace::GLOBAL => {
+                let result = inferior.read_memory(address, buffer);
+                // The host only reserves the addresses of device memory, which then read as zeros.
+                let is_blank = result.is_err() || buffer.iter().all(|&byte| byte == 0);
+                let mut on_gpu = vec![0; if is_blank { buffer.len() } else { 0 }];
+                match inferior.gpu() {
+                    Ok(gpu)
+                        if is_blank
+                            && gpu.read(MemoryView::Global, address, &mut on_gpu).is_ok() =>
+                    {
+                        buffer.copy_from_slice(&on_gpu);
+                        Ok(())
+                    }
+                    _ => result,
+                }
+            }
             None => bail!("That address is on the GPU. Select a wave to read it."),
         }
     }
@@ -73,7 +88,21 @@ impl View<'_> {
             _ if space != AddressSpace::GLOBAL => {
                 bail!("That address is on the GPU. Select a wave to write it.")
             }
-            (None, Target::Live(live)) => live.sites.write(address, bytes),
+            (None, Target::Live(live)) => {
+                let result = live.sites.write(address, bytes);
+                // If the GPU now sees something else there, the memory is its own.
+                let mut seen = vec![0; bytes.len()];
+                match inferior.gpu() {
+                    Ok(gpu)
+                        if gpu.read(MemoryView::Global, address, &mut seen).is_ok()
+                            && seen != bytes
+                            && inferior.module_at(address).is_none() =>
+                    {
+                        gpu.write(MemoryView::Global, address, bytes)
+                    }
+                    _ => result,
+                }
+            }
             (None, _) => Err(host::Error::Memory(address).into()),
         }
     }

@@ -20,5 +20,6 @@ pub use host::Host;
 pub use objects::{
     AddressSpace, Agent, AgentId, CodeObject, CodeObjectId, CodeSource, Dispatch, DispatchId,
     FenceScope, MemoryView, Queue, QueueId, Register, RegisterId, WatchpointId, Wave, WaveId,
+    is_runtime_kernel,
 };
 pub use traps::{Exceptions, Origin, Watchpoint};

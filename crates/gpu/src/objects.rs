@@ -233,3 +233,11 @@ pub enum MemoryView {
         space: AddressSpace,
     },
 }
+
+/// Whether a kernel, or its descriptor, with this symbol is one that GCC's, LLVM's or HIP's runtime
+/// launches for itself.
+pub fn is_runtime_kernel(symbol: &str) -> bool {
+    let name = symbol.trim_end_matches(".kd");
+    ["_init_array", "_fini_array"].contains(&name)
+        || ["amdgcn.device.", "__amd_rocclr_"].iter().any(|start| name.starts_with(start))
+}

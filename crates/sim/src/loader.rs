@@ -18,9 +18,6 @@ pub const MAX_IMAGE_SIZE: u64 = 1 << 30;
 const MAX_SEGMENTS: usize = 16;
 /// `EI_ABIVERSION` of code object versions 3 to 6, which load in the same way.
 const ABI_VERSIONS: Range<u8> = 1..5;
-/// How the names of the kernels start that GCC's, LLVM's and HIP's runtimes launch for themselves.
-const RUNTIME_KERNELS: [&str; 4] =
-    ["_init_array.kd", "_fini_array.kd", "amdgcn.device.", "__amd_rocclr_"];
 
 type Header = elf::FileHeader64<LE>;
 type Segment = elf::ProgramHeader64<LE>;
@@ -113,9 +110,7 @@ impl Loader<'_> {
         let table = sections.symbols(LE, self.image, elf::SHT_DYNSYM)?;
         self.relocate(&sections, &table)?;
         let symbols = self.exports(&table, segments)?;
-        let runtime_kernels = symbols
-            .iter()
-            .filter(|symbol| RUNTIME_KERNELS.iter().any(|start| symbol.name.starts_with(start)));
+        let runtime_kernels = symbols.iter().filter(|symbol| gpu::is_runtime_kernel(&symbol.name));
         let runtime_kernels = runtime_kernels.map(|symbol| symbol.address).collect();
         let code = Arc::new(self.code(arch, segments)?);
         let is_from_clang =

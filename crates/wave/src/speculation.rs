@@ -80,6 +80,7 @@ struct Trace {
 struct Trail {
     lane: usize,
     traces: Vec<Trace>,
+    is_from_fma: bool,
     was_discarded: bool,
     has_escaped: bool,
     /// How many instructions have run since one used it.
@@ -177,6 +178,12 @@ impl Trail {
                 let was_chosen = |bits| used.iter().any(|words| words.contains(&bits));
                 let result = word(wave, slot(instruction.result), self.lane);
                 self.was_discarded |= is_used && (ends_division || selects && !was_chosen(result));
+                // Expansions test an error term without storing it, and count on 1/inf and 2^-inf.
+                let name = instruction.row.name;
+                let absorbs = name.starts_with("v_rcp_f32") || name.starts_with("v_exp_f32");
+                self.was_discarded |= is_used
+                    && (absorbs && f32::from_bits(result).is_finite()
+                        || form == Form::Compare && self.is_from_fma);
                 self.put_result(instruction, wave, |bits| match selects {
                     true => was_chosen(bits),
                     false => is_used && !ends_division,
@@ -194,7 +201,9 @@ pub(crate) fn lanes_that_mind(
     cause: &Instruction,
     lanes: u64,
 ) -> u64 {
-    let mut trails = Vec::from_iter(each(lanes).map(|lane| Trail { lane, ..Trail::default() }));
+    let is_from_fma = cause.row.name.starts_with("v_fma");
+    let mut trails =
+        Vec::from_iter(each(lanes).map(|lane| Trail { lane, is_from_fma, ..Trail::default() }));
     trails.iter_mut().for_each(|trail| trail.put_result(cause, wave, |_| true));
 
     let mut copy = wave.clone();

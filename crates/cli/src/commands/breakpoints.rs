@@ -22,11 +22,11 @@ pub(super) const COMMANDS: &[Command] = &[
     command(
         "watch [-l] EXPRESSION [thread N] [if CONDITION]",
         |it, text| watch(it, text, WatchAccess::Write),
-        "Stop when any thread changes a value.\nWith -l, watch the memory that the expression names now, even after its scope ends.",
+        "Stop when any thread changes a value.\nWith -l, watch the memory that the expression names now, even after its scope ends.\nIn a wave, that is always so, and the memory must be global.",
     ).example("watch grid->cells[3]"),
     command("rwatch [-l] EXPRESSION", |it, text| watch(it, text, WatchAccess::Read), "Stop when a value is read.").example("rwatch limit"),
     command("awatch [-l] EXPRESSION", |it, text| watch(it, text, WatchAccess::Any), "Stop when a value is read or written.").example("awatch -l node->next"),
-    command("catch EVENT", |it, text| catch(it, text, false), "Stop at an event: throw, rethrow, catch, fork, vfork or exec.\nOr at one of OpenMP's: omp parallel|task|thread|target [begin|end].").example("catch omp parallel begin"),
+    command("catch EVENT", |it, text| catch(it, text, false), "Stop at an event: throw, rethrow, catch, fork, vfork or exec.\nOr at fpe: an operation on a GPU that is invalid, divides by zero or overflows.\nOr at one of OpenMP's: omp parallel|task|thread|target [begin|end].").example("catch omp parallel begin"),
     command("tcatch EVENT", |it, text| catch(it, text, true), "Stop at an event once.").example("tcatch throw"),
     command("delete [N...]", delete, "Delete breakpoints, or all of them.").example("delete 2 4-6").alias(&["d", "del"]),
     command("clear [LOCATION]", clear, "Delete the breakpoints at a location, or at the current line.").example("clear saxpy.c:11"),
@@ -116,6 +116,16 @@ impl Console {
             BreakpointKind::Catch(event) => format!(" ({})", event.name()),
         };
         say!(self, "{}{rest}", breakpoint_title(breakpoint));
+        let is_shadowed = |it: &Location| {
+            it.module.as_ref().is_some_and(|module| module.is_shadowed_by_runtime(it.code.address))
+        };
+        if breakpoint.locations.iter().any(is_shadowed) {
+            self.output.complain(
+                "warning: clang has inlined this region into its GPU runtime, where it has no lines, so the\n\
+                 breakpoint may never be hit. Compile with -O0 -Wl,--opt-level=O2, or break in a\n\
+                 noinline function that the region calls.",
+            );
+        }
         Ok(())
     }
 

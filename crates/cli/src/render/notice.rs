@@ -22,6 +22,9 @@ pub(crate) fn notice(output: &Output, notice: Notice) {
                 "Thread-specific breakpoint {number} deleted - thread {thread} no longer in the thread list."
             ),
         ),
+        Notice::WatchpointLostGpu(number) => {
+            (true, format!("Watchpoint {number} deleted because the GPU's memory is gone."))
+        }
         Notice::SteppingOutOf(function) => (
             true,
             format!(

@@ -34,6 +34,19 @@ pub(crate) fn watch_text(watch: &Watch) -> String {
     format!("{}{}", if watch.is_location() { "-location " } else { "" }, watch.text)
 }
 
+fn lanes_text(mask: u64) -> String {
+    format!("lanes [{}]", report::ranges(engine::lanes_in(mask), " "))
+}
+
+fn exception_text(exception: &engine::Exception) -> String {
+    let place = match &exception.source {
+        _ if exception.is_imprecise => ", at or shortly before this place".into(),
+        Some(source) => format!(" at {}:{}", source.file.name, source.line),
+        None => String::new(),
+    };
+    exception.name() + &place
+}
+
 impl Console {
     /// Reports a stop. `before` is the thread that was selected when the program went on.
     pub(crate) fn show_stop(&mut self, stop: &Stop, before: Option<ThreadId>) -> Result {
@@ -170,11 +183,17 @@ impl Console {
             let event = match (&hit.breakpoint.kind, &hit.detail) {
                 (BreakpointKind::Watch(watch), detail) => {
                     self.show_watch_hit(&title, hit.breakpoint.number, watch, detail);
+                    if let (Some(wave), HitDetail::Changed(..)) =
+                        (thread.filter(|it| it.id.is_wave()), detail)
+                    {
+                        self.show_writer(wave, hit.lanes);
+                    }
                     continue;
                 }
                 (BreakpointKind::Catch(Catch::Vfork), HitDetail::Forked(pid)) => {
                     format!(" (vforked process {pid})")
                 }
+                (_, HitDetail::Exception(exception)) => format!(" ({})", exception_text(exception)),
                 (_, HitDetail::Forked(pid)) => format!(" (forked process {pid})"),
                 (_, HitDetail::Execed(path)) => format!(" (exec'd {})", path.display()),
                 (BreakpointKind::Catch(Catch::Throw), _) => " (exception thrown)".into(),
@@ -183,9 +202,11 @@ impl Console {
                 (BreakpointKind::Catch(Catch::Omp(event)), _) => format!(" ({})", event.name()),
                 _ => String::new(),
             };
-            let lanes = hit.lanes.map(|mask| {
-                format!(" with lanes [{}],", report::ranges(engine::lanes_in(mask), " "))
-            });
+            let lanes = match (hit.lanes, &hit.detail) {
+                (Some(mask), _) => Some(format!(" with {},", lanes_text(mask))),
+                (None, HitDetail::Exception(_)) => Some(" in an unknown lane,".into()),
+                (None, _) => None,
+            };
             first_other.get_or_insert(format!("{title}{event},{} ", lanes.unwrap_or_default()));
         }
         self.output.print(&first_other.unwrap_or_default());
@@ -209,6 +230,18 @@ impl Console {
             ),
         };
         say!(self, "{message}");
+    }
+
+    fn show_writer(&mut self, wave: &ThreadInfo, lanes: Option<u64>) {
+        let lanes = lanes.map_or("an unknown lane".into(), lanes_text);
+        say!(self, "Written by {lanes} of {}.", wave.target_id);
+        if !self.engine.precise_memory().1 {
+            say!(
+                self,
+                "Warning: precise memory signal reporting is not enabled, watchpoint stop\n\
+                 location may not be accurate.  See \"show amdgpu precise-memory\".\n"
+            );
+        }
     }
 
     fn explain_fault(&mut self, thread: ThreadId, received: &ReceivedSignal) {

@@ -68,16 +68,21 @@ impl Engine {
         event: Catch,
         detail: &HitDetail,
     ) -> Result<Vec<Trigger>> {
-        let catches = self.breakpoints().filter(|breakpoint| {
-            breakpoint.is_enabled
-                && matches!(breakpoint.kind, BreakpointKind::Catch(it) if it == event)
-        });
         let mut triggers = Vec::new();
-        for number in catches.map(|breakpoint| breakpoint.number).collect::<Vec<_>>() {
+        for number in self.catchpoints(event) {
             let frame = |engine: &mut Self| engine.innermost_frame(thread);
             triggers.extend(self.trigger(number, thread, None, frame, detail.clone())?);
         }
         Ok(triggers)
+    }
+
+    /// The numbers of the enabled catchpoints for an event.
+    pub(super) fn catchpoints(&self, event: Catch) -> Vec<u32> {
+        let catches = self.breakpoints().filter(|breakpoint| {
+            breakpoint.is_enabled
+                && matches!(breakpoint.kind, BreakpointKind::Catch(it) if it == event)
+        });
+        catches.map(|breakpoint| breakpoint.number).collect()
     }
 
     /// The first phase. `frame` is asked for only if there is something to evaluate.
@@ -89,13 +94,24 @@ impl Engine {
         frame: impl Fn(&mut Self) -> Result<StackFrame>,
         detail: HitDetail,
     ) -> Result<Option<Trigger>> {
+        let lanes = self.lanes_as_threads(thread);
+        self.test_trigger(Trigger { lanes, ..Trigger::new(number, detail) }, thread, test, frame)
+    }
+
+    /// The same for a trigger whose lanes are chosen.
+    pub(super) fn test_trigger(
+        &mut self,
+        mut trigger: Trigger,
+        thread: ThreadId,
+        test: Option<Expression>,
+        frame: impl Fn(&mut Self) -> Result<StackFrame>,
+    ) -> Result<Option<Trigger>> {
+        let number = trigger.number;
         let applies =
             |breakpoint: &&super::Breakpoint| breakpoint.thread.is_none_or(|it| it == thread);
         let Some(breakpoint) = self.breakpoints.all.get(&number).filter(applies) else {
             return Ok(None);
         };
-        let mut trigger =
-            Trigger { lanes: self.lanes_as_threads(thread), ..Trigger::new(number, detail) };
         if let Some(test) = test.or_else(|| breakpoint.test.clone()) {
             let frame = frame(self)?;
             for lane in trigger.viewpoints() {

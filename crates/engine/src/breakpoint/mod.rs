@@ -1,5 +1,7 @@
 //! The user's breakpoints, watchpoints and catchpoints.
 
+mod exceptions;
+mod gpu_watch;
 mod hit;
 mod place;
 mod resolve;
@@ -9,6 +11,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use eval::{Expression, Language, Value};
+pub(crate) use exceptions::Arming;
+pub use exceptions::Exception;
+pub(crate) use gpu_watch::Write;
 pub(crate) use hit::Trigger;
 pub use place::Place;
 use symbols::{CodeLocation, Module};
@@ -46,19 +51,22 @@ pub enum Catch {
     Vfork,
     /// The program executes another.
     Exec,
+    /// Arithmetic on a GPU is invalid, divides by zero or overflows.
+    Fpe,
     /// Something of OpenMP's begins or ends.
     Omp(crate::OmpEvent),
 }
 
 impl Catch {
     /// Each event, with the word that names it in a command.
-    pub const ALL: [(Self, &str); 6] = [
+    pub const ALL: [(Self, &str); 7] = [
         (Self::Throw, "throw"),
         (Self::Rethrow, "rethrow"),
         (Self::Catch, "catch"),
         (Self::Fork, "fork"),
         (Self::Vfork, "vfork"),
         (Self::Exec, "exec"),
+        (Self::Fpe, "fpe"),
     ];
 
     /// The word that names it in a command.

@@ -1,4 +1,6 @@
-//! Watchpoints, on the CPU's debug registers.
+//! Watchpoints, and the CPU's debug registers for them.
+
+use std::ops::Range;
 
 use eval::{Expression, Language, MemoryRange, Value};
 use host::WatchRange;
@@ -38,6 +40,9 @@ pub struct Watch {
     /// The object that it named last.
     object: Option<Value>,
     value: Option<Value>,
+    /// The memory that its value depends on.
+    pub(super) memory: Vec<Range<u64>>,
+    /// The same as the CPU watches it.
     ranges: Vec<WatchRange>,
 }
 
@@ -58,6 +63,15 @@ impl Watch {
         self.expression.is_none()
     }
 
+    /// Whether it was set in a wave, and so is on the GPU's memory alone.
+    pub(super) fn is_on_gpu(&self) -> bool {
+        self.origin.as_ref().is_some_and(|origin| origin.viewpoint.is_wave())
+    }
+
+    pub(super) fn stops_waves_of(&self, inferior: u32) -> bool {
+        self.inferior == inferior && self.access != WatchAccess::Read
+    }
+
     pub(super) fn is_on_stack_of(&self, thread: ThreadId) -> bool {
         self.scope.as_ref().is_some_and(|scope| scope.thread == thread)
     }
@@ -67,6 +81,11 @@ impl Watch {
         // Reading a pointer on the way to the object is not reading the object.
         let object = self.object.as_ref().and_then(Value::address).filter(|_| on_read);
         self.ranges.clear();
+        self.memory =
+            reads.iter().map(|it| it.address..it.address.saturating_add(it.size)).collect();
+        if self.is_on_gpu() {
+            return;
+        }
         for read in reads {
             let on_read = on_read && object.is_none_or(|(_, address)| address == read.address);
             let range = read.address..read.address.saturating_add(read.size);
@@ -88,9 +107,12 @@ impl Engine {
         by_location: bool,
     ) -> Result<BreakpointKind> {
         let origin = self.selected_frame().ok();
-        if self.selection.thread.is_some_and(ThreadId::is_wave) {
-            bail!("Memory on the GPU cannot be watched. Select a host thread to watch the host's.");
+        let in_wave = origin.clone().filter(|frame| frame.viewpoint.is_wave());
+        if in_wave.is_some() && access != WatchAccess::Write {
+            bail!("A GPU can watch only for writes. Use \"watch\".");
         }
+        // The wave that gives the expression its meaning is soon gone.
+        let by_location = by_location || in_wave.is_some();
         let context = self.context();
         let language = Language::of(&context);
         let expression = Expression::parse(text, language, &context)?;
@@ -100,7 +122,11 @@ impl Engine {
             (Err(eval::Error::Symbols(symbols::Error::Memory(_))) | Ok(_), _) => {}
             (Err(cause), _) => return Err(cause.into()),
         }
-        let object = by_location.then(|| expression.evaluate(&context)).transpose()?;
+        let mut object = by_location.then(|| expression.evaluate(&context)).transpose()?;
+        if let Some((frame, object)) = in_wave.zip(object.as_mut()) {
+            let address = self.global_address(&frame, text, object.address())?;
+            *object = Value::at(object.ty().clone(), AddressSpace::GLOBAL, address);
+        }
         if object.as_ref().is_some_and(|object| object.address().is_none()) {
             bail!("Attempt to take address of value not located in memory.");
         }
@@ -118,10 +144,11 @@ impl Engine {
             scope,
             object,
             value: None,
+            memory: Vec::new(),
             ranges: Vec::new(),
         };
         self.refresh_watch(&mut watch);
-        if watch.ranges.is_empty() && watch.value.is_some() {
+        if watch.memory.is_empty() && watch.value.is_some() {
             match watch.scope {
                 Some(_) => bail!(
                     "Cannot watch `{text}': it is not in memory here. Compile with -O0 to watch it."
@@ -179,6 +206,8 @@ impl Engine {
             thread.filter(|id| id.inferior == watch.inferior && self.threads.is_alive(*id)),
         ) {
             (Some(frame), Some(_)) => self.context_of(&frame),
+            // Global memory can be read through a wave that has ended.
+            (Some(frame), None) if watch.is_on_gpu() => self.context_of(&frame),
             (frame, _) => self.threadless_context(watch.inferior, frame.map(|it| it.frame)),
         };
         let reads = if let Some(expression) = expression {
@@ -212,6 +241,7 @@ impl Engine {
     pub(crate) fn move_watchpoints(&mut self, parent: ThreadId, child: ThreadId) {
         let movable = |watch: &Watch| {
             watch.inferior == parent.inferior
+                && !watch.is_on_gpu()
                 && (watch.scope.is_none() || watch.is_on_stack_of(parent))
         };
         for number in self.watchpoints(movable) {
@@ -248,6 +278,7 @@ impl Engine {
             if let Ok(live) = self.live_mut(inferior) {
                 live.watched = ranges;
             }
+            result = result.and(self.update_gpu_watchpoints(inferior));
         }
         result
     }
@@ -265,43 +296,67 @@ impl Engine {
         };
         let mut triggers = Vec::new();
         for number in self.watchpoints(is_touched) {
-            let seen = self.with_watch(number, |engine, watch| {
-                if watch.scope.as_ref().is_some_and(|scope| !engine.is_frame_alive(scope)) {
-                    return Some((HitDetail::OutOfScope, None));
-                }
-                let was_read = watch.ranges.iter().any(|it| it.on_read && touched.contains(it));
-                let old = watch.value.take();
-                engine.refresh_watch(watch);
-                let new = watch.value.clone();
-                let is_same = match (&old, &new) {
-                    (Some(old), Some(new)) => old.has_same_contents(new),
-                    (old, new) => old.is_none() && new.is_none(),
-                };
-                let detail = match (watch.access, is_same) {
-                    (WatchAccess::Write | WatchAccess::Any, false) => HitDetail::Changed(old, new),
-                    // The hardware cannot tell a read from a write; a change can.
-                    (WatchAccess::Read | WatchAccess::Any, true) if was_read => {
-                        HitDetail::Accessed(new)
-                    }
-                    _ => return None,
-                };
-                Some((detail, watch.scope.as_ref().and_then(|scope| engine.frame_in_scope(scope))))
-            });
-            match seen.flatten() {
-                Some((detail @ HitDetail::OutOfScope, _)) => {
-                    triggers.push(Trigger::new(number, detail));
-                }
-                Some((detail, own)) => {
-                    let frame = |engine: &mut Self| {
-                        own.clone().map_or_else(|| engine.innermost_frame(thread), Ok)
-                    };
-                    triggers.extend(self.trigger(number, thread, None, frame, detail)?);
-                }
-                None => {}
-            }
+            triggers.extend(self.watch_trigger(number, thread, None, touched)?);
         }
         self.update_watched_ranges()?;
         Ok(triggers)
+    }
+
+    /// Whether a watchpoint stops a thread whose `lanes` have written to its memory, or that has
+    /// touched these ranges.
+    pub(super) fn watch_trigger(
+        &mut self,
+        number: u32,
+        thread: ThreadId,
+        lanes: Option<u64>,
+        touched: &[WatchRange],
+    ) -> Result<Option<Trigger>> {
+        let seen = self.with_watch(number, |engine, watch| {
+            if watch.scope.as_ref().is_some_and(|scope| !engine.is_frame_alive(scope)) {
+                return Some((HitDetail::OutOfScope, None));
+            }
+            let was_read = watch.ranges.iter().any(|it| it.on_read && touched.contains(it));
+            let old = watch.value.take();
+            engine.refresh_watch(watch);
+            let new = watch.value.clone();
+            let is_same = match (&old, &new) {
+                (Some(old), Some(new)) => old.has_same_contents(new),
+                (old, new) => old.is_none() && new.is_none(),
+            };
+            let detail = match (watch.access, is_same) {
+                (WatchAccess::Write | WatchAccess::Any, false) => HitDetail::Changed(old, new),
+                // The hardware cannot tell a read from a write; a change can.
+                (WatchAccess::Read | WatchAccess::Any, true) if was_read => {
+                    HitDetail::Accessed(new)
+                }
+                _ => return None,
+            };
+            let own = watch.scope.as_ref().and_then(|scope| engine.frame_in_scope(scope));
+            // The names in a condition mean what they did on the side where it was written.
+            let is_foreign = |origin: &StackFrame| {
+                thread.is_wave()
+                    && origin
+                        .viewpoint
+                        .thread_id()
+                        .is_ok_and(|id| !id.is_wave() && engine.threads.is_alive(id))
+            };
+            Some((detail, own.or_else(|| watch.origin.clone().filter(is_foreign))))
+        });
+        match seen.flatten() {
+            Some((detail @ HitDetail::OutOfScope, _)) => Ok(Some(Trigger::new(number, detail))),
+            Some((detail, own)) => {
+                let frame = |engine: &mut Self| {
+                    own.clone().map_or_else(|| engine.innermost_frame(thread), Ok)
+                };
+                self.test_trigger(
+                    Trigger { lanes, ..Trigger::new(number, detail) },
+                    thread,
+                    None,
+                    frame,
+                )
+            }
+            None => Ok(None),
+        }
     }
 
     /// The watchpoints whose frame has returned, now that `thread` is at `pc`.
@@ -330,7 +385,7 @@ impl Engine {
         Ok(triggers)
     }
 
-    fn enabled_watches(&self) -> impl Iterator<Item = (u32, &Watch)> {
+    pub(super) fn enabled_watches(&self) -> impl Iterator<Item = (u32, &Watch)> {
         self.breakpoints().filter_map(|breakpoint| match &breakpoint.kind {
             BreakpointKind::Watch(watch) if breakpoint.is_enabled => {
                 Some((breakpoint.number, &**watch))

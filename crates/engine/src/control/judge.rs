@@ -17,8 +17,23 @@ impl Engine {
     ) -> Result<Option<Stop>> {
         let reason = match cause {
             Cause::Idle => None,
-            Cause::Site => self.judge_arrival(run, thread, None)?,
-            Cause::Stepped(touched) => self.judge_arrival(run, thread, Some(&touched))?,
+            Cause::Site => self.judge_arrival(run, thread, None, Vec::new())?,
+            Cause::Stepped(touched) => {
+                self.judge_arrival(run, thread, Some(&touched), Vec::new())?
+            }
+            Cause::Raised { write, exception, has_stepped } => {
+                let mut triggers = Vec::new();
+                if let Some(write) = write.filter(|_| !run.is_quiet) {
+                    triggers.extend(self.gpu_watch_triggers(thread, &write)?);
+                }
+                if let Some(exception) = exception.filter(|_| !run.is_quiet) {
+                    triggers.extend(self.exception_triggers(thread, exception)?);
+                }
+                match has_stepped || !triggers.is_empty() {
+                    true => self.judge_arrival(run, thread, Some(&[]), triggers)?,
+                    false => None,
+                }
+            }
             Cause::Triggered(triggers) => self.judge_triggers(run, thread, triggers)?,
             Cause::Signal(received) => self.judge_signal(run, thread, received)?,
             Cause::Violation => self.judge_violations(thread)?,
@@ -44,6 +59,7 @@ impl Engine {
         run: &mut Run,
         id: ThreadId,
         touched: Option<&[WatchRange]>,
+        mut triggers: Vec<Trigger>,
     ) -> Result<Option<Reason>> {
         let pc = self.pc(id)?;
         let position = self.general_registers(id).ok().map(|registers| (pc, registers.sp()));
@@ -52,10 +68,9 @@ impl Engine {
         let is_back_from_handler =
             standing.returning_to.take_if(|it| Some(*it) == position).is_some();
 
-        let mut triggers = match touched {
-            Some(touched @ [_, ..]) if !run.is_quiet => self.watch_triggers(id, touched)?,
-            _ => Vec::new(),
-        };
+        if let Some(touched @ [_, ..]) = touched.filter(|_| !run.is_quiet) {
+            triggers.extend(self.watch_triggers(id, touched)?);
+        }
         if self.sites_of(id)?.has(pc) && !is_back_from_handler {
             if let Some(reason) = self.run_hooks(id, pc)? {
                 return Ok(Some(reason));
@@ -63,6 +78,7 @@ impl Engine {
             if !run.is_quiet {
                 triggers.extend(self.triggers_at(id, pc)?);
                 triggers.extend(self.omp_triggers(id, pc)?);
+                triggers.extend(self.division_triggers(id, pc)?);
             }
         }
         match (self.judge_triggers(run, id, triggers)?, &mut run.plan) {
@@ -80,6 +96,7 @@ impl Engine {
     /// Does what the debugger's own breakpoints are there for.
     fn run_hooks(&mut self, id: ThreadId, pc: u64) -> Result<Option<Reason>> {
         if id.is_wave() {
+            self.arm_new_wave(id, pc)?;
             let aborts = self.gpu(id.inferior)?.abort_hooks.iter().any(|site| site.address() == pc);
             return Ok(aborts.then(|| Reason::Signal(host::Signal::ABRT.into())));
         }

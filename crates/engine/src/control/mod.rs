@@ -26,7 +26,7 @@ use host::{Exit, Pid, Signal, WatchRange};
 use plan::{Plan, Start};
 pub use skip::Skip;
 
-use crate::breakpoint::Trigger;
+use crate::breakpoint::{Exception, Trigger, Write};
 use crate::stack::Selection;
 use crate::thread::Delivery;
 use crate::{
@@ -70,6 +70,12 @@ pub(crate) enum Cause {
     Site,
     /// It finished a single step, or touched these ranges, or both.
     Stepped(Vec<WatchRange>),
+    /// It is a wave that set off a watchpoint or raised an exception, and may have made its step.
+    Raised {
+        write: Option<Write>,
+        exception: Option<Exception>,
+        has_stepped: bool,
+    },
     /// These breakpoints want to stop it, and it waits for its turn.
     Triggered(Vec<Trigger>),
     Signal(ReceivedSignal),
@@ -120,7 +126,11 @@ impl Engine {
             self.resolve_indirect_functions(thread, None);
         }
         // A hit that is still to be reported needs the value from before it.
-        if !self.causes.iter().any(|(_, cause)| matches!(cause, Cause::Stepped(_))) {
+        if !self
+            .causes
+            .iter()
+            .any(|(_, cause)| matches!(cause, Cause::Stepped(_) | Cause::Raised { .. }))
+        {
             self.restart_watchpoints(thread.inferior);
         }
         let is_step = !matches!(
@@ -172,7 +182,10 @@ impl Engine {
     fn drive(&mut self, mut run: Run) -> Result<Stop> {
         self.has_idle_threads = true;
         self.attendance.is_due = true;
-        self.live_inferiors().into_iter().for_each(|number| self.arm_omp_catchpoints(number));
+        for number in self.live_inferiors() {
+            self.arm_omp_catchpoints(number);
+            self.arm_exceptions(number)?;
+        }
         let result = loop {
             let stop = self.run_to_stop(&mut run);
             let stop = self
@@ -350,7 +363,10 @@ impl Engine {
     /// Selects the thread of a stop, with its frames as the user should see them.
     fn present(&mut self, stop: &Stop) {
         self.attendance.tell(|attendant| attendant.stopped(stop));
-        for wave in self.threads.matching(|_, thread| thread.numbers.is_none()) {
+        let inferiors = self.live_inferiors().into_iter();
+        let hidden: Vec<_> = inferiors.flat_map(|number| self.runtime_waves(number)).collect();
+        let is_shown = |id| id == stop.thread || hidden.binary_search(&id).is_err();
+        for wave in self.threads.matching(|id, thread| thread.numbers.is_none() && is_shown(id)) {
             self.number_thread(wave);
         }
         let thread = stop.thread;
@@ -382,6 +398,10 @@ impl Engine {
         match (&stop.reason, first_hit.map(|hit| &hit.detail)) {
             (Reason::Stepped { .. } | Reason::CallReturned(_), _) => {}
             (Reason::FortranError, _) => self.select_fortran_culprit(thread),
+            (_, Some(HitDetail::Exception(_))) => {
+                drop(self.hide_entered_frames(thread, |_| false));
+                drop(self.select_frame(self.programs_level(thread)));
+            }
             (_, Some(HitDetail::Code(function))) => {
                 drop(self.frame_of_hit(thread, function.as_ref()))
             }

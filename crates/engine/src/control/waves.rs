@@ -1,6 +1,6 @@
 //! Stops and resumes waves, and takes in the events of devices.
 
-use gpu::{EventKind, Resume, StopReasons, WaveId};
+use gpu::{EventKind, Exceptions, Resume, StopReasons, WaveId};
 use host::Signal;
 
 use super::Cause;
@@ -13,6 +13,7 @@ fn signal_for(reasons: StopReasons) -> Option<Signal> {
         (reasons.address_error, Signal::BUS),
         (reasons.memory_violation, Signal::SEGV),
         (reasons.illegal_instruction, Signal::ILL),
+        (reasons.exceptions != Exceptions::NONE, Signal::FPE),
         (reasons.trap, Signal::TRAP),
         (reasons.assert_trap, Signal::ABRT),
     ];
@@ -86,7 +87,7 @@ impl Engine {
         thread.state = State::Stopped;
         let (was_stepping, was_displaced) =
             (thread.is_stepping, std::mem::take(&mut thread.is_displaced));
-        if reasons.single_step {
+        if reasons.single_step || reasons.watchpoint || reasons.exceptions != Exceptions::NONE {
             thread.standing.seen_pc = None;
         }
         let gpu = self.gpu(inferior)?;
@@ -98,7 +99,10 @@ impl Engine {
             false => None,
         };
         let own_trap = (reasons.breakpoint && site.is_none()).then_some(Signal::TRAP);
-        let cause = match signal_for(reasons).or(own_trap) {
+        let exception = self.caught_exception(id, wave, reasons.exceptions)?;
+        let exceptions = if exception.is_some() { Exceptions::NONE } else { reasons.exceptions };
+        let write = reasons.watchpoint.then(|| self.watched_write(id, wave)).transpose()?;
+        let cause = match signal_for(StopReasons { exceptions, ..reasons }).or(own_trap) {
             Some(signal) => Cause::Signal(ReceivedSignal {
                 fault: gpu.device().simulated().and_then(|simulator| simulator.fault(wave)),
                 is_imprecise: matches!(signal, Signal::SEGV | Signal::BUS)
@@ -106,6 +110,9 @@ impl Engine {
                 ..signal.into()
             }),
             None if reasons.violation => Cause::Violation,
+            None if write.is_some() || exception.is_some() => {
+                Cause::Raised { write, exception, has_stepped: was_stepping }
+            }
             None if site.is_some() => Cause::Site,
             None if reasons.single_step && was_stepping => Cause::Stepped(Vec::new()),
             None => Cause::Idle,

@@ -44,6 +44,8 @@ pub(crate) struct Gpu {
     pub modules: Rc<[LoadedModule]>,
     /// On the functions with which GCC's code gives up. They end the wave without a trap.
     pub abort_hooks: Vec<Site>,
+    pub watchpoints: Vec<gpu::Watchpoint>,
+    pub exceptions: crate::breakpoint::Arming,
     /// Whether new waves may start, and so whether waves may be running that are not known.
     pub admits_waves: bool,
 }
@@ -132,6 +134,8 @@ impl Engine {
                     objects: Vec::new(),
                     modules: Rc::default(),
                     abort_hooks: Vec::new(),
+                    watchpoints: Vec::new(),
+                    exceptions: Default::default(),
                     admits_waves: true,
                 });
             }
@@ -148,12 +152,18 @@ impl Engine {
         gpu.runtime = Some(Runtime { architecture, sites, has_precise_memory: false });
         self.gpu_architecture = Some(agent.architecture);
         self.apply_checks(number);
+        self.arm_exceptions(number)?;
+        if let Err(cause) = self.update_gpu_watchpoints(number) {
+            self.warn(cause.to_string());
+        }
         self.apply_precise_memory(number)
     }
 
     pub(crate) fn gpu_runtime_unloaded(&mut self, number: u32) -> Result<()> {
         let gpu = self.gpu_mut(number)?;
         (gpu.runtime, gpu.objects, gpu.modules, gpu.abort_hooks) = Default::default();
+        (gpu.watchpoints, gpu.exceptions) = Default::default();
+        self.forget_gpu_watches(number);
         for wave in self.threads.matching(|id, _| id.inferior == number && id.is_wave()) {
             self.bury_thread(wave);
         }
@@ -205,7 +215,7 @@ impl Engine {
         (gpu.objects, gpu.modules) = (objects, modules.into());
         gpu.abort_hooks = gpu.hook_aborts();
         self.modules_changed(number);
-        Ok(())
+        self.gpu_mut(number)?.write_descriptors()
     }
 
     /// An image that the program carries is the module that its breakpoints were set in.

@@ -193,6 +193,7 @@ impl Engine {
     pub fn detach(&mut self, number: u32) -> Result<()> {
         let pid = self.live(number)?.process.pid();
         self.stop_all()?;
+        self.switch_exceptions(number, false)?;
         // A process that has ended meanwhile leaves nothing to undo.
         if let Ok(live) = self.live(number) {
             if live.vfork_parent.is_none() {
@@ -282,6 +283,7 @@ impl Engine {
     /// Leaves the inferior with only its program's file.
     pub(crate) fn reset_to_file(&mut self, number: u32) {
         self.remove_threads(number);
+        self.forget_gpu_watches(number);
         self.epoch += 1;
         let inferior = self.inferior_mut(number);
         inferior.target = Target::None;

@@ -48,6 +48,12 @@ impl<'a> Machine<'a> {
             return Ok(Location::unavailable());
         }
         let location = self.pop_location()?;
+        if let (AddressSpace::LOCAL, Some((_, 0)), Some(variable)) =
+            (self.address_space, location.address(), self.evaluation.owner)
+        {
+            let context = self.evaluation.context;
+            llvm::check_local_origin(variable, context.frame, context.view)?;
+        }
         let is_parameter =
             self.evaluation.owner.is_some_and(|die| die.tag() == dw::DW_TAG_formal_parameter);
         self.resolve(self.widened(location, size), is_parameter)

@@ -8,7 +8,9 @@ use crate::calls::Parameter;
 use crate::dwarf::Entry;
 use crate::producers::{Producer, gcc};
 use crate::unwind::counted;
-use crate::{AddressSpace, Die, Error, FileAddress, Location, Place, Reader, Result, dw, reader};
+use crate::{
+    AddressSpace, Die, Error, FileAddress, Location, Piece, Place, Reader, Result, dw, reader,
+};
 
 const DW_OP_LLVM_USER: dw::DwOp = dw::DwOp(0xe9);
 const DW_OP_GNU_UNINIT: dw::DwOp = dw::DwOp(0xf0);
@@ -28,6 +30,12 @@ mod user {
     pub const PIECE_END: u64 = 10;
     pub const EXTEND: u64 = 11;
     pub const SELECT_BIT_PIECE: u64 = 12;
+}
+
+/// The memory at as many low bits of `address` as `space` has.
+fn in_space(space: AddressSpace, address: u64) -> Location {
+    let is_wide = matches!(space, AddressSpace::GLOBAL | AddressSpace::GENERIC);
+    Location::memory(space, if is_wide { address } else { address & 0xffff_ffff })
 }
 
 impl<'a> Machine<'a> {
@@ -177,20 +185,22 @@ impl<'a> Machine<'a> {
     }
 
     fn heterogeneous(&mut self, operation: u64, code: &mut Reader) -> Result<()> {
+        if operation == user::NOP {
+            return Ok(());
+        }
         self.is_heterogeneous = true;
         let location = match operation {
-            user::NOP => return Ok(()),
             user::PUSH_LANE => {
                 self.push_word(self.evaluation.context.view.lane().into());
                 return Ok(());
             }
             user::FORM_ASPACE_ADDRESS => {
                 let space = AddressSpace(self.pop_number()?.word() as u32);
-                Location::memory(space, self.pop_number()?.word())
+                in_space(space, self.pop_number()?.word())
             }
             user::ASPACE_BREGX => {
                 let address = self.based(code.read_uleb128_u16()?, code)?;
-                Location::memory(AddressSpace(self.pop_number()?.word() as u32), address)
+                in_space(AddressSpace(self.pop_number()?.word() as u32), address)
             }
             user::OFFSET => self.pop_number().and_then(|n| self.moved(n.word() as i64, 8))?,
             user::OFFSET_UCONST => self.moved(code.read_uleb128()? as i64, 8)?,
@@ -229,12 +239,21 @@ impl<'a> Machine<'a> {
     /// The location on top, moved by `count` units of `unit` bits.
     fn moved(&mut self, count: i64, unit: i64) -> Result<Location> {
         let (location, bits) = (self.pop_location()?, count.saturating_mul(unit));
-        match location.address() {
-            Some((space, address)) => {
+        let [Piece { ref place, bit_offset, bit_size: None }] = location.pieces[..] else {
+            // A composite keeps nothing of what lies before it.
+            return Ok(bits
+                .try_into()
+                .map_or(Location::unavailable(), |it| location.offset_by(it)));
+        };
+        let bits = bits.saturating_add_unsigned(bit_offset);
+        match (place, u64::try_from(bits)) {
+            (&Place::Memory { space, address }, _) => {
                 let address = address.wrapping_add_signed(bits.div_euclid(8));
                 Ok(Location::memory(space, address).offset_by(bits.rem_euclid(8) as u64))
             }
-            None => Ok(location.offset_by(bits as u64)),
+            (_, Ok(bits)) => Ok(Location::from(place.clone()).offset_by(bits)),
+            (Place::Unavailable, _) => Ok(location),
+            _ => Err(Error::dwarf("an expression moves a location before its start")),
         }
     }
 

@@ -169,6 +169,8 @@ impl Rules {
         }
         if matches!(instruction, DW_CFA_LLVM_DEF_ASPACE_CFA | DW_CFA_LLVM_DEF_ASPACE_CFA_SF) {
             space = AddressSpace(code.read_uleb128_u32()?);
+        } else if matches!(instruction, dw::DW_CFA_def_cfa | dw::DW_CFA_def_cfa_sf) {
+            space = AddressSpace::GLOBAL;
         }
         Ok(Some(CfaRule::Register { number, offset, space }))
     }

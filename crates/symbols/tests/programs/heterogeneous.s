@@ -21,6 +21,17 @@ callee: .cfi_startproc
         .cfi_endproc
         .size callee, . - callee
 
+        .type shifting,@function
+shifting: .cfi_startproc
+        .cfi_escape 0x31, 64, 2, 5              // DW_CFA_LLVM_def_aspace_cfa_sf s32, 2 * 4, private_lane
+        s_nop 0
+        .cfi_def_cfa_offset 16                  // this keeps the address space
+        s_nop 0
+        .cfi_escape 0x0c, 64, 32                // DW_CFA_def_cfa goes back to the default one
+        s_nop 0
+        .cfi_endproc
+        .size shifting, . - shifting
+
         .section .debug_abbrev
         .byte 1, 0x11, 1, 0x11, 0x01, 0x12, 0x06, 0, 0                  // unit: low_pc, high_pc
         .byte 2, 0x2e, 1, 0x03, 0x08, 0x11, 0x01, 0x12, 0x06, 0x40, 0x18, 0, 0  // function
@@ -42,11 +53,11 @@ callee: .cfi_startproc
         .long 0
         .byte 1
         .quad kernel
-        .long 12
+        .long 24
         .byte 2
         .asciz "callee"
         .quad callee
-        .long 4
+        .long 16
         .byte 1, 0x9c                           // the frame base is the CFA
 
         // lit8, lit3, form_aspace_address; then the same with the older code.
@@ -68,6 +79,18 @@ callee: .cfi_startproc
         variable selected, 0x30, 0x9f, 0x09, 0xff, 0x9f, 0x35, 0xe9, 12, 8, 4
         // undefined, piece 2, lit9, stack_value, piece 2, piece_end.
         variable half, 0xe9, 8, 0x93, 2, 0x39, 0x9f, 0x93, 2, 0xe9, 10
+        // The same operations by the codes that they had before DW_OP_LLVM_user.
+        variable old_in_lane, 0x90, 0x80, 0x14, 0xe2, 0x34, 0x1e, 0xe3
+        variable old_by_bits, 0x90, 0x80, 0x14, 0x08, 32, 0xe5
+        variable old_at_entry, 0xe6, 65
+        variable old_based, 0x35, 0xe8, 64, 4
+        variable old_repeated, 0x37, 0x9f, 0xeb, 8, 4
+        variable old_selected, 0x30, 0x9f, 0x09, 0xff, 0x9f, 0x35, 0xec, 8, 4
+        variable old_half, 0xe7, 0x93, 2, 0x39, 0x9f, 0x93, 2, 0xea
+        // regx v0, offset_uconst 20, nop, then offset by -8: lane 3.
+        variable there_and_back, 0x90, 0x80, 0x14, 0xe4, 20, 0xe9, 1, 0x09, 0xf8, 0xe9, 4
+        // -4 in LDS, whose addresses have 32 bits.
+        variable narrow, 0x09, 0xfc, 0x33, 0xe9, 2
         // 5! by a loop: lit1, lit5, then swap, over, mul, swap, lit1, minus, dup, bra; drop.
         variable looped, 0x31, 0x35, 0x16, 0x14, 0x1e, 0x16, 0x31, 0x1c, 0x12, 0x28, 0xf6, 0xff, 0x13, 0x9f
         // -7 / 2, which is signed.

@@ -103,6 +103,33 @@ fn amd_operations() {
 }
 
 #[test]
+fn amd_operations_mean_the_same_by_their_older_codes() {
+    let wave = in_amd_callee();
+    for name in ["in_lane", "by_bits", "at_entry", "based", "repeated", "selected", "half"] {
+        let [old, new] = ["old_", ""].map(|age| wave.locate(&format!("{age}{name}")).unwrap());
+        assert_eq!(old.read(&wave, 4), new.read(&wave, 4), "{name}");
+        assert_eq!(old.address(), new.address(), "{name}");
+    }
+}
+
+#[test]
+fn amd_offsets_may_be_negative_and_addresses_narrow() {
+    let wave = in_amd_callee();
+    assert_eq!(wave.value("there_and_back"), Ok(103));
+    assert_eq!(wave.locate("narrow").unwrap().address(), Some((AddressSpace::LOCAL, 0xffff_fffc)));
+}
+
+#[test]
+fn the_frame_address_keeps_its_space_until_it_is_defined_anew() {
+    let mut wave = in_amd_callee();
+    let (private, global) = (AddressSpace::PRIVATE_LANE, AddressSpace::GLOBAL);
+    for (step, space, offset) in [(0, private, 8), (4, private, 16), (8, global, 32)] {
+        wave.pc = wave.symbol("shifting") + step;
+        assert_eq!(wave.locate("on_stack").unwrap().address(), Some((space, 0x410 + offset)));
+    }
+}
+
+#[test]
 fn arithmetic_and_its_limits() {
     let wave = in_amd_callee();
     assert_eq!(wave.value("looped"), Ok(120));
@@ -209,4 +236,21 @@ fn clang_image_is_found() {
     let [image] = host.gpu_images() else { panic!("{:?}", host.gpu_images()) };
     assert_eq!(image.module.gpu_name(), Some("gfx906"));
     assert!(!image.module.function_breakpoints("scale", None).is_empty());
+}
+
+#[test]
+fn a_kernel_is_found_wherever_gcc_describes_it() {
+    let module = open(build("shapes.s", "clang-19", &format!("-g0 {FOR_GPU}")).path());
+    let mut wave = Wave::new(module.clone());
+    for (parent, line) in [("nested", 10), ("declared", 20), ("free", 30)] {
+        let name = format!("{parent}._omp_fn.0");
+        let symbols::LineMatch::Found { locations, .. } = module.line_breakpoints("shapes.c", line)
+        else {
+            panic!("{name} has no line");
+        };
+        assert_eq!(locations[0].function.as_ref().map(|it| it.name()), Some(name.clone()));
+        wave.pc = BIAS + locations[0].address.0;
+        assert_eq!(Frame::innermost(&wave).unwrap().name(), Some(name));
+        assert_eq!(wave.locate("own").unwrap().read(&wave, 1).unwrap().bytes, [line as u8]);
+    }
 }
