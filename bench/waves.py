@@ -15,7 +15,6 @@ from omp_threads import ROUNDS, STOP, THREADS, batch
 
 WAVES = 4096
 CLOCK = "shell date +clock=%s.%N"
-# Every wave runs to the breakpoint, so that each has a stack to unwind.
 GATHER = ["break note", "run"]
 
 

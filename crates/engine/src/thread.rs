@@ -168,10 +168,12 @@ impl Threads {
 
     /// The live host threads of an inferior.
     pub fn on_host(&self, inferior: u32) -> Vec<(ThreadId, Tid)> {
-        let ids = self.matching(|id, _| id.inferior == inferior).into_iter();
-        ids.filter_map(
-            |id| if let ThreadKind::Host(tid) = id.kind { Some((id, tid)) } else { None },
-        )
+        // They sort before the waves, of which there can be thousands.
+        let own = self.all.range(ThreadId::host(inferior, 0)..=ThreadId::host(inferior, Tid::MAX));
+        own.filter_map(|(&id, thread)| match id.kind {
+            ThreadKind::Host(tid) if thread.state != State::Exited => Some((id, tid)),
+            _ => None,
+        })
         .collect()
     }
 }

@@ -89,18 +89,11 @@ impl View<'_> {
                 bail!("That address is on the GPU. Select a wave to write it.")
             }
             (None, Target::Live(live)) => {
-                let result = live.sites.write(address, bytes);
-                // If the GPU now sees something else there, the memory is its own.
-                let mut seen = vec![0; bytes.len()];
-                match inferior.gpu() {
-                    Ok(gpu)
-                        if gpu.read(MemoryView::Global, address, &mut seen).is_ok()
-                            && seen != bytes
-                            && inferior.module_at(address).is_none() =>
-                    {
-                        gpu.write(MemoryView::Global, address, bytes)
-                    }
-                    _ => result,
+                // What the GPU reaches is either the same memory, or its own, which the host only reserves.
+                let gpu = inferior.gpu().ok().filter(|_| inferior.module_at(address).is_none());
+                match gpu.map(|gpu| gpu.write(MemoryView::Global, address, bytes)) {
+                    Some(Ok(())) => Ok(()),
+                    _ => live.sites.write(address, bytes),
                 }
             }
             (None, _) => Err(host::Error::Memory(address).into()),

@@ -115,7 +115,7 @@ impl Loader<'_> {
         let code = Arc::new(self.code(arch, segments)?);
         let is_from_clang =
             symbols.iter().any(|symbol| symbol.name.starts_with("__omp_offloading_"));
-        let is_from_gcc = symbols.iter().any(|symbol| symbol.name == RUNTIME_KERNELS[0]);
+        let is_from_gcc = symbols.iter().any(|symbol| symbol.name == "_init_array.kd");
         Ok((Loaded { base: self.base, code, runtime_kernels, is_from_clang, is_from_gcc }, symbols))
     }
 

@@ -26,6 +26,8 @@ pub(crate) struct Arming {
     is_precise: bool,
     /// On the kernels whose last launch may have read its descriptor before we changed it.
     entries: Vec<Site>,
+    /// The newest wave that we armed together with them.
+    last_wave: Option<WaveId>,
     /// On the functions with which GCC 12 divides in software, and whether each is for `double`.
     divisions: Vec<(Site, bool)>,
 }
@@ -56,9 +58,9 @@ impl Exception {
     }
 }
 
-/// Compilers take their math functions from their own headers.
+/// Compilers take their math functions from their own headers and libraries.
 fn is_programs(source: &SourceLine) -> bool {
-    !source.file.name.contains("/usr/")
+    !["/usr/", "/newlib/", "/libgcc/"].iter().any(|part| source.file.name.contains(part))
 }
 
 /// The descriptors of the program's own kernels.
@@ -146,12 +148,14 @@ impl Engine {
         };
         let entries = if on { gpu.hook_entries() } else { Vec::new() };
         gpu.exceptions =
-            Arming { is_on: on, was_ever_on: true, is_precise, entries, divisions: Vec::new() };
+            Arming { is_on: on, was_ever_on: true, is_precise, entries, ..Arming::default() };
         gpu.write_descriptors()?;
         let hidden = self.runtime_waves(inferior);
         for id in self.threads.matching(|id, _| id.inferior == inferior && !hidden.contains(&id)) {
             if let ThreadKind::Wave(wave) = id.kind {
-                self.gpu(inferior)?.write_mode(wave)?;
+                let gpu = self.gpu_mut(inferior)?;
+                gpu.write_mode(wave)?;
+                gpu.exceptions.last_wave = Some(wave);
             }
         }
         Ok(())
@@ -162,9 +166,10 @@ impl Engine {
         let (ThreadKind::Wave(wave), gpu) = (id.kind, self.gpu_mut(id.inferior)?) else {
             return Ok(());
         };
-        // A wave that comes armed is of a later launch.
+        // A new wave that comes armed is of a later launch.
         if gpu.exceptions.entries.iter().any(|site| site.address() == pc)
             && !gpu.write_mode(wave)?
+            && Some(wave) > gpu.exceptions.last_wave
         {
             gpu.exceptions.entries.retain(|site| site.address() != pc);
         }

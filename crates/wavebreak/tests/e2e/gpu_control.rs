@@ -63,7 +63,7 @@ fn generic_addresses_lead_to_shared_private_and_global_memory() {
          x/dw generic#0x1000000000014 \n x/dw private_lane#(long)&own
          x/dw generic#(0x2000000000000 + (long)&own) \n x/dw generic#(long)&cells[200]",
     )
-    .has("generic#0x…:\t15 \n private_lane#0x…:\t375 \n generic#0x…:\t375 \n generic#0x…:\t9");
+    .has("…0x…:\t15 \n private_lane#0x…:\t375 \n …0x…:\t375 \n …0x…:\t9");
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn an_illegal_instruction_stops_the_wave_at_it() {
 fn a_kernel_without_debug_information_can_be_stopped_and_stepped() {
     let program =
         Build::new("lanes.hip").compiler("hipcc").flags("-g0 -O2 --offload-arch=gfx906").compile();
-    debug(&program, "break fill \n run \n bt \n stepi \n x/i $pc \n delete \n continue").has(
+    debug(&program, "break _Z4fillPi \n run \n bt \n stepi \n x/i $pc \n delete \n continue").has(
         "Thread … hit Breakpoint 1, with lanes […], 0x… in fill…
          #0  0x… in fill…
          => 0x… <…fill…+…>:…

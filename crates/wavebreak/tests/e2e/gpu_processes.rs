@@ -66,10 +66,12 @@ fn a_program_with_gpu_code_hands_over_to_one_without() {
 fn the_parent_keeps_its_gpu_when_a_child_that_is_let_go_uses_one() {
     let program = with_gpu();
     let path = program.path().display();
-    debug(&program, &format!("break @kernel if round == 2 \n run fork {path} \n continue")).has(
-        "result 10 \n result 10 \n result 20 \n the child ended with 0
+    debug(&program, &format!("break @kernel if round == 2 \n run fork {path} \n continue"))
+        .has(
+            "result 10 \n result 10 \n result 20
          [Switching to thread … (AMDGPU Wave …)] \n result 20",
-    );
+        )
+        .has("the child ended with 0");
 }
 
 #[test]

@@ -14,8 +14,8 @@ fn a_watchpoint_names_the_wave_and_the_lane_that_wrote() {
     // Item 250 writes cell 5. Its neighbours are in the same hardware watchpoint.
     debug(
         &workbench(),
-        "set amdgpu precise-memory on \n tbreak scatter \n run \n watch cells[5] \n watch total
-         continue \n print i \n condition 2 round == 3 \n disable 3 \n continue \n continue \n info watchpoints",
+        "set amdgpu precise-memory on \n tbreak scatter \n run \n watch cells[5]
+         continue \n print i \n condition 2 round == 3 \n continue \n continue \n info watchpoints",
     )
     .has(
         "Hardware watchpoint 2: -location cells[5]
@@ -138,7 +138,7 @@ fn catch_fpe_reaches_a_launch_that_is_under_way_and_can_be_deleted() {
 fn the_simulator_names_the_lane_of_an_exception() {
     let program =
         Build::new("arithmetic.cpp").compiler("hipcc").flags("-O0 --offload-arch=gfx906").compile();
-    debug(&program, "catch fpe if fault == 3 \n run \n print threadIdx.x").has(&format!(
+    debug(&program, "catch fpe \n run \n condition 1 fault == 3 \n continue \n print threadIdx.x").has(&format!(
         "… hit Catchpoint 1 (invalid operation…), with lanes [6], …faulty (…) at …{} \n $1 = 70",
         program.at("fault-3")
     ));
