@@ -259,6 +259,12 @@ impl Engine {
     /// The level of a wave's innermost frame that is not in a math library.
     pub(crate) fn programs_level(&self, id: ThreadId) -> usize {
         let mut frames = (0..MAX_DEPTH).map_while(|level| self.frame(id, level).ok()?);
-        frames.position(|it| it.frame.source().is_some_and(|it| is_programs(&it))).unwrap_or(0)
+        // clang gives the call of a `declare variant` function the line of that function.
+        let is_its = |it: crate::StackFrame| {
+            let declared = it.frame.function().and_then(|function| function.die().declared_at());
+            it.frame.source().is_some_and(|it| is_programs(&it))
+                || declared.is_some_and(|it| is_programs(&it))
+        };
+        frames.position(is_its).unwrap_or(0)
     }
 }

@@ -106,15 +106,16 @@ fn arithmetic() -> Vec<Program> {
 #[test]
 fn catch_fpe_stops_at_each_fault_and_nowhere_else() {
     let kinds = ["division by zero", "invalid operation", "invalid operation", "overflow"];
-    for program in arithmetic() {
+    for (index, program) in arithmetic().into_iter().enumerate() {
         // A library may make one fault twice.
         let transcript =
             debug(&program, &format!("catch fpe \n run \n {}", "continue \n".repeat(12)));
         let stops = (1..=8).zip(kinds.iter().cycle()).map(|(fault, kind)| {
-            format!(
-                "Thread … hit Catchpoint 1 ({kind}…{}…\n",
-                program.at(&format!("fault-{fault}"))
-            )
+            // clang's OpenMP headers hide the line that calls for a square root.
+            let lacks_line = index == 1 && fault % 4 == 3;
+            let place =
+                if lacks_line { "faulty".into() } else { program.at(&format!("fault-{fault}")) };
+            format!("Thread … hit Catchpoint 1 ({kind}…{place}…\n")
         });
         transcript.has(&format!("correct 74.14 \n {} 8 bad results", stops.collect::<String>()));
         let (before, _) = transcript.text.split_once("correct 74.14").unwrap();
