@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `info threads` and `stacks` on 4,096 stopped waves, against gdb's backtraces of 256 threads.
+"""Times two lists of 4,096 stopped waves, against gdb on 256 host threads.
 
 Usage: bench/waves.py WAVEBREAK
 """
