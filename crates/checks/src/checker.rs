@@ -1,15 +1,16 @@
 //! Passes what happens on a device on to the checks.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use gpu::{Check, Checks, DispatchId, Label};
+use gpu::{Check, Checks, DispatchId, Label, Violation};
 use rustc_hash::FxHashMap;
 use wave::{Code, Environment, Pace, Translations, Wave, Yield};
 
 use crate::calls::CallTree;
 use crate::findings::{Findings, Reporter};
 use crate::group::{Group, Kernel, Member};
-use crate::labels::Labels;
+use crate::mapped::{Mapped, Memories};
 use crate::onlooker::Onlooker;
 use crate::races::{DispatchRaces, Races};
 use crate::undefined::{Mark, Reads, Shadow, Undefined};
@@ -21,7 +22,7 @@ pub struct Checker {
     /// The addresses that only the GPU can reach, so that no write to them goes unseen.
     device: Range<u64>,
     translations: Translations,
-    labels: Labels,
+    mapped: Mapped,
     calls: CallTree,
     findings: Findings,
     /// Those that have been watched from their start.
@@ -32,30 +33,43 @@ pub struct Checker {
 
 impl Checker {
     /// A checker with no check on, for GPUs whose own memory lies in `device`.
-    pub fn new(device: Range<u64>) -> Self {
-        Self { device, ..Self::default() }
+    pub fn new(device: Range<u64>, memories: Arc<dyn Memories>) -> Self {
+        Self { device, mapped: Mapped::new(memories), ..Self::default() }
     }
 
     /// Changes the checks. They start afresh, since they may have missed something meanwhile.
     pub fn choose(&mut self, checks: Checks) {
         if checks != self.checks {
-            let labels = std::mem::take(&mut self.labels);
-            *self = Self { checks, labels, ..Self::new(self.device.clone()) };
+            let (device, mapped) = (self.device.clone(), self.mapped.emptied());
+            *self = Self { checks, device, mapped, ..Self::default() };
         }
     }
 
     /// See [`gpu::Checked::label`].
     pub fn label(&mut self, label: Label) {
-        self.labels.insert(label);
+        self.mapped.label(label);
     }
 
     /// See [`gpu::Checked::unlabel`].
-    pub fn unlabel(&mut self, address: u64) {
-        self.labels.remove(address);
+    pub fn unlabel(&mut self, id: u64, address: u64) {
+        self.mapped.unlabel(id, address);
+    }
+
+    /// See [`gpu::Checked::lost_results`].
+    pub fn lost_results(&mut self, is_ending: bool) -> Vec<Violation> {
+        let mut lost = self.mapped.lost_results(is_ending, &mut self.findings, &mut self.calls);
+        lost.retain(|_| self.checks.has(Check::LostResult));
+        lost
+    }
+
+    /// The runtime is about to copy over these bytes, or to free them.
+    pub fn discarding(&mut self, range: Range<u64>) {
+        self.mapped.discarding(range);
     }
 
     /// The program has allocated these bytes, on a device or in memory that the host shares.
     pub fn allocated(&mut self, range: Range<u64>) {
+        self.mapped.allocated(range.clone());
         if self.device.contains(&range.start) {
             self.undefined.set(range, Mark::UNWRITTEN);
         }
@@ -63,11 +77,14 @@ impl Checker {
 
     /// The program has freed the allocation that had these pages.
     pub fn freed(&mut self, range: Range<u64>) {
+        self.mapped.freed(range.clone());
         self.undefined.set(range, Mark::DEFINED);
     }
 
     /// The runtime has copied bytes without a kernel. Either end may be the host's memory.
     pub fn copied(&mut self, to: u64, from: Range<u64>) {
+        self.mapped.transferred(to..to.saturating_add(from.end - from.start));
+        self.mapped.transferred(from.clone());
         if self.device.contains(&to) {
             self.undefined.copy(to, from);
         }
@@ -75,6 +92,7 @@ impl Checker {
 
     /// The debugger has written these bytes.
     pub fn poked(&mut self, range: Range<u64>) {
+        self.mapped.poked(range.clone());
         self.undefined.set(range, Mark::DEFINED);
     }
 
@@ -85,6 +103,7 @@ impl Checker {
 
     /// A dispatch is about to start, and its labels are up to date.
     pub fn begin_dispatch(&mut self, kernel: &Kernel) {
+        self.mapped.begin_dispatch(kernel);
         self.dispatches.insert(kernel.dispatch, DispatchRaces::default());
     }
 
@@ -119,7 +138,6 @@ impl Checker {
         let reporter = Reporter {
             findings: &mut self.findings,
             calls: &mut self.calls,
-            labels: &self.labels,
             who,
             chain: stack.chain,
             new: violations,
@@ -144,6 +162,7 @@ impl Checker {
             races: races.map(|group| Races { kernel, dispatch, group, wave: number }),
             undefined,
             reporter,
+            mapped: &mut self.mapped,
         };
         let outcome = self.translations.run((wave, seen), code, environment, &mut onlooker, pace);
         if outcome == Yield::Barrier && checks.has(Check::BarrierDivergence) {

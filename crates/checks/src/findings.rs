@@ -1,11 +1,10 @@
 //! What the checks have found: the first violation of its kind in full, and repeats as a count.
 
-use gpu::{AddressSpace, Check, Count, Occurrence, Touched, Violation};
+use gpu::{Check, Count, Occurrence, Touched, Violation};
 use rustc_hash::FxHashMap;
 use wave::Touch;
 
 use crate::calls::{CallTree, Chain, Place};
-use crate::labels::Labels;
 
 /// How many different violations of each check are reported. Later ones are dropped.
 const MAX_VIOLATIONS: usize = 4096;
@@ -34,7 +33,6 @@ pub struct Findings(FxHashMap<Check, FxHashMap<(Place, Option<Place>), Count>>);
 pub struct Reporter<'a> {
     pub findings: &'a mut Findings,
     pub calls: &'a mut CallTree,
-    pub labels: &'a Labels,
     pub who: Who,
     pub chain: Chain,
     /// What the wave has to stop for.
@@ -76,13 +74,11 @@ impl Reporter<'_> {
             lane,
             touched,
         };
-        let touched = earlier.and_then(|moment| moment.touched).or(here.touched);
-        let global = touched.filter(|touched| touched.space == AddressSpace::GLOBAL);
         Some(self.new.push_mut(Violation {
             check,
             here: occurrence(here),
             earlier: earlier.map(occurrence),
-            label: global.and_then(|touched| self.labels.at(touched.address)).cloned(),
+            label: None,
             count: count.clone(),
         }))
     }

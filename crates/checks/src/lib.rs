@@ -11,7 +11,7 @@ mod calls;
 mod checker;
 mod findings;
 mod group;
-mod labels;
+mod mapped;
 mod onlooker;
 mod races;
 mod shared_bounds;
@@ -21,6 +21,7 @@ use std::ops::Range;
 
 pub use checker::Checker;
 pub use group::{Group, Kernel};
+pub use mapped::Memories;
 
 /// The pieces of `range` between multiples of `size`.
 #[inline]

@@ -7,6 +7,7 @@ use wave::{Observer, RegisterSet, Touch, Values};
 use crate::calls::CallStack;
 use crate::findings::Reporter;
 use crate::group::Kernel;
+use crate::mapped::Mapped;
 use crate::races::Races;
 use crate::shared_bounds;
 use crate::undefined::Undefined;
@@ -23,6 +24,7 @@ pub struct Onlooker<'a> {
     pub races: Option<Races<'a>>,
     pub undefined: Option<Undefined<'a>>,
     pub reporter: Reporter<'a>,
+    pub mapped: &'a mut Mapped,
 }
 
 impl Observer for Onlooker<'_> {
@@ -30,6 +32,9 @@ impl Observer for Onlooker<'_> {
         let Self { checks, kernel, reporter, .. } = self;
         if checks.has(Check::OutOfBounds) && touch.space == AddressSpace::LOCAL {
             shared_bounds::check(touch, (kernel.local_size.into(), self.lds_size), reporter);
+        }
+        if touch.space == AddressSpace::GLOBAL && kernel.is_own {
+            self.mapped.touch(touch, *checks, reporter);
         }
         if let Some(undefined) = &mut self.undefined {
             undefined.check(touch, reporter);

@@ -8,7 +8,7 @@ use symbols::{FrameKind, SourceLine};
 use crate::snapshot::{describe, frame_at, frames_of};
 
 /// No program has memory below this, so such an address is a null pointer plus an offset.
-const NULL_REGION: u64 = 1 << 16;
+pub(crate) const NULL_REGION: u64 = 1 << 16;
 
 /// What went wrong, before it is tied to a place.
 struct Cause {
@@ -32,7 +32,7 @@ pub fn explain(engine: &mut Engine, thread: ThreadId, received: &ReceivedSignal)
         .as_ref()
         .and_then(|it| Some(engine.sources.text(&it.file).ok()?.line(it.line)?.to_owned()));
     let target_id = engine.thread_info(thread).map(|info| info.target_id).unwrap_or_default();
-    Finding {
+    let finding = Finding {
         file: culprit.file,
         line: culprit.line,
         source: text,
@@ -44,7 +44,8 @@ pub fn explain(engine: &mut Engine, thread: ThreadId, received: &ReceivedSignal)
         advice: advice.map(String::from),
         stack,
         ..Finding::new(kind, message, target_id)
-    }
+    };
+    crate::mappings::explain_fault(engine, thread, received, finding)
 }
 
 /// The finding for a process that a signal has ended without a stop.

@@ -2,6 +2,7 @@
 
 mod checks;
 mod explain;
+mod mappings;
 mod run;
 mod snapshot;
 

@@ -26,8 +26,12 @@ impl Engine {
     /// Chooses the checks for all programs, from their next allocations and kernels on. A wave
     /// stops for the violations that pass `filter`.
     pub fn choose_checks(&mut self, checks: Checks, filter: ViolationFilter) {
+        let is_new = checks != self.checking.checks;
         self.checking = Checking { checks, filter: Some(filter) };
-        self.live_inferiors().into_iter().for_each(|inferior| self.apply_checks(inferior));
+        for inferior in self.live_inferiors().into_iter().filter(|_| is_new) {
+            self.apply_checks(inferior);
+            self.relabel_mappings(inferior);
+        }
     }
 
     /// Passes the choice on to an inferior's GPUs, if its runtime is up.
@@ -48,11 +52,20 @@ impl Engine {
         gpu.device().checked().is_some_and(|device| device.has_overrun_stack(wave))
     }
 
+    pub(crate) fn that_matter(
+        &mut self,
+        thread: ThreadId,
+        mut all: Vec<Violation>,
+    ) -> Vec<Violation> {
+        let filter = self.checking.filter.clone();
+        all.retain(|it| filter.as_ref().is_some_and(|filter| filter(self, thread, it)));
+        all
+    }
+
     pub(crate) fn judge_violations(&mut self, thread: ThreadId) -> Result<Option<Reason>> {
         let ThreadKind::Wave(wave) = thread.kind else { return Ok(None) };
         let found = self.gpu(thread.inferior)?.device().checked().map(|it| it.violations(wave));
-        let (mut violations, filter) = (found.unwrap_or_default(), self.checking.filter.clone());
-        violations.retain(|it| filter.as_ref().is_some_and(|filter| filter(self, thread, it)));
+        let violations = self.that_matter(thread, found.unwrap_or_default());
         if let Some(lane) = violations.first().and_then(|violation| violation.here.lane)
             && self.lanes_as_threads(thread).is_some()
         {

@@ -42,6 +42,8 @@ pub use openmp::{
     Boundary, Launch, OMPD_HOST_FLAG, OmpEvent, OmpIcv, OmpRegion, OmpState, OmpSubject, OmpTask,
     OmpTasks, OmpThread, OmpWave, Seat, Wait, serve_ompd,
 };
+pub use openmp::{Difference, History, Lifetime, Mapped, Origin, Variable};
+pub use runtimes::maps::{Clause, Role};
 pub use settings::{SchedulerLocking, Settings, SignalPolicy};
 pub use sources::{SourceText, Sources};
 pub use stack::StackFrame;

@@ -16,6 +16,8 @@ mod format;
 mod language;
 mod names;
 mod opener;
+mod shape;
+mod survey;
 mod syntax;
 mod types;
 mod value;
@@ -31,6 +33,8 @@ pub use format::{
     printf, symbolic_address,
 };
 pub use language::Language;
+pub use shape::ObjectShape;
+pub use survey::{shapes_in_frame, shapes_in_text, shapes_of_global};
 pub use syntax::unescape;
 pub use types::Type;
 pub use value::Value;

@@ -6,6 +6,7 @@
 
 pub mod c_api;
 mod companion;
+mod devices;
 mod display;
 mod icvs;
 mod layout;
@@ -16,6 +17,7 @@ mod symbols;
 mod tasks;
 mod teams;
 
+pub use devices::Devices;
 pub use layout::{Field, Global, Layout};
 pub use program::{NativeId, Program};
 pub use runtime::{Refusal, Runtime, View};

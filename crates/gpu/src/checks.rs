@@ -17,8 +17,11 @@ pub trait Checked {
     fn choose_checks(&self, checks: Checks);
     /// Says that a range of global memory is one object. It replaces the labels that it overlaps.
     fn label(&self, label: Label);
-    /// Takes away the label that starts at `address`.
-    fn unlabel(&self, address: u64);
+    /// Says that the object with this number, which starts at `address`, may no longer be used.
+    fn unlabel(&self, id: u64, address: u64);
+    /// The new [`Check::LostResult`]s, for which no wave can stop. If the program is about to end,
+    /// all that has not been read is among them.
+    fn lost_results(&self, is_ending: bool) -> Vec<Violation>;
     /// What a wave has stopped for, if its reason is `violation`.
     fn violations(&self, wave: WaveId) -> Vec<Violation>;
     /// Whether a wave's fault was past a stack that it reaches as global memory, as GCC's code
@@ -75,6 +78,24 @@ pub struct Label {
     pub id: u64,
     /// Its device addresses.
     pub range: Range<u64>,
+    /// What it holds.
+    pub content: Content,
+    /// Whether all else in its allocation has a label too, so that no access may miss them.
+    pub fences: bool,
+}
+
+/// What a labelled range holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    /// Data that the host has no counterpart of.
+    Own,
+    /// A copy of host memory.
+    Copy {
+        /// Where that starts.
+        host: u64,
+        /// Whether the two start out equal, without a transfer.
+        is_equal: bool,
+    },
 }
 
 /// The bytes that one lane touches.
@@ -116,7 +137,7 @@ pub struct Violation {
     pub here: Occurrence,
     /// The other access of a race, the other barrier, or the read whose value is used here.
     pub earlier: Option<Occurrence>,
-    /// The label of the memory concerned.
+    /// The label of a lost result, whose address may be another object's by now.
     pub label: Option<Label>,
     /// How often it has happened.
     pub count: Count,

@@ -13,7 +13,7 @@ mod objects;
 mod traps;
 mod uri;
 
-pub use checks::{Check, Checked, Checks, Count, Label, Occurrence, Touched, Violation};
+pub use checks::{Check, Checked, Checks, Content, Count, Label, Occurrence, Touched, Violation};
 pub use device::{Architecture, Backend, Device, Error, Instruction, Result, Resume, Simulated};
 pub use event::{Access, Event, EventId, EventKind, Fault, StopReasons};
 pub use host::Host;

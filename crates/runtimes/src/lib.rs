@@ -6,6 +6,7 @@ mod entries;
 mod frames;
 pub mod libgomp;
 pub mod libomp;
+pub mod maps;
 
 pub use entries::{Entry, Wait};
 pub use frames::{is_outlined, is_runtime_frame, is_system_frame, is_wrapper_frame};

@@ -101,8 +101,14 @@ impl Checked for SimulatedDevice {
         self.process.tell_checks(|checker| checker.label(label));
     }
 
-    fn unlabel(&self, address: u64) {
-        self.process.tell_checks(|checker| checker.unlabel(address));
+    fn unlabel(&self, id: u64, address: u64) {
+        self.process.tell_checks(|checker| checker.unlabel(id, address));
+    }
+
+    fn lost_results(&self, is_ending: bool) -> Vec<Violation> {
+        let mut lost = Vec::new();
+        self.process.tell_checks(|checker| lost = checker.lost_results(is_ending));
+        lost
     }
 
     fn violations(&self, wave: WaveId) -> Vec<Violation> {
@@ -126,5 +132,19 @@ impl Checked for SimulatedDevice {
             Some(!wave.scratch.is_empty() && past.contains(&address))
         };
         overrun().unwrap_or(false)
+    }
+}
+
+impl checks::Memories for crate::memory::Memory {
+    fn read_host(&self, address: u64, buffer: &mut [u8]) -> bool {
+        self.host.peek(address, buffer)
+    }
+
+    fn read_device(&self, address: u64, buffer: &mut [u8]) -> bool {
+        self.load(address, buffer).is_ok()
+    }
+
+    fn is_runtimes(&self, address: u64) -> bool {
+        self.is_in_window(address)
     }
 }

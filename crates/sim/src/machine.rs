@@ -56,7 +56,9 @@ impl Machine {
     pub fn new(arch: Arch, memory: Arc<Memory>, kernels_run: [Arc<AtomicU64>; 2]) -> Self {
         Self {
             arch,
-            checker: Arc::new(checks::Checker::new(memory.device_addresses()).into()),
+            checker: Arc::new(
+                checks::Checker::new(memory.device_addresses(), memory.clone()).into(),
+            ),
             is_checking: false,
             memory,
             code_objects: BTreeMap::new(),

@@ -139,6 +139,7 @@ impl Session<'_> {
 
     fn free(&self, address: u64) -> Answer {
         let pages = self.memory.allocation(address).unwrap_or_default();
+        self.process.tell_checks(|checker| checker.discarding(pages.clone()));
         if self.memory.free(address, Owner::Program) {
             self.process.tell_checks(|checker| checker.freed(pages));
             return DONE;
@@ -166,6 +167,7 @@ impl Session<'_> {
             return DONE;
         }
         let (to, from) = (to & !PINNED, from & !PINNED);
+        self.process.tell_checks(|checker| checker.discarding(to..to.saturating_add(size)));
         let copied = match (ours(to, Right::Write)?, ours(from, Right::Reach)?) {
             (Some(to), Some(from)) => {
                 memory::copy(to, from);

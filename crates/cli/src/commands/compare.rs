@@ -12,10 +12,11 @@ use crate::parse::required;
 
 pub(super) const COMMANDS: &[Command] = &[
     command(
-        "compare[/FORMAT] EXPRESSION",
+        "compare[/FORMAT] [-device] EXPRESSION",
         compare,
-        "Print a value for each thread of the team, or each active lane of the wave.\nEqual values share a line.",
-    ).example("compare/x sum"),
+        "Print a value for each thread of the team, or each active lane of the wave.\nEqual values share a line.\n\
+         With -device, list the elements in which a variable differs from its copy on the GPU.",
+    ).example("compare/x sum\ncompare -device a"),
     command(
         "stacks",
         stacks,
@@ -43,6 +44,9 @@ fn compare(console: &mut Console, text: &str) -> Result {
     let (layout, text) = Layout::split(text)?;
     let options =
         Options { pretty: false, ..layout.for_value("compare", console.print_options())? };
+    if let ("-device", variable) = text.split_once(' ').unwrap_or((text, "")) {
+        return super::maps::compare(console, variable, &options);
+    }
     let expression = console.expression(required(text, "expression to compare")?)?;
     let selected = console.engine.selected_frame()?;
     let thread = console.engine.selected_thread().ok_or(engine::Error::NoStack)?;

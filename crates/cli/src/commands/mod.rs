@@ -9,6 +9,7 @@ mod help;
 mod inferiors;
 mod lanes;
 mod machine;
+mod maps;
 mod names;
 mod openmp;
 mod running;
@@ -61,7 +62,11 @@ pub(crate) const GROUPS: &[Group] = &[
         "Threads and GPU waves",
         &[threads::COMMANDS, lanes::COMMANDS, compare::COMMANDS],
     ),
-    group("openmp", "OpenMP's teams, tasks and control variables", &[openmp::COMMANDS]),
+    group(
+        "openmp",
+        "OpenMP's teams, tasks and control variables",
+        &[openmp::COMMANDS, maps::COMMANDS],
+    ),
     group("processes", "Programs, processes and core files", &[inferiors::COMMANDS]),
     group(
         "files",

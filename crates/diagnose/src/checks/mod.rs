@@ -11,6 +11,7 @@ use engine::{Engine, ThreadId};
 use gpu::{Check, Count, Violation};
 use report::{Finding, Kind, Kinds, Related, Stack};
 
+use crate::mappings;
 use crate::snapshot::{describe, frames_of};
 pub use suppressions::Suppressions;
 use trail::Trail;
@@ -41,7 +42,9 @@ pub fn enable_checks(engine: &mut Engine, kinds: &Kinds, suppressions: Suppressi
         if steps.any(|step| suppressions.cover(kind_of(violation.check), &step.frame)) {
             return false;
         }
+        let functions: Vec<_> = here.steps.iter().map(|step| step.function()).collect();
         !excuses::is_excused(violation, &here, earlier.as_ref())
+            && !mappings::is_excused(engine, thread, violation, &functions)
     };
     engine.choose_checks(checks.collect(), Rc::new(matters));
 }
@@ -61,6 +64,9 @@ pub fn explain_violation(engine: &mut Engine, thread: ThreadId, violation: &Viol
         stack: Stack(frames_of(engine, thread).iter().map(describe).collect()),
         ..here.place()
     };
+    if !thread.is_wave() {
+        place = here.place();
+    }
     let mut other = earlier.map(|trail| trail.place());
     // What is wrong is the read. The wave stops where the value turns out to matter.
     if let Some(read) = other.as_mut().filter(|_| violation.check == Check::UninitializedRead) {
@@ -77,7 +83,7 @@ pub fn explain_violation(engine: &mut Engine, thread: ThreadId, violation: &Viol
     }
     let touched = wording::subject(violation);
     let Related { file, line, source, function, thread: who, lane, stack, .. } = place;
-    Finding {
+    let finding = Finding {
         file,
         line,
         source,
@@ -88,7 +94,8 @@ pub fn explain_violation(engine: &mut Engine, thread: ThreadId, violation: &Viol
         advice: words.advice.map(String::from),
         related: Vec::from_iter(other.map(|other| Related { label: words.other, ..other })),
         ..Finding::new(kind_of(violation.check), words.message, who)
-    }
+    };
+    mappings::explain_violation(engine, thread, violation, touched, finding)
 }
 
 /// The findings of the checks in a run, whose repeats the simulator goes on counting.

@@ -104,6 +104,7 @@ impl Engine {
         if let Some(returned) = self.finish_call(id, pc)? {
             return Ok(Some(Reason::CallReturned(returned)));
         }
+        let lost_results = self.pass_mapping_hook(id, pc);
         let live = self.live(id.inferior)?;
         let is_here = |hook: &Option<Site>| hook.as_ref().is_some_and(|site| site.address() == pc);
         if is_here(&live.exit_hook) && self.is_fortran_error(id) {
@@ -115,7 +116,7 @@ impl Engine {
             self.resolve_indirect_functions(id, None);
             self.restart_watchpoints(id.inferior);
         }
-        Ok(None)
+        Ok(lost_results)
     }
 
     pub(super) fn judge_triggers(

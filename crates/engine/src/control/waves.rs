@@ -31,9 +31,13 @@ impl Engine {
                 EventKind::RuntimeLoaded => self.gpu_runtime_loaded(inferior),
                 EventKind::RuntimeUnloaded => self.gpu_runtime_unloaded(inferior),
                 EventKind::CodeObjectsChanged => self.update_code_objects(inferior),
-                EventKind::WaveStopped { .. } | EventKind::DispatchHeld(_) => Ok(()),
                 EventKind::Warning(ref text) => {
                     self.warn(text.clone());
+                    Ok(())
+                }
+                EventKind::WaveStopped { .. } => Ok(()),
+                EventKind::DispatchHeld(_) => {
+                    self.label_mappings(inferior);
                     Ok(())
                 }
                 EventKind::WaveTerminated(wave) => {

@@ -237,5 +237,6 @@ impl Engine {
         self.epoch += 1;
         self.resolve_breakpoints(number);
         self.hook_fortran_errors(number);
+        self.hook_mappings(number);
     }
 }

@@ -117,6 +117,7 @@ impl Engine {
         if !self.settings.unattended {
             inferior.enable_ompd(&self.files.search, &mut environment);
         }
+        self.prepare_for_labels(&mut environment);
         if let Some(backend) = &mut self.backend {
             let images = inferior.expected.iter().flat_map(|module| module.gpu_images());
             let mut architectures: Vec<String> =
@@ -262,6 +263,7 @@ impl Engine {
             is_initialised: false,
             loader_hook: None,
             exit_hook: None,
+            maps: Default::default(),
             watched: Vec::new(),
             vfork_parent: None,
         }));

@@ -70,6 +70,8 @@ pub(crate) struct Live {
     pub loader_hook: Option<Site>,
     /// On `exit`, in a Fortran program.
     pub exit_hook: Option<Site>,
+    /// What it has on its GPUs.
+    pub maps: crate::openmp::Tracker,
     /// What each of its threads must watch.
     pub watched: Vec<WatchRange>,
     /// The thread whose memory it has borrowed, and whether to let that process go afterwards.

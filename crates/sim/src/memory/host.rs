@@ -80,6 +80,11 @@ impl HostMemory {
         self.allows(address, buffer.len()) && self.peer.read_into(address & !PINNED, buffer).is_ok()
     }
 
+    /// Reads even what no kernel may.
+    pub fn peek(&self, address: u64, buffer: &mut [u8]) -> bool {
+        self.peer.read_into(address, buffer).is_ok()
+    }
+
     pub fn write(&self, address: u64, bytes: &[u8]) -> bool {
         self.allows(address, bytes.len()) && self.peer.write(address & !PINNED, bytes).is_ok()
     }
