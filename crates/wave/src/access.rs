@@ -41,6 +41,11 @@ pub(crate) fn load(simd: Simd, bytes: usize) -> Action {
     }
 }
 
+/// A load of two numbers of so many words each, between which is the operation's gap.
+pub(crate) fn load_pair(simd: Simd, words: u8) -> Action {
+    if words == 1 { simd.choose(LoadPair::<4, 8>) } else { simd.choose(LoadPair::<8, 16>) }
+}
+
 /// A store of so many bytes from vector registers.
 pub(crate) fn store(simd: Simd, bytes: usize) -> Action {
     match bytes {
@@ -380,7 +385,42 @@ impl<const N: usize> Paths for Load<N> {
         op: &Op,
         registers: Registers,
     ) -> bool {
-        wide_access::transfer::<W, N, false>(wide, machine, op, registers)
+        wide_access::load::<W, N>(wide, machine, op, registers, 0)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct LoadPair<const EACH: usize, const BOTH: usize>;
+
+impl<const EACH: usize, const BOTH: usize> Paths for LoadPair<EACH, BOTH> {
+    fn each_lane(self, machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
+        for lane in each(registers.exec()) {
+            let first = registers.in_lane(op.sources[0], lane).wrapping_add(op.immediate);
+            let (addresses, mut bytes) =
+                ([first, first.wrapping_add(u64::from(op.gap) + EACH as u64)], [0; BOTH]);
+            for (number, address) in bytes.as_chunks_mut::<EACH>().0.iter_mut().zip(addresses) {
+                let request = Request::new(machine, op, registers, lane, address);
+                *number = request.map_or([0; EACH], |it| it.load(machine));
+            }
+            deliver(op, registers, lane, bytes);
+        }
+        machine.check_fault(op)
+    }
+
+    #[inline(always)]
+    fn first_lane(self, _: &Machine, _: &Op, _: Registers) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn all_lanes<W: Wide>(
+        self,
+        wide: W,
+        machine: &mut Machine,
+        op: &Op,
+        registers: Registers,
+    ) -> bool {
+        wide_access::load::<W, BOTH>(wide, machine, op, registers, op.gap)
     }
 }
 
@@ -424,6 +464,6 @@ impl<const N: usize> Paths for Store<N> {
         op: &Op,
         registers: Registers,
     ) -> bool {
-        wide_access::transfer::<W, N, true>(wide, machine, op, registers)
+        wide_access::store::<W, N>(wide, machine, op, registers)
     }
 }

@@ -121,6 +121,8 @@ pub(crate) struct Op {
     pub(crate) space: Space,
     pub(crate) words: u8,
     pub(crate) atomic: Atomic,
+    /// For a load of two numbers: how many bytes lie between them.
+    pub(crate) gap: u32,
 }
 
 impl Op {
@@ -140,6 +142,7 @@ impl Op {
             space: Space::Global,
             words: 0,
             atomic: Atomic::Swap,
+            gap: 0,
         }
     }
 

@@ -15,6 +15,7 @@ pub(crate) struct Machine<'a> {
     pub(crate) pc: u64,
     pub(crate) executed: u64,
     pub(crate) mode: u32,
+    pub(crate) trap_status: u32,
     pub(crate) hw_id: u32,
     /// The operand of the trap or message that ended a block.
     pub(crate) argument: u16,
@@ -31,11 +32,13 @@ pub(crate) struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
+    #[inline(always)]
     pub(crate) fn new(wave: &mut crate::Wave, environment: &'a mut Environment) -> Self {
         Self {
             pc: wave.pc,
             executed: wave.executed,
             mode: wave.mode,
+            trap_status: wave.trap_status,
             hw_id: wave.hw_id,
             argument: 0,
             fault: wave.fault.take(),
@@ -51,8 +54,9 @@ impl<'a> Machine<'a> {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn save(self, wave: &mut crate::Wave) -> Traps {
-        wave.waiting = self.waiting;
+        (wave.waiting, wave.trap_status) = (self.waiting, self.trap_status);
         (wave.pc, wave.executed) = (self.pc, self.executed);
         (wave.mode, wave.fault) = (self.mode, self.fault);
         self.traps
@@ -90,9 +94,18 @@ impl<'a> Machine<'a> {
         mapping
     }
 
-    /// Makes the region that holds `address`, if there is one, the likely one for `op`.
+    /// The region for a global `address`. It is one that lacks the address if there is none.
+    #[inline(always)]
+    pub(crate) fn region(&mut self, op: &Op, address: u64) -> Region<'a> {
+        if !self.likely_region(op).contains(address) {
+            self.remember(op, address);
+        }
+        *self.likely_region(op)
+    }
+
+    /// Out of line, so that its caller needs no frame and can jump to the next operation.
     #[inline(never)]
-    pub(crate) fn remember(&mut self, op: &Op, address: u64) {
+    fn remember(&mut self, op: &Op, address: u64) {
         self.resolve(op, address);
     }
 

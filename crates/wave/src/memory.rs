@@ -59,7 +59,7 @@ pub struct Region<'a> {
 impl<'a> Region<'a> {
     pub(crate) const EMPTY: Self = Self {
         address: 0,
-        start: std::ptr::dangling_mut(),
+        start: std::ptr::null_mut(),
         readable: 0,
         writable: 0,
         memory: PhantomData,

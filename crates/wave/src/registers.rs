@@ -2,6 +2,7 @@
 //! operand of any kind is an index.
 #![allow(unsafe_code)]
 
+use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
@@ -146,9 +147,29 @@ struct AlignedRow(Row);
 #[derive(Clone, Debug)]
 pub(crate) struct File(Vec<AlignedRow>);
 
+/// As many as a workgroup has waves.
+const SPARE_FILES: usize = 16;
+
+thread_local! {
+    /// The room of waves that have ended. For a short kernel, allocating it takes as long as running.
+    static SPARE: RefCell<Vec<Vec<AlignedRow>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Drop for File {
+    fn drop(&mut self) {
+        // A thread that is ending keeps nothing.
+        let _ = SPARE.try_with(|spare| {
+            if spare.borrow().len() < SPARE_FILES {
+                self.0.clear();
+                spare.borrow_mut().push(std::mem::take(&mut self.0));
+            }
+        });
+    }
+}
+
 impl File {
     pub(crate) fn new(vgpr_count: usize) -> Self {
-        let mut file = Self(Vec::new());
+        let mut file = Self(SPARE.with_borrow_mut(Vec::pop).unwrap_or_default());
         file.grow(Slot(FIRST_VGPR + (vgpr_count * LANES) as u16));
         file.words_mut()[FIRST_CONSTANT.into()..FIRST_VECTOR.into()].copy_from_slice(&CONSTANTS);
         file
@@ -162,7 +183,14 @@ impl File {
 
     #[cold]
     pub(crate) fn grow(&mut self, highest: Slot) {
-        self.0.resize(Self::rows_for(highest).max(self.0.len()), AlignedRow([0; LANES]));
+        let (old, more) = (self.0.len(), Self::rows_for(highest).saturating_sub(self.0.len()));
+        self.0.reserve(more);
+        // SAFETY: there is room for the rows, and zeros are a row. Unlike `resize`, this uses the
+        // host's widest stores.
+        unsafe {
+            self.0.as_mut_ptr().add(old).write_bytes(0, more);
+            self.0.set_len(old + more);
+        }
     }
 
     pub(crate) fn words(&self) -> &[u32] {

@@ -11,7 +11,7 @@ use crate::access::{Space, deliver, stored};
 use crate::block::Op;
 use crate::lanes::each;
 use crate::machine::Machine;
-use crate::memory::{Region, swizzle};
+use crate::memory::swizzle;
 use crate::registers::{Registers, Slot, Source};
 use crate::wide::{GROUP, GROUPS, Group, Wide, part, steps};
 
@@ -31,15 +31,6 @@ struct Spread<W: Wide> {
     start: *mut u8,
     size: u64,
     offsets: [W::Words; GROUPS],
-}
-
-/// The region for a global `address`. It is one that lacks the address if there is none.
-#[inline(always)]
-fn region<'m>(machine: &mut Machine<'m>, op: &Op, address: u64) -> Region<'m> {
-    if !machine.likely_region(op).contains(address) {
-        machine.remember(op, address);
-    }
-    *machine.likely_region(op)
 }
 
 /// Finds where accesses of `N` bytes go, if all addresses have the same high word.
@@ -62,11 +53,11 @@ fn target<W: Wide, const N: usize>(
     };
     let (region, place) = match space {
         AddressSpace::LOCAL => (machine.lds, address),
-        AddressSpace::GLOBAL => (region(machine, op, address), address),
+        AddressSpace::GLOBAL => (machine.region(op, address), address),
         _ => {
             let scratch = registers.pair(Slot::FLAT_SCRATCH);
             let place = scratch.wrapping_add(swizzle(address as u32, 0));
-            (region(machine, op, place), place)
+            (machine.region(op, place), place)
         }
     };
 
@@ -115,10 +106,10 @@ fn any<W: Wide>(wide: W, [a, b, c, d]: [W::Words; GROUPS]) -> W::Words {
 }
 
 impl<W: Wide> Spread<W> {
-    /// Whether every lane's `N` bytes are inside.
+    /// Whether every lane's `count` bytes are inside.
     #[inline(always)]
-    fn holds<const N: usize>(&self, wide: W) -> bool {
-        let ([a, b, c, d], Some(last)) = (self.offsets, self.size.checked_sub(N as u64)) else {
+    fn holds(&self, wide: W, count: u64) -> bool {
+        let ([a, b, c, d], Some(last)) = (self.offsets, self.size.checked_sub(count)) else {
             return false;
         };
         !wide.exceeds(wide.max(wide.max(a, b), wide.max(c, d)), last as u32)
@@ -133,12 +124,13 @@ impl<W: Wide> Spread<W> {
 
     /// Loads by permutation, if each group's words are among the first 16 or 32 from its first lane's.
     #[inline(always)]
-    fn pick<const N: usize>(&self, wide: W, op: &Op, registers: Registers) -> bool {
+    fn pick<const N: usize>(&self, wide: W, op: &Op, registers: Registers, gap: u32) -> bool {
         let (mut firsts, mut distances) = ([0; GROUPS], self.offsets);
         for group in 0..GROUPS {
             (firsts[group], distances[group]) = self.relative(wide, group);
         }
-        let end = firsts[0].max(firsts[1]).max(firsts[2].max(firsts[3])) + N - 4;
+        let end = firsts[0].max(firsts[1]).max(firsts[2].max(firsts[3]))
+            + place::<N>(N.div_ceil(4) - 1, gap);
         let (bits, lanes, result) = (any(wide, distances), (wide, registers.exec()), op.result);
         let is_short = !wide.has(bits, !(GROUP_BYTES as u32 - 4));
         let length = if is_short { GROUP_BYTES } else { 2 * GROUP_BYTES };
@@ -147,7 +139,7 @@ impl<W: Wide> Spread<W> {
         }
         for group in 0..GROUPS {
             for word in 0..N / 4 {
-                let table = self.start.wrapping_add(firsts[group] + 4 * word);
+                let table = self.start.wrapping_add(firsts[group] + place::<N>(word, gap));
                 // SAFETY: `length` bytes from each table's start are inside, and are plain data.
                 let words = unsafe {
                     match is_short {
@@ -161,19 +153,24 @@ impl<W: Wide> Spread<W> {
         true
     }
 
+    /// Loads lane by lane.
     #[inline(always)]
-    fn load<const N: usize>(&self, wide: W, op: &Op, registers: Registers) -> bool {
-        if N >= 4 && self.pick::<N>(wide, op, registers) {
-            return true;
-        }
-        if !self.holds::<N>(wide) {
+    fn load<const N: usize>(&self, wide: W, op: &Op, registers: Registers, gap: u32) -> bool {
+        if !self.holds(wide, N as u64 + u64::from(gap)) {
             return false;
         }
-        let offsets = self.by_lane(wide);
+        let (offsets, result) = (self.by_lane(wide), op.result);
         for lane in each(registers.exec()) {
-            // SAFETY: every lane's bytes are inside, and are plain data.
-            let bytes = unsafe { read(self.start.add(offsets.as_flattened()[lane] as usize)) };
-            deliver::<N>(op, registers, lane, bytes);
+            let first = self.start.wrapping_add(offsets.as_flattened()[lane] as usize);
+            if N < 4 {
+                // SAFETY: every lane's bytes are inside, and are plain data.
+                deliver::<N>(op, registers, lane, unsafe { read(first) });
+            }
+            for word in 0..N / 4 {
+                // SAFETY: as above.
+                let value = unsafe { read(first.wrapping_add(place::<N>(word, gap))) };
+                registers.set_lane(result, word, lane, value);
+            }
         }
         true
     }
@@ -187,7 +184,7 @@ impl<W: Wide> Spread<W> {
     /// Stores lane by lane from the lowest, or a whole group if its data are adjacent.
     #[inline(always)]
     fn store<const N: usize>(&self, wide: W, op: &Op, registers: Registers) -> bool {
-        if !self.holds::<N>(wide) {
+        if !self.holds(wide, N as u64) {
             return false;
         }
         let (data, mut left) = (op.sources[1].0, registers.exec());
@@ -262,34 +259,68 @@ unsafe fn write<T>(to: *mut u8, value: T) {
     unsafe { to.cast::<T>().write_unaligned(value) }
 }
 
-/// Loads or stores `N` bytes for each active lane, or does nothing and gives `false`.
+/// Where the `word`th word of `N` bytes is, if a `gap` follows their first half.
 #[inline(always)]
-pub(crate) fn transfer<W: Wide, const N: usize, const STORES: bool>(
+fn place<const N: usize>(word: usize, gap: u32) -> usize {
+    4 * word + if 8 * word < N { 0 } else { gap as usize }
+}
+
+/// Where a group's `word`th word is in the rows of private memory.
+#[inline(always)]
+fn in_rows(rows: *mut u8, word: usize, group: usize) -> *mut u8 {
+    rows.wrapping_add(word * ROW_BYTES + group * GROUP_BYTES)
+}
+
+/// Loads `N` bytes for each active lane, or does nothing and gives `false`. A `gap` of whole words
+/// may follow their first half.
+#[inline(always)]
+pub(crate) fn load<W: Wide, const N: usize>(
+    wide: W,
+    machine: &mut Machine,
+    op: &Op,
+    registers: Registers,
+    gap: u32,
+) -> bool {
+    match target::<W, N>(wide, machine, op, registers, false) {
+        Some(Target::Spread(spread)) => {
+            N >= 4 && spread.pick::<N>(wide, op, registers, gap)
+                || spread.load::<N>(wide, op, registers, gap)
+        }
+        Some(Target::Rows(rows)) if gap == 0 => {
+            for word in 0..N / 4 {
+                for group in 0..GROUPS {
+                    // SAFETY: `target` checked all the rows.
+                    let words = unsafe { read(in_rows(rows, word, group)) };
+                    registers.set_group((wide, registers.exec()), (op.result, word, group), words);
+                }
+            }
+            true
+        }
+        _ => false,
+    }
+}
+
+/// Stores `N` bytes for each active lane, or does nothing and gives `false`.
+#[inline(always)]
+pub(crate) fn store<W: Wide, const N: usize>(
     wide: W,
     machine: &mut Machine,
     op: &Op,
     registers: Registers,
 ) -> bool {
-    let rows = match target::<W, N>(wide, machine, op, registers, STORES) {
-        Some(Target::Spread(spread)) if STORES => return spread.store::<N>(wide, op, registers),
-        Some(Target::Spread(spread)) => return spread.load::<N>(wide, op, registers),
-        Some(Target::Rows(rows)) => rows,
-        None => return false,
-    };
-    let exec = registers.exec();
-    for word in 0..N / 4 {
-        for group in 0..GROUPS {
-            let place = rows.wrapping_add(word * ROW_BYTES + group * GROUP_BYTES);
-            // SAFETY: `target` checked all the rows, and no other wave uses them.
-            let old = unsafe { read(place) };
-            if STORES {
-                let new = registers.group::<W>(op.sources[1].0, word, group);
-                // SAFETY: as above.
-                unsafe { write(place, wide.select(part(exec, group), new, old)) };
-            } else {
-                registers.set_group((wide, exec), (op.result, word, group), old);
+    match target::<W, N>(wide, machine, op, registers, true) {
+        Some(Target::Spread(spread)) => spread.store::<N>(wide, op, registers),
+        Some(Target::Rows(rows)) => {
+            for word in 0..N / 4 {
+                for group in 0..GROUPS {
+                    let (to, lanes) = (in_rows(rows, word, group), part(registers.exec(), group));
+                    let new = registers.group::<W>(op.sources[1].0, word, group);
+                    // SAFETY: `target` checked all the rows, and no other wave uses them.
+                    unsafe { write(to, wide.select(lanes, new, read(to))) };
+                }
             }
+            true
         }
+        None => false,
     }
-    true
 }

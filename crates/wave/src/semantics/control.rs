@@ -18,7 +18,14 @@ pub(crate) const VSKIP: u32 = 1 << 28;
 /// The lowest of the three bits of MODE that count the paths that forks have put aside.
 const FORK_DEPTH: u32 = 29;
 
+// The numbers of hardware registers.
 const MODE: u32 = 1;
+const STATUS: u32 = 2;
+const TRAPSTS: u32 = 3;
+const HW_ID: u32 = 4;
+const IB_STS: u32 = 7;
+const SH_MEM_BASES: u32 = 15;
+const XCC_ID: u32 = 20;
 
 pub(crate) fn sopp(builder: &mut Builder, instruction: &Instruction, opcode: Sopp) -> Option<()> {
     use Sopp::*;
@@ -189,14 +196,13 @@ pub(super) fn get_hardware_register(
             Flow::Next
         })
     }
-    const STATUS: u32 = 2;
-    const HW_ID: u32 = 4;
-    const SH_MEM_BASES: u32 = 15;
-    const XCC_ID: u32 = 20;
     let (register, offset, width) = instruction.hardware_field();
     let action = match register {
         MODE => read(|machine, _| machine.mode),
         STATUS => read(|_, it| status(it.get(Slot::SCC, 0) != 0, it.exec(), it.pair(Slot::VCC))),
+        TRAPSTS => read(|machine, _| machine.trap_status),
+        // It counts accesses that have not finished.
+        IB_STS => read(|_, _| 0),
         HW_ID => read(|machine, _| machine.hw_id),
         SH_MEM_BASES => read(|machine, _| {
             (machine.apertures.private >> 48 | machine.apertures.shared >> 48 << 16) as u32
@@ -212,12 +218,21 @@ pub(super) fn set_hardware_register(
     builder: &mut Builder,
     instruction: &Instruction,
 ) -> Option<()> {
-    let (MODE, offset, width) = instruction.hardware_field() else { return None };
-    let set_mode = Action::new(|machine, op, registers| {
-        machine.mode = insert(machine.mode, registers.get(op.sources[0].0, 0), op);
-        machine.leave(op, op.next_pc(), Flow::Reconsider)
-    });
+    let (register, offset, width) = instruction.hardware_field();
+    let action = match register {
+        MODE => Action::new(|machine, op, registers| {
+            machine.mode = insert(machine.mode, registers.get(op.sources[0].0, 0), op);
+            machine.leave(op, op.next_pc(), Flow::Reconsider)
+        }),
+        TRAPSTS => Action::new(|machine, op, registers| {
+            machine.trap_status =
+                insert(machine.trap_status, registers.get(op.sources[0].0, 0), op);
+            Flow::Next
+        }),
+        // Without privilege, none of the others has a bit that can be changed.
+        _ => return Some(()),
+    };
     let sources = builder.sources(instruction)?;
-    builder.end(set_mode, field_mask(offset, width)).sources = sources;
+    builder.end(action, field_mask(offset, width)).sources = sources;
     Some(())
 }

@@ -5,7 +5,7 @@ use isa::{Arch, Atomic, Form, Instruction, Part, Type};
 
 use super::crosslane;
 use super::vector_memory::{Address, Transfer, check_fault, transfer};
-use crate::access::{Request, Space};
+use crate::access::{self, Request, Space};
 use crate::block::{Action, Flow, Op};
 use crate::lanes::{commit, plain};
 use crate::machine::Machine;
@@ -124,7 +124,7 @@ fn in_memory(builder: &mut Builder, address: Address, atomic: Atomic, words: u8)
     Some(())
 }
 
-/// Two accesses to LDS. The first result waits in a temporary if it may overwrite a source.
+/// Two accesses to LDS. The first result waits in a temporary, as it may overwrite a source.
 fn pair(
     builder: &mut Builder,
     instruction: &Instruction,
@@ -137,20 +137,26 @@ fn pair(
         (0, each) => (Form::Store(Part::Whole), each),
         (_, each) => (Form::Atomic(Atomic::Swap), each),
     };
-    let is_harmless =
-        row.sources[1] == Type::No && (0..words).all(|it| result.after(it) != address.base.0);
-    let first = if is_harmless { result } else { Temporary::Second.slot() };
+    let size = 4 * i32::from(words);
+    let offsets = [0, 8].map(|shift| (address.offset >> shift & 0xff) * i32::from(stride) * size);
+    // An observer is shown the two apart.
+    if let (Form::Load(_), Ok(gap), None) =
+        (form, u32::try_from(offsets[1] - offsets[0] - size), builder.probing)
+    {
+        let op = builder.emit(access::load_pair(builder.simd, words), result, &[address.base]);
+        (op.space, op.immediate, op.gap) = (Space::Local, offsets[0] as u64, gap);
+        return Some(());
+    }
+    let first = Temporary::Second.slot();
     for (index, result) in [first, result.after(words)].into_iter().enumerate() {
-        let offset =
-            (address.offset >> (8 * index) & 0xff) * i32::from(stride) * 4 * i32::from(words);
         let data = [slot(instruction.sources[1 + index]); 2];
         transfer(
             builder,
-            Address { offset, ..address },
+            Address { offset: offsets[index], ..address },
             Transfer { form, words, result: Some(result), data },
         )?;
     }
-    if row.result != Type::No && !is_harmless {
+    if row.result != Type::No {
         builder.copy(result, first, words)?;
     }
     check_fault(builder);

@@ -98,6 +98,9 @@ fn request<'a>(
 }
 
 fn load(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
+    if load_at_once(machine, op, registers).is_some() {
+        return Flow::Next;
+    }
     // The result may overwrite the address, so it is written last.
     let mut words = [0; 16];
     for (index, word) in (0..op.words).zip(&mut words) {
@@ -106,6 +109,20 @@ fn load(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
     }
     (0..op.words).zip(words).for_each(|(index, word)| registers.set(op.result, index, word));
     machine.check_fault(op)
+}
+
+/// Every wave starts by loading its arguments, which lie in one region.
+fn load_at_once(machine: &mut Machine, op: &Op, registers: Registers) -> Option<()> {
+    (op.space == Space::Global).then_some(())?;
+    let [base, _, offset] = op.sources.map(|source| registers.first(source));
+    let address = base.wrapping_add(offset).wrapping_add(op.immediate) & !3;
+    let region = machine.region(op, address);
+    region.pointer(address, 4 * u64::from(op.words), false)?;
+    for index in 0..op.words {
+        let word = region.load(address + 4 * u64::from(index))?;
+        registers.set(op.result, index, u32::from_le_bytes(word));
+    }
+    Some(())
 }
 
 fn store(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {

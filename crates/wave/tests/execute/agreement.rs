@@ -90,8 +90,10 @@ fn accesses_of_every_shape() {
             format!("ds_write_{} v0, {data} offset:16", local[1]),
         ]);
     }
-    programs
-        .extend(["v[0:1]", "v[4:5]"].map(|result| format!("ds_read2_b32 {result}, v0 offset1:3")));
+    for pair in ["b32 v[0:1]", "b64 v[0:3]", "b32 v[4:5]"] {
+        let offsets = ["offset1:1", "offset0:1 offset1:9", "offset0:2", ""];
+        programs.extend(offsets.map(|offsets| format!("ds_read2_{pair}, v0 {offsets}")));
+    }
     let ended = agree(&programs, 200, addresses);
     assert!((0.5..0.95).contains(&ended), "some must fault, and most not: {ended}");
 }

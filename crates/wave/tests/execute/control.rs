@@ -90,6 +90,11 @@ fn branches(bench: &mut Bench) {
 }
 
 fn registers(bench: &mut Bench) {
+    bench.exact(
+        "s_setreg_b32 hwreg(HW_REG_TRAPSTS, 2, 3), s0; s_setreg_b32 hwreg(HW_REG_IB_STS), s0; \
+         s_getreg_b32 s32, hwreg(HW_REG_TRAPSTS); s_getreg_b32 s33, hwreg(HW_REG_IB_STS)",
+        |state| (state.s[32], state.s[33]) = (state.s[0] % 8 * 4, 0),
+    );
     bench.exact("s_mov_b64 ttmp[14:15], -1; s_mov_b64 s[32:33], ttmp[14:15]", |state| {
         state.set_scalar(32, 2, 0);
     });
