@@ -56,6 +56,10 @@ impl Observer for Onlooker<'_> {
         self.reporter.chain = self.stack.chain;
     }
 
+    fn meet(&mut self) {
+        self.races.iter_mut().for_each(Races::meet);
+    }
+
     fn needs_attention(&self) -> bool {
         !self.reporter.new.is_empty()
             || self.undefined.as_ref().is_some_and(Undefined::needs_attention)

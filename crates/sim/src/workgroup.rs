@@ -271,10 +271,13 @@ fn execute(
         _ => Pace::Run(SLICE),
     };
     let state = &mut wave.state;
-    let checked =
-        checks.and_then(|it| lock(&around.checker).run(it, state, code, environment, pace));
-    checked.unwrap_or_else(|| match pace {
+    if let Some(checks) = checks
+        && let Some(outcome) = lock(&around.checker).run(checks, state, code, environment, pace)
+    {
+        return outcome;
+    }
+    match pace {
         Pace::Step(original) => wave::step_displaced(state, code, environment, original),
         Pace::Run(budget) => wave::run(state, code, environment, budget),
-    })
+    }
 }

@@ -58,7 +58,10 @@ impl<'a> Machine<'a> {
     pub(crate) fn save(self, wave: &mut crate::Wave) -> Traps {
         (wave.waiting, wave.trap_status) = (self.waiting, self.trap_status);
         (wave.pc, wave.executed) = (self.pc, self.executed);
-        (wave.mode, wave.fault) = (self.mode, self.fault);
+        wave.mode = self.mode;
+        if self.fault.is_some() {
+            wave.fault = self.fault;
+        }
         self.traps
     }
 

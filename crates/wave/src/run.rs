@@ -56,7 +56,18 @@ pub fn run(wave: &mut Wave, code: &Code, environment: &mut Environment, budget: 
         reason = if machine.fault.is_some() || machine.mode & UNUSUAL_MODES != 0 {
             run_one(&mut machine, &mut wave.file, code, &[])
         } else {
-            run_blocks(&mut machine, &mut wave.file, code, limit)
+            match run_blocks(&mut machine, &mut wave.file, code, limit) {
+                // This comes often, and passing a whole `Yield` on is slow.
+                Some(Flow::Barrier) => {
+                    machine.save(wave);
+                    return Yield::Barrier;
+                }
+                Some(Flow::Jump) => None,
+                // Running it alone names it.
+                Some(Flow::Unsupported) => run_one(&mut machine, &mut wave.file, code, &[]),
+                Some(flow) => self::reason(&mut machine, flow),
+                None => Some(Yield::OutsideCode),
+            }
         };
     }
     let traps = machine.save(wave);
@@ -116,19 +127,18 @@ pub(crate) fn patched(present: &[u8], original: &[u8]) -> Vec<u8> {
     original.iter().chain(present.iter().skip(original.len())).take(MAX_SIZE).copied().collect()
 }
 
-fn run_blocks(machine: &mut Machine, file: &mut File, code: &Code, limit: u64) -> Option<Yield> {
+/// Follows jumps until `limit` instructions have run. Gives nothing if one leads out of the code.
+fn run_blocks(machine: &mut Machine, file: &mut File, code: &Code, limit: u64) -> Option<Flow> {
     let mode = FloatMode(machine.mode);
     loop {
         let start = machine.pc;
-        let Some(block) = code.block(start, mode) else { return Some(Yield::OutsideCode) };
+        let block = code.block(start, mode)?;
         loop {
             match block.run(machine, file) {
-                Flow::Jump if machine.executed >= limit => return None,
+                Flow::Jump if machine.executed >= limit => return Some(Flow::Jump),
                 Flow::Jump if machine.pc == start => {}
                 Flow::Jump => break,
-                // Running it alone names it.
-                Flow::Unsupported => return run_one(machine, file, code, &[]),
-                flow => return reason(machine, flow),
+                flow => return Some(flow),
             }
         }
     }

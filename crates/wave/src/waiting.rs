@@ -69,7 +69,7 @@ impl Resource {
 pub(crate) struct Waiting {
     pub(crate) unit: Option<Arc<GlobalSync>>,
     /// A resource, and the wave's place in its line.
-    place: Option<(usize, u64)>,
+    pub(crate) place: Option<(usize, u64)>,
     pub(crate) halted: bool,
 }
 
@@ -105,6 +105,7 @@ pub(crate) fn action(opcode: Ds) -> Option<Action> {
 
 fn request(opcode: Ds, machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
     let Some(unit) = &machine.waiting.unit else { return machine.unsupported(op) };
+    machine.observer.iter_mut().for_each(|observer| observer.meet());
     let base = registers.get(Slot::M0, 0) >> 16;
     let resource = (base as usize + op.immediate as usize) % RESOURCES;
     let lane = registers.exec().trailing_zeros() as usize % LANES;

@@ -55,6 +55,8 @@ pub struct DispatchRaces {
     sites: Sites,
     /// All that any wave has acquired, which it may have passed on by a plain store.
     acquired: Clock,
+    /// All that was done before any wave came to a barrier of the whole grid.
+    met: Clock,
 }
 
 impl DispatchRaces {
@@ -146,6 +148,13 @@ impl Races<'_> {
             touched: Some(Touched { space: touch.space, address, size, access }),
         };
         reporter.report(Check::DataRace, reporter.at_access(touch, lane), Some(earlier));
+    }
+
+    /// A barrier of the whole grid releases and acquires.
+    pub fn meet(&mut self) {
+        let (met, order) = (&mut self.dispatch.met, &mut self.group.order);
+        met.join(order.release(self.wave).spans());
+        order.clock(self.wave).join(met.spans());
     }
 
     /// Whatever tells the wave a value acquires, and whatever writes one releases.

@@ -41,6 +41,7 @@ fn hip_6() {
         let (output, kernels) = run(config.clone(), &program, "");
         assert_eq!(output.stderr, "");
         assert_eq!((&*output.success(), kernels), ("the GPU says 42 and hello\n411\n", 10));
+        assert_eq!(run(config.clone(), &program, "cooperative").0.success(), "0\n");
         assert_eq!(run(config, &program, "assert").0.status, ABORTED);
     }
 }

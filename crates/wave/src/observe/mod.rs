@@ -22,6 +22,8 @@ pub trait Observer {
     fn call(&mut self, return_address: u64);
     /// A jump through a register, as a return is, is about to be made to `target`.
     fn jump(&mut self, target: u64);
+    /// The wave comes to a barrier or a semaphore of the whole grid, or is let go from one.
+    fn meet(&mut self);
     /// Asked after an instruction's accesses: whether it has to be followed, or stopped at.
     fn needs_attention(&self) -> bool;
     /// The registers whose every use has to be followed. It is slow to have any.

@@ -78,8 +78,11 @@ impl Translations {
         observer: &mut dyn Observer,
         pace: Pace,
     ) -> Yield {
+        let was_in_line = wave.waiting.place.is_some();
         if wave.waiting.holds() {
             return Yield::Held;
+        } else if was_in_line {
+            observer.meet();
         }
         let mut machine = Machine::new(wave, environment);
         machine.observer = Some(observer);

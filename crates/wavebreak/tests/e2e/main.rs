@@ -3,6 +3,7 @@
 mod attaching;
 mod basics;
 mod checks;
+mod cooperative;
 mod cores;
 mod debug_info;
 mod device_openmp;
