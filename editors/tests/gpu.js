@@ -49,6 +49,13 @@ session('a GPU fault is an exception with its finding', async (editor) => {
   assert.ok(details.stackTrace.includes(`kernels.c:${line(kernels, 'unmapped')}`));
 });
 
+session("a check's finding is an exception too", async (editor) => {
+  await editor.open('launch', { program: crowd.path, args: ['racy'], initCommands: ['set check on'] });
+  has(await editor.go('configurationDone'), { reason: 'exception', text: 'data-race', line: line(crowd, 'odd') });
+  await editor.command('quit');
+  await editor.event('terminated');
+});
+
 session('an endless kernel takes a new breakpoint, and a pause', async (editor) => {
   await editor.runTo(kernels, 'endless', { args: ['endless'] });
   await editor.breakAt(kernels);

@@ -7,19 +7,22 @@ use crate::script::Script;
 use crate::{Console, Exit, command};
 
 /// Why something that was asked of a session did not end well.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
     /// It failed, with this message.
+    #[error("{0}")]
     Refused(String),
     /// It was cut short as by Ctrl-C.
+    #[error("Interrupted.")]
     Interrupted,
     /// The session is over.
+    #[error("The session is over.")]
     Exit(Exit),
 }
 
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        match error {
+impl<Cause: Into<Error>> From<Cause> for Failure {
+    fn from(cause: Cause) -> Self {
+        match cause.into() {
             Error::Exit(exit) => Self::Exit(exit),
             Error::Interrupted => Self::Interrupted,
             other => Self::Refused(other.to_string()),

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::handles::FrameAt;
-use crate::protocol::{Error, Result, ValueFormat, bail};
+use crate::protocol::{Result, ValueFormat, bail};
 use crate::session::{Phase, Session};
 use crate::stops::Stopped;
 use crate::variables::{View, as_result};
@@ -99,14 +99,14 @@ impl Session {
                 .and_then(|it| self.show(view, it, is_hex))
                 .map(as_result)
         } else {
-            self.console.run_typed(text).map(|()| self.link.console_answer()).map_err(Error::from)
+            self.console.run_typed(text).map(|()| self.link.console_answer())
         };
         let after = self.position();
         if let Some((_, thread, _)) = after {
             let level = self.engine().selected_frame().map_or(0, |frame| frame.level);
             self.handles.console_frame = Some((editors, FrameAt { thread, level }));
             if after != before && self.phase != Phase::Configuring {
-                self.unreported = Some(Stopped::new("goto", Some(thread)));
+                self.unreported = Some(Stopped::new("goto", Some(thread)).described("Paused"));
             }
         }
         self.invalidate_variables();

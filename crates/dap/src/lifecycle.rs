@@ -177,9 +177,9 @@ impl Session {
             _ => {}
         }
         let backend = (self.choose_gpu)(wanted.gpu_options(), program.as_deref());
-        self.engine().set_backend(backend.map_err(Error::Message)?);
+        self.engine().set_backend(backend.map_err(Error::Refused)?);
         if self.phase == Phase::Initialized {
-            self.console.read_init_file()?;
+            self.console.read_init_file().map_err(Error::Exit)?;
         }
         let engine = self.console.engine();
         wanted.apply_to(engine.inferior_settings(), &self.configuration);

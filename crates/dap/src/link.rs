@@ -140,7 +140,7 @@ impl Attendant for Link {
             match next {
                 None => return false,
                 Some(Incoming::Malformed(ticket, why)) => {
-                    self.outbox().respond(&ticket, Err(Error::Message(why)))
+                    self.outbox().respond(&ticket, Err(Error::Refused(why)))
                 }
                 Some(Incoming::Request(request)) if !request.ends_the_run() => {
                     let result = self.serve_while_running(engine, &request);

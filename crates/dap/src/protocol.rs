@@ -1,44 +1,15 @@
 //! What a request is, and how one can fail.
 
+pub use cli::Failure as Error;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 pub use serde_json::Value as Json;
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("{0}")]
-    Message(String),
-    #[error(transparent)]
-    Engine(#[from] engine::Error),
-    #[error(transparent)]
-    Eval(#[from] eval::Error),
-    #[error("Interrupted.")]
-    Interrupted,
-    #[error("The debugger is exiting.")]
-    Exit(u8),
-}
-
 /// By default, the body of a response.
 pub type Result<T = Json> = std::result::Result<T, Error>;
 
-impl From<cli::Failure> for Error {
-    fn from(failure: cli::Failure) -> Self {
-        match failure {
-            cli::Failure::Refused(message) => Self::Message(message),
-            cli::Failure::Interrupted => Self::Interrupted,
-            cli::Failure::Exit(exit) => exit.into(),
-        }
-    }
-}
-
-impl From<cli::Exit> for Error {
-    fn from(cli::Exit(status): cli::Exit) -> Self {
-        Self::Exit(status)
-    }
-}
-
 macro_rules! error {
-    ($($text:tt)*) => { $crate::protocol::Error::Message(format!($($text)*)) };
+    ($($text:tt)*) => { $crate::protocol::Error::Refused(format!($($text)*)) };
 }
 
 macro_rules! bail {

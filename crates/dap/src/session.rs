@@ -88,7 +88,7 @@ impl Session {
             match next {
                 Some(Incoming::Request(request)) => self.work_on(&request),
                 Some(Incoming::Malformed(ticket, why)) => {
-                    self.link.outbox().respond(&ticket, Err(Error::Message(why)))
+                    self.link.outbox().respond(&ticket, Err(Error::Refused(why)))
                 }
                 Some(Incoming::End) => return 0,
                 None => {
@@ -104,7 +104,7 @@ impl Session {
         self.link.begin(request.ticket.clone());
         let mut result =
             self.check_order(&request.ticket.command).and_then(|()| self.answer(request));
-        if let Err(Error::Exit(status)) = result {
+        if let Err(Error::Exit(cli::Exit(status))) = result {
             self.engine().release_all();
             self.exit_status = Some(status);
             if request.ticket.command == "evaluate" {

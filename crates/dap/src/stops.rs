@@ -57,7 +57,7 @@ impl Stopped {
         Self { exception: Some(exception), ..Self::new("exception", Some(thread)) }
     }
 
-    fn described(self, description: &str) -> Self {
+    pub fn described(self, description: &str) -> Self {
         Self { description: Some(description.into()), ..self }
     }
 }
