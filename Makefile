@@ -7,7 +7,10 @@ LINT_PACKAGES = cppcheck flake8 gfortran mypy shellcheck
 WAVEBREAK = $(or $(CARGO_TARGET_DIR),target)/debug/wavebreak
 OFFLOAD = -no-pie -fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx906
 
-.PHONY: dist vsix test-packages demo demo-packages test test-oracles test-openmp-oracles lint
+.PHONY: dist vsix test-packages demo demo-packages test test-oracles test-openmp-oracles test-dbgapi test-hardware lint
+
+# The demo and the tests are written for the simulator, even on a machine with a GPU.
+export WAVEBREAK_GPU = sim
 
 demo: build/saxpy build/mesh
 	cargo build --locked --package wavebreak
@@ -31,7 +34,7 @@ test:
 # Tests with toolchains that Debian 12 lacks. It needs root for debootstrap, and micromamba.
 ORACLES = $(CURDIR)/build/oracles
 
-test-oracles: test-openmp-oracles $(ORACLES)/hip6 $(ORACLES)/debian13
+test-oracles: test-openmp-oracles test-dbgapi $(ORACLES)/hip6 $(ORACLES)/debian13
 	@scripts/install-packages $(PACKAGES)
 	WAVEBREAK_ORACLES=$(ORACLES) cargo test --locked --workspace --features sim/oracles --test sim newer_toolchains
 
@@ -40,6 +43,22 @@ test-openmp-oracles:
 	@scripts/install-packages $(PACKAGES)
 	scripts/install-oracles $(ORACLES)
 	WAVEBREAK_ORACLES=$(ORACLES) cargo test --locked --workspace --test oracles
+
+# The GPU scenarios through AMD's debugger library, on the simulator.
+DBGAPI = $(ORACLES)/dbgapi/librocm-dbgapi.so
+
+test-dbgapi: $(DBGAPI)
+	@scripts/install-packages $(PACKAGES) libdrm-common
+	WAVEBREAK_ORACLES=$(ORACLES) cargo test --locked --workspace --test dbgapi
+	WAVEBREAK_DBGAPI=$(DBGAPI) scripts/test-scenarios sim-dbgapi
+
+# The same on this machine's GPU, as in `make test-hardware ARCH=gfx90a`.
+test-hardware:
+	@scripts/install-packages $(PACKAGES)
+	WAVEBREAK_TEST_ARCH=$(ARCH) scripts/test-scenarios hardware
+
+$(DBGAPI):
+	scripts/install-dbgapi $(@D)
 
 $(ORACLES)/hip6:
 	micromamba create -y -p $@ -c conda-forge hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3

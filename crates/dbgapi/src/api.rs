@@ -17,17 +17,31 @@ pub(crate) type Query = unsafe extern "C" fn(Handle, u32, usize, *mut c_void) ->
 pub(crate) type List =
     unsafe extern "C" fn(Handle, *mut usize, *mut *mut Handle, *mut u32) -> Status;
 
-#[repr(C)]
-pub(crate) struct Callbacks {
-    pub allocate_memory: unsafe extern "C" fn(usize) -> *mut c_void,
-    pub deallocate_memory: unsafe extern "C" fn(*mut c_void),
-    pub client_process_get_info:
-        unsafe extern "C" fn(*const c_void, u32, usize, *mut c_void) -> Status,
-    pub insert_breakpoint: unsafe extern "C" fn(*const c_void, u64, Handle) -> Status,
-    pub remove_breakpoint: unsafe extern "C" fn(*const c_void, Handle) -> Status,
-    pub xfer_global_memory:
-        unsafe extern "C" fn(*const c_void, u64, *mut u64, *mut u8, *const u8) -> Status,
-    pub log_message: unsafe extern "C" fn(u32, *const c_char),
+/// A function's name and the types of its result and its arguments, in Rust's words.
+pub type Signature = (&'static str, &'static str, &'static [&'static str]);
+
+macro_rules! function_table {
+    ($table:ident, $signatures:ident; $($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
+        #[repr(C)]
+        #[derive(Clone, Copy)]
+        pub(crate) struct $table {
+            $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?),*
+        }
+
+        pub const $signatures: &[Signature] =
+            &[$((stringify!($name), stringify!($($result)?), &[$(stringify!($argument)),*])),*];
+    };
+}
+
+function_table! {
+    Callbacks, CALLBACKS;
+    allocate_memory(usize) -> *mut c_void;
+    deallocate_memory(*mut c_void);
+    client_process_get_info(*const c_void, u32, usize, *mut c_void) -> Status;
+    insert_breakpoint(*const c_void, u64, Handle) -> Status;
+    remove_breakpoint(*const c_void, Handle) -> Status;
+    xfer_global_memory(*const c_void, u64, *mut u64, *mut u8, *const u8) -> Status;
+    log_message(u32, *const c_char);
 }
 
 #[repr(C)]
@@ -61,10 +75,7 @@ pub const LAYOUTS: [kfd::abi::Layout; 2] = [
 
 macro_rules! functions {
     ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
-        #[derive(Clone, Copy)]
-        pub(crate) struct Functions {
-            $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?),*
-        }
+        function_table!(Functions, FUNCTIONS; $($name($($argument),*) $(-> $result)?;)*);
 
         impl Functions {
             /// # Safety
@@ -77,10 +88,6 @@ macro_rules! functions {
                 }
             }
         }
-
-        /// Each function's name and the types of its result and its arguments, in Rust's words.
-        pub const FUNCTIONS: &[(&str, &str, &[&str])] =
-            &[$((stringify!($name), stringify!($($result)?), &[$(stringify!($argument)),*])),*];
     };
 }
 

@@ -23,7 +23,7 @@ pub struct InstructionSet {
 }
 
 /// A register's id stands for its name, so it is good for a wave of any width on any GPU.
-fn id_of(name: &str) -> RegisterId {
+pub fn id_of(name: &str) -> RegisterId {
     RegisterId(BuildHasherDefault::<DefaultHasher>::new().hash_one(name))
 }
 

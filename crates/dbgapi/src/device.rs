@@ -29,12 +29,19 @@ pub struct Process {
     notifier: RawFd,
     pub has_runtime: bool,
     pub has_unannounced_code: bool,
-    /// The displaced step that each wave is in.
-    pub displaced: HashMap<WaveId, Handle>,
+    pub displaced: HashMap<WaveId, DisplacedStep>,
+    /// Of the waves that are stepping a call which the library gets wrong.
+    pub call_targets: HashMap<WaveId, u64>,
     /// Whether the library has been told to keep queues suspended.
     is_held: Cell<bool>,
     requires_progress: bool,
     instruction_sets: RefCell<HashMap<Handle, Arc<InstructionSet>>>,
+}
+
+pub struct DisplacedStep {
+    handle: Handle,
+    /// What the breakpoint has replaced.
+    pub original: Vec<u8>,
 }
 
 /// The wave, the lane and the address space that the library takes for a [`MemoryView`].
@@ -59,6 +66,7 @@ impl Process {
             has_runtime: false,
             has_unannounced_code: false,
             displaced: HashMap::new(),
+            call_targets: HashMap::new(),
             is_held: Cell::new(false),
             requires_progress: true,
             instruction_sets: RefCell::default(),
@@ -113,7 +121,7 @@ impl Process {
     }
 
     /// Prepares for a request that needs a stopped wave, and gives the wave's instruction set.
-    fn stopped(&self, wave: WaveId) -> Result<Arc<InstructionSet>> {
+    pub fn stopped(&self, wave: WaveId) -> Result<Arc<InstructionSet>> {
         if !self.is_stopped(wave)? {
             return Err(Error::WaveNotStopped);
         }
@@ -240,7 +248,11 @@ impl Device for Process {
         let exceptions = exceptions_for(self.stop_bits(wave)?);
         let mode = match mode {
             Resume::Continue => api::RESUME_MODE_NORMAL,
-            Resume::SingleStep => api::RESUME_MODE_SINGLE_STEP,
+            Resume::SingleStep => {
+                let target = self.target_of_overlapping_call(wave)?;
+                self.call_targets.extend(target.map(|target| (wave, target)));
+                api::RESUME_MODE_SINGLE_STEP
+            }
         };
         // SAFETY: it takes only numbers.
         self.session.check(unsafe { (self.session.api.wave_resume)(wave.0, mode, exceptions) })
@@ -307,16 +319,18 @@ impl Device for Process {
             api::STATUS_ERROR_ILLEGAL_INSTRUCTION => return Err(Error::NotSupported),
             status => self.session.check(status)?,
         }
-        self.displaced.insert(wave, step);
+        self.displaced.insert(wave, DisplacedStep { handle: step, original: original.into() });
         Ok(())
     }
 
     fn complete_displaced_step(&mut self, wave: WaveId) -> Result<()> {
         self.stopped(wave)?;
         let not_started = || Error::Other("the wave is not in a displaced step".into());
-        let step = self.displaced.remove(&wave).ok_or_else(not_started)?;
+        let step = self.displaced.remove(&wave).ok_or_else(not_started)?.handle;
         // SAFETY: it takes only numbers.
-        self.session.check(unsafe { (self.session.api.displaced_stepping_complete)(wave.0, step) })
+        let status = unsafe { (self.session.api.displaced_stepping_complete)(wave.0, step) };
+        self.session.check(status)?;
+        self.finish_overlapping_call(wave)
     }
 
     fn registers(&self, wave: WaveId) -> Result<Vec<Register>> {

@@ -102,6 +102,7 @@ impl Process {
                 if bits & BROKEN != 0 {
                     log::warn(format!("A hardware error has stopped wave {}.", wave.0));
                 }
+                self.finish_overlapping_call(wave)?;
                 Ok(EventKind::WaveStopped { wave, reasons: stop_reasons(bits) })
             }
             Err(Error::WaveExited) => {

@@ -6,6 +6,7 @@
 
 pub mod api;
 mod architecture;
+mod calls;
 mod device;
 mod events;
 mod library;

@@ -26,6 +26,13 @@ pub fn explain(engine: &mut Engine, thread: ThreadId, received: &ReceivedSignal)
         Some(Fault::Memory { pc, .. } | Fault::Instruction { pc, .. }) => {
             place_of_access(engine, thread, pc)
         }
+        // With precise memory, the wave is just past the access.
+        None if is_wave_fault(thread, received)
+            && !received.is_imprecise
+            && let Some(now) = frames_of(engine, thread).first() =>
+        {
+            place_of_access(engine, thread, now.frame.pc().wrapping_sub(1))
+        }
         None => place_of_crash(engine, thread),
     };
     let text = source
@@ -61,6 +68,10 @@ pub(crate) fn explain_death(pid: Pid, signal: Signal) -> Finding {
     }
 }
 
+fn is_wave_fault(thread: ThreadId, received: &ReceivedSignal) -> bool {
+    thread.is_wave() && matches!(received.signal, Signal::SEGV | Signal::BUS)
+}
+
 fn cause(engine: &Engine, thread: ThreadId, received: &ReceivedSignal) -> Cause {
     let plain = |kind, message| Cause {
         kind,
@@ -86,6 +97,15 @@ fn cause(engine: &Engine, thread: ThreadId, received: &ReceivedSignal) -> Cause 
             Kind::Signal,
             format!("the simulated GPU cannot execute the instruction {mnemonic}"),
         ),
+        None if is_wave_fault(thread, received) => Cause {
+            advice: Some(match received.is_imprecise {
+                true => {
+                    "The access may be before this line. Hardware does not tell its address; --gpu sim finds both."
+                }
+                false => "Hardware does not tell its address; --gpu sim finds it.",
+            }),
+            ..plain(Kind::UnmappedAccess, "an access to memory that the GPU cannot reach".into())
+        },
         None if thread.is_wave() && matches!(signal, Signal::ABRT | Signal::TRAP) => plain(
             Kind::DeviceAbort,
             "the kernel has aborted: by abort, a failed assert, an error stop or a trap".into(),

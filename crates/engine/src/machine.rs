@@ -237,7 +237,11 @@ impl Engine {
         let register = gpu.device().registers(wave)?.into_iter().find(|it| it.name == name);
         Ok(register.map(|register| {
             let is_it = |&number: &u16| architecture.dwarf_register(number) == Some(register.id);
-            let number = DWARF_NUMBERS.into_iter().find(is_it);
+            // A register has a lower number for 32 lanes, and a higher one for 64.
+            let number = match point.thread_id().ok().and_then(|id| self.wave(id)) {
+                Some(gpu::Wave { lanes: 32, .. }) => DWARF_NUMBERS.into_iter().find(is_it),
+                _ => DWARF_NUMBERS.into_iter().rfind(is_it),
+            };
             (register, number)
         }))
     }

@@ -7,12 +7,12 @@ use crate::{Finding, counted};
 /// What the program did on the GPU.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gpu {
-    /// `sim`, or `off`.
+    /// `sim`, `hardware`, `sim-dbgapi`, or `off`.
     pub backend: String,
     /// The architecture, if the program started its GPU runtime.
     pub arch: Option<String>,
-    /// How many of the program's own kernels started.
-    pub kernels_run: u64,
+    /// How many of the program's own kernels started. AMD's debugger library does not tell.
+    pub kernels_run: Option<u64>,
     /// Whether the program or one of its libraries holds code for a GPU.
     pub has_code: bool,
 }
@@ -47,12 +47,17 @@ impl Report {
     pub fn summary(&self) -> String {
         let Gpu { backend, arch, kernels_run, has_code } = &self.gpu;
         let ran = match (kernels_run, has_code) {
-            (0, false) => "no kernels ran, as the program holds no GPU code".into(),
-            (0, true) if backend == "off" => {
+            (None, _) if let Some(arch) = arch => {
+                let simulated = if backend == "hardware" { "" } else { "simulated " };
+                format!("the program used the {simulated}{arch}; its kernels were not counted")
+            }
+            (None, true) => "the program holds GPU code, but no use of a GPU was seen".into(),
+            (None | Some(0), false) => "no kernels ran, as the program holds no GPU code".into(),
+            (Some(0), true) if backend == "off" => {
                 "the program holds GPU code, but none of it ran: the GPU is off".into()
             }
-            (0, true) => "the program holds GPU code, but none of it ran".into(),
-            _ => {
+            (Some(0), true) => "the program holds GPU code, but none of it ran".into(),
+            (Some(kernels_run), _) => {
                 let arch = arch.as_deref().unwrap_or("GPU");
                 format!("{} ran on the simulated {arch}", counted(*kernels_run, "kernel"))
             }

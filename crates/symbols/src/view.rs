@@ -16,7 +16,8 @@ pub trait ThreadView {
     /// What it executes.
     fn architecture(&self) -> Architecture;
 
-    /// A live register by DWARF number, little-endian. The pc is 16. A VGPR is all 64 lanes.
+    /// A live register by DWARF number, little-endian. The pc is 16. A VGPR is all lanes, and
+    /// EXEC, which is 17, has a bit for each.
     fn register(&self, dwarf_number: u16) -> Result<Vec<u8>>;
 
     /// Fills all of `buffer`, or fails with [`Error::Memory`](crate::Error::Memory).

@@ -34,7 +34,7 @@ impl Build {
 
     /// Adds flags, separated by spaces.
     pub fn flags(mut self, flags: &str) -> Self {
-        self.flags.extend(flags.split_whitespace().map(String::from));
+        self.flags.extend(crate::retarget(flags).split_whitespace().map(String::from));
         self
     }
 
@@ -48,7 +48,7 @@ impl Build {
     /// linker, it crashes at -O0. Debian's device libraries predate gfx942.
     pub fn clang_offload(self, architecture: &str) -> Self {
         let runtime = crate::run(Command::new("llvm-config-19").arg("--libdir")).success();
-        let libraries = match architecture {
+        let libraries = match crate::retarget(architecture).as_str() {
             "gfx942" => "-nogpulib -lomptarget.devicertl".into(),
             _ => format!("--rocm-device-lib-path={}", device_libraries()),
         };

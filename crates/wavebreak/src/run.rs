@@ -46,7 +46,7 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
         gpu: Gpu {
             backend: engine.backend().map_or("off", |backend| backend.name()).into(),
             arch: engine.gpu_architecture().map(String::from),
-            kernels_run: engine.backend().and_then(|backend| backend.kernels_run()).unwrap_or(0),
+            kernels_run: engine.backend().map_or(Some(0), |backend| backend.kernels_run()),
             has_code: engine.has_seen_gpu_code(),
         },
         findings: outcome.findings,

@@ -12,7 +12,8 @@ const FUNCTIONS: [(&str, Escape); 5] = [
     ("__longjmp_chk", Escape::Jump),
 ];
 const END_PROGRAM: &str = "s_endpgm";
-const END_PROGRAM_WORD: [u8; 4] = 0xbf81_0000_u32.to_le_bytes();
+/// Before gfx11, and since.
+const END_PROGRAM_WORDS: [u32; 2] = [0xbf81_0000, 0xbfb0_0000];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Escape {
@@ -91,7 +92,9 @@ impl Engine {
             // The same word can be a constant, so a function that holds it has to be decoded.
             if is_other_kernel
                 || module.read(symbol.address, &mut code).is_err()
-                || !code.as_chunks().0.contains(&END_PROGRAM_WORD)
+                || !END_PROGRAM_WORDS
+                    .iter()
+                    .any(|it| code.as_chunks().0.contains(&it.to_le_bytes()))
             {
                 continue;
             }

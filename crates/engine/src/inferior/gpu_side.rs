@@ -81,6 +81,16 @@ impl Gpu {
         }
     }
 
+    /// On a machine with unlike GPUs, takes the instruction set of the code that was loaded last.
+    fn follow_architecture(&mut self) -> Result<Option<String>> {
+        let wanted = self.modules.last().and_then(|loaded| loaded.module.gpu_name());
+        let device = self.device.0.borrow();
+        let agent = device.agents()?.into_iter().find(|it| Some(&*it.architecture) == wanted);
+        let (Some(agent), Some(runtime)) = (agent, &mut self.runtime) else { return Ok(None) };
+        runtime.architecture = device.architecture(agent.id)?;
+        Ok(Some(agent.architecture))
+    }
+
     fn hook_aborts(&self) -> Vec<Site> {
         const FUNCTIONS: [&str; 3] =
             ["abort", "_gfortran_error_stop_string", "_gfortran_error_stop_numeric"];
@@ -213,7 +223,9 @@ impl Engine {
         let gpu = self.gpu_mut(number)?;
         let (objects, modules): (_, Vec<_>) = kept.into_iter().unzip();
         (gpu.objects, gpu.modules) = (objects, modules.into());
+        let in_use = gpu.follow_architecture()?;
         gpu.abort_hooks = gpu.hook_aborts();
+        self.gpu_architecture = in_use.or(self.gpu_architecture.take());
         self.modules_changed(number);
         self.gpu_mut(number)?.write_descriptors()
     }

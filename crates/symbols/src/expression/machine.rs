@@ -5,7 +5,7 @@ use gimli::Reader as _;
 use super::Evaluation;
 use super::number::{Number, NumberType};
 use crate::producers::{Producer, gcc, gcc_registers, llvm};
-use crate::unwind::registers::{Registers, is_vector, register_size};
+use crate::unwind::registers::{EXEC, Registers, is_vector, register_size};
 use crate::{AddressSpace, Architecture, Error, Location, Piece, Place, Result, dw, reader};
 
 /// An entry of the stack. A register in it is the frame's, and is not yet looked up.
@@ -190,7 +190,9 @@ impl<'a> Machine<'a> {
         if !self.is_gpu_code_of(Producer::Other) {
             return Ok(Number::generic(base));
         }
-        let address = llvm::frame_address(base, function.die().module().gpu_name());
+        let is_narrow = self.evaluation.context.view.register(EXEC).is_ok_and(|it| it.len() == 4);
+        let lanes = if is_narrow { 32 } else { 64 };
+        let address = llvm::frame_address(base, function.die().module().gpu_name(), lanes);
         Ok(Number { space: AddressSpace::PRIVATE_LANE, ..Number::generic(address) })
     }
 

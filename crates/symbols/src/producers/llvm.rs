@@ -21,9 +21,12 @@ pub(crate) fn split_address_class(code: &[u8]) -> (&[u8], Option<AddressSpace>) 
 
 /// The lane's private address that a frame register stands for.
 ///
-/// Before gfx940 the register counts the bytes of all 64 lanes.
-pub(crate) fn frame_address(register: u64, gpu_name: Option<&str>) -> u64 {
-    if gpu_name.is_some_and(|name| name.starts_with("gfx94")) { register } else { register / 64 }
+/// Before gfx940, and on gfx10, the register counts the bytes of all the wave's `lanes`.
+pub(crate) fn frame_address(register: u64, gpu_name: Option<&str>, lanes: u64) -> u64 {
+    let counts_all = |name: &str| {
+        ["gfx7", "gfx8", "gfx90", "gfx9-g", "gfx10"].iter().any(|it| name.starts_with(it))
+    };
+    if gpu_name.is_none_or(counts_all) { register / lanes } else { register }
 }
 
 /// The size of a variable; zero for an array without a bound.

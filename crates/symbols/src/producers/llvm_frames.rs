@@ -303,7 +303,7 @@ pub(crate) fn rules_at(
     module.llvm_rules.get(address, || {
         let symbol = module.symbol_at(inside)?;
         let code = symbol.address..symbol.address + symbol.size;
-        let scale = (64 / super::llvm::frame_address(64, module.gpu_name())) as i32;
+        let scale = (64 / super::llvm::frame_address(64, module.gpu_name(), 64)) as i32;
         let start = (code.start, Moves::at_entry(scale));
         let moves = knowledge_at(module, start, |it| code.contains(&it), address, Moves::advance)?;
         Some(Rules { start: Some(code.start), ..moves.rules()? })

@@ -8,6 +8,8 @@ pub(crate) const RSP: u16 = 7;
 pub(crate) const EXEC: u16 = 17;
 const VCC: u16 = 768;
 pub(crate) const FIRST_VGPR: u16 = 2560;
+/// The vector registers of a wave with 32 lanes have numbers of their own, below the others.
+const FIRST_NARROW_VGPR: u16 = 1536;
 
 /// The DWARF number of a scalar register.
 pub(crate) const fn sgpr(index: u16) -> u16 {
@@ -15,7 +17,7 @@ pub(crate) const fn sgpr(index: u16) -> u16 {
 }
 
 pub(crate) fn is_vector(number: u16) -> bool {
-    number >= FIRST_VGPR
+    number >= FIRST_NARROW_VGPR
 }
 
 /// In bytes; of one lane for a GPU's vector register.
@@ -32,7 +34,9 @@ pub(crate) fn is_preserved(architecture: Architecture, number: u16) -> bool {
         // rbx, rbp, rsp, r12 to r15, then the segment registers and their bases.
         Architecture::X86_64 => matches!(number, 3 | RBP | RSP | 12..=15 | 50..=55 | 58 | 59),
         // GCC's frame and stack pointers, s14 to s17, then s32 to s95 and v16 to v255.
-        Architecture::Amdgpu => matches!(number, 46..=49 | 64..=95 | 1088..=1119 | 2576..=2815),
+        Architecture::Amdgpu => {
+            matches!(number, 46..=49 | 64..=95 | 1088..=1119 | 1552..=1791 | 2576..=2815)
+        }
     }
 }
 

@@ -15,11 +15,12 @@ struct Wave {
     modules: [LoadedModule; 1],
     pc: u64,
     scalars: [u32; 64],
+    lanes: usize,
 }
 
 impl Wave {
     fn new(module: std::sync::Arc<symbols::Module>) -> Self {
-        Self { modules: [LoadedModule { module, bias: BIAS }], pc: 0, scalars: [0; 64] }
+        Self { modules: [LoadedModule { module, bias: BIAS }], pc: 0, scalars: [0; 64], lanes: 64 }
     }
 
     fn symbol(&self, name: &str) -> u64 {
@@ -51,6 +52,7 @@ impl ThreadView for Wave {
     fn register(&self, number: u16) -> Result<Vec<u8>> {
         match number {
             16 => Ok(self.pc.to_le_bytes().into()),
+            17 => Ok(vec![0xff; self.lanes / 8]),
             32..96 => Ok(self.scalars[usize::from(number) - 32].to_le_bytes().into()),
             2560.. => Ok((100..164u32).flat_map(u32::to_le_bytes).collect()),
             _ => Err(Error::NoRegister(number)),
@@ -165,6 +167,29 @@ fn hip_bundle_and_its_locations() {
     let expected = (AddressSpace::PRIVATE_LANE, 0x30 + offset.parse::<u64>().unwrap());
     assert_eq!(wave.locate("out").unwrap().address(), Some(expected));
     assert_eq!(wave.locate("staged").unwrap().address(), Some((AddressSpace::LOCAL, 0)));
+}
+
+/// The oracle is how far the compiler moves the stack pointer for a frame of about 400 bytes.
+#[test]
+fn a_frame_register_counts_the_lanes_that_the_architecture_says() {
+    for (architecture, lanes) in [("gfx1030", 32), ("gfx1100", 32), ("gfx90a", 64), ("gfx942", 64)]
+    {
+        let flags = format!("-O0 --target=amdgcn-amd-amdhsa -mcpu={architecture} -nogpulib");
+        let program = build("frame.c", "clang-19", &flags);
+        let listing = tool("llvm-objdump-19", &["-d"], program.path());
+        let growth = listing.split_once("s32, s32, 0x").unwrap().1.split_whitespace().next();
+        let scale = u32::from_str_radix(growth.unwrap(), 16).unwrap() / 400;
+        let scale = 1 << scale.ilog2();
+
+        let mut wave = Wave { lanes, ..Wave::new(open(program.path())) };
+        let line = wave.modules[0].module.line_ranges("frame.c", program.line("call"));
+        wave.pc = BIAS + line[0].range.start.0;
+        let mut address_with = |register| {
+            wave.scalars[33] = register;
+            wave.locate("row").unwrap().address().unwrap().1
+        };
+        assert_eq!(address_with(0x30 * scale) - address_with(0), 0x30, "{architecture}");
+    }
 }
 
 /// GCC's rules are wrong in prologues and epilogues, so the disassembly is the oracle.

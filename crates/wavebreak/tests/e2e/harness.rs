@@ -14,6 +14,11 @@ const PROMPT: &str = "(wavebreak) ";
 
 pub const WAVEBREAK: &str = env!("CARGO_BIN_EXE_wavebreak");
 
+/// The back end that `scripts/test-scenarios` has chosen, or the simulator.
+pub fn backend() -> String {
+    std::env::var("WAVEBREAK_GPU").unwrap_or("sim".into())
+}
+
 /// `program`, with its errors among its output in the order that they happen.
 pub fn merged(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("sh");
@@ -35,10 +40,14 @@ impl Transcript {
     }
 
     /// Each line of `expected` matches a later line than the one before. `…` stands for any text.
+    /// One that starts with `[sim]` needs what only the simulator knows, and counts only there.
     #[track_caller]
     pub fn has(&self, expected: &str) -> &Self {
         let mut lines = self.text.lines();
-        for pattern in expected.lines().map(str::trim).filter(|pattern| !pattern.is_empty()) {
+        let expected = testkit::retarget(expected);
+        let patterns = expected.lines().map(str::trim).filter(|pattern| !pattern.is_empty());
+        for pattern in patterns.filter(|it| !it.starts_with("[sim] ") || backend() == "sim") {
+            let pattern = pattern.trim_start_matches("[sim] ");
             let found = lines.any(|line| matches(pattern, line.trim()));
             assert!(found, "no line `{pattern}` in its place in:\n{}", self.text);
         }

@@ -133,9 +133,9 @@ fn a_fault_names_the_line_and_the_address() {
         let address = transcript.lines("last is at …")[0].rsplit(' ').next().unwrap();
         transcript.has(&format!(
             "Thread … received signal SIGSEGV, Segmentation fault.
-             error[unmapped-access]: 8-byte read of host address {address}
-             at …{} in through_host_pointer._omp_fn.0, AMDGPU Wave …, lane 0
-             …last = field->values[field->count - 1];…
+             [sim] error[unmapped-access]: 8-byte read of host address {address}
+             [sim] at …{} in through_host_pointer._omp_fn.0, AMDGPU Wave …, lane 0
+             [sim] …last = field->values[field->count - 1];…
              Warning: precise memory violation signal reporting is not enabled, reported
              #0  …through_host_pointer._omp_fn.0 () at …
              … received signal SIGABRT, Aborted.",
@@ -150,7 +150,7 @@ fn precise_memory_is_enabled_once_the_runtime_is_up() {
     debug(&kernels("-O0"), commands)
         .has(
             "AMDGPU precise memory access reporting is on (currently disabled).
-             error[unmapped-access]: …
+             [sim] error[unmapped-access]: …
              AMDGPU precise memory access reporting is on (currently enabled).",
         )
         .lacks("location may not be accurate");
@@ -165,8 +165,8 @@ fn an_instruction_that_the_simulator_lacks_stops_the_wave() {
     );
     debug(&program, &commands).has(&format!(
         "Thread … received signal SIGILL, Illegal instruction.
-         error[signal]: the simulated GPU cannot execute the instruction v_interp_p1_f32…
-         at …{} in scale._omp_fn.1, AMDGPU Wave …",
+         [sim] error[signal]: the simulated GPU cannot execute the instruction v_interp_p1_f32…
+         [sim] at …{} in scale._omp_fn.1, AMDGPU Wave …",
         program.at("kernel")
     ));
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use testkit::{Build, Output};
 
 use crate::basics::basics;
-use crate::harness::{Talk, WAVEBREAK, merged, send};
+use crate::harness::{Talk, WAVEBREAK, backend, merged, send};
 use crate::offload::{kernels, right_result};
 use crate::threads::threads;
 
@@ -27,14 +27,25 @@ fn last_line(output: &Output) -> &str {
     output.stderr.lines().last().unwrap_or_default()
 }
 
+/// What the last line says of a program that has run two kernels, and the report's part on it.
+fn two_kernels() -> (String, Value) {
+    let (backend, arch) = (backend(), testkit::retarget("gfx906"));
+    let (text, count) = match backend.as_str() {
+        "sim" => (format!("2 kernels ran on the simulated {arch}"), Some(2)),
+        "hardware" => (format!("the program used the {arch}; its kernels were not counted"), None),
+        _ => (format!("the program used the simulated {arch}; its kernels were not counted"), None),
+    };
+    (text, json!({"backend": backend, "arch": arch, "kernels_run": count, "has_code": true}))
+}
+
 #[test]
 fn a_good_run_says_what_ran() {
     for optimisation in ["-O0", "-O2"] {
         let program = kernels(optimisation);
         let (output, report) = run(&[], program.path(), &[]);
-        assert_eq!(output.stderr, "wavebreak: 2 kernels ran on the simulated gfx906; no errors\n");
+        let (ran, gpu) = two_kernels();
+        assert_eq!(output.stderr, format!("wavebreak: {ran}; no errors\n"));
         assert_eq!(output.success(), format!("hello from the kernel\n{}\n", right_result()));
-        let gpu = json!({"backend": "sim", "arch": "gfx906", "kernels_run": 2, "has_code": true});
         let path = program.path();
         assert_eq!(
             report,
@@ -49,7 +60,7 @@ fn a_gpu_fault_is_a_finding() {
         let program = kernels(optimisation);
         let (output, report) = run(&[], program.path(), &["unmapped"]);
         assert_eq!(output.status, 66);
-        assert_eq!(last_line(&output), "wavebreak: 2 kernels ran on the simulated gfx906; 1 error");
+        assert_eq!(last_line(&output), format!("wavebreak: {}; 1 error", two_kernels().0));
         let [finding] = &report["findings"].as_array().unwrap()[..] else { panic!("{report}") };
         assert_eq!(
             (&finding["kind"], &finding["severity"]),
@@ -57,7 +68,8 @@ fn a_gpu_fault_is_a_finding() {
         );
         assert_eq!(finding["line"], program.line("unmapped"));
         assert_eq!(finding["stack"][0]["function"], "through_host_pointer._omp_fn.0");
-        assert_eq!(output.stdout, format!("last is at {}\n", finding["address"].as_str().unwrap()));
+        let address = output.stdout.trim().strip_prefix("last is at ").unwrap();
+        assert_eq!(finding["address"].as_str(), (backend() == "sim").then_some(address));
     }
 }
 
@@ -65,9 +77,10 @@ fn a_gpu_fault_is_a_finding() {
 fn gpu_code_that_did_not_run_is_pointed_out() {
     let (output, _) = run(&[], kernels("-O0").path(), &["no-kernel"]);
     assert_eq!(output.status, 7);
+    let unused = if backend() == "sim" { "none of it ran" } else { "no use of a GPU was seen" };
     assert_eq!(
         last_line(&output),
-        "wavebreak: the program holds GPU code, but none of it ran; no errors"
+        format!("wavebreak: the program holds GPU code, but {unused}; no errors")
     );
     let (output, _) = run(&["--gpu", "off"], kernels("-O0").path(), &[]);
     assert!(last_line(&output).contains("none of it ran: the GPU is off"), "{output:?}");
@@ -138,7 +151,7 @@ fn its_own_failures_give_125() {
         (&[][..], Path::new("/no/such/program"), "/no/such/program: No such file or directory"),
         (&[], program.source(), "not in executable format"),
         (&["--gpu-arch", "gfx900"], program.path(), "GPU code is for gfx906"),
-        (&["--gpu", "hardware"], program.path(), "use --gpu sim"),
+        (&["--gpu", "hardware", "--gpu-count", "2"], program.path(), "use --gpu sim"),
         (&["--no-such-option"], program.path(), "--no-such-option"),
     ] {
         let (output, report) = run(options, program, &[]);
