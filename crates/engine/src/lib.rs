@@ -8,6 +8,7 @@ mod breakpoint;
 mod checks;
 mod context;
 mod control;
+mod detours;
 mod error;
 mod files;
 mod inferior;

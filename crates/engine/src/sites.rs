@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::{Rc, Weak};
 
+use symbols::LoadedModule;
+
 use crate::Result;
+use crate::detours::{Detours, Position};
 
 /// Memory that holds code.
 pub(crate) trait Code {
@@ -65,12 +68,12 @@ pub(crate) struct Sites {
     /// The original bytes of sites that were lifted while threads ran. A trap from one of them, or
     /// a forked child that has a copy of it, may still turn up.
     retired: RefCell<BTreeMap<u64, Vec<u8>>>,
+detours: RefCell<Detours>,
 }
 
 impl Sites {
     pub fn new(code: Rc<dyn Code>, instruction: &[u8]) -> Rc<Self> {
-        let (planted, retired) = Default::default();
-        Rc::new(Self { code, instruction: instruction.to_vec(), planted, retired })
+        let (planted, retired, detours) = Default::default(); Rc::new(Self { code, instruction: instruction.to_vec(), planted, retired, detours })
     }
 
     pub fn plant(self: &Rc<Self>, address: u64) -> Result<Site> {
@@ -96,6 +99,19 @@ impl Sites {
         let was_ours = |original: &Vec<u8>| *original != self.instruction;
         (self.has(address) || self.retired.borrow().get(&address).is_some_and(was_ours))
             .then_some(address)
+    }
+
+    /// The detour round the site at `address`. `describe` gives its module and its instruction.
+    pub fn enter_detour(
+        &self,
+        address: u64,
+        describe: impl FnOnce() -> Option<(LoadedModule, Vec<u8>)>,
+    ) -> Option<u64> {
+        self.detours.borrow_mut().enter(address, &*self.code, describe)
+    }
+
+    pub fn leave_detour(&self, pc: u64) -> Option<Position> {
+        self.detours.borrow().leave(pc)
     }
 
     /// Reads memory as it would be without sites.
@@ -151,11 +167,13 @@ impl Sites {
     /// Drops the sites of code that was unmapped, without touching what is there now.
     pub fn forget(&self, range: &Range<u64>) {
         self.planted.borrow_mut().retain(|address, _| !range.contains(address));
+self.detours.borrow_mut().forget(range);
     }
 
-    /// Every thread is stopped and has reported, so no late trap can come.
+    /// Every thread is stopped and has reported, so no late trap can come, and none is in a detour.
     pub fn forget_retired(&self) {
         self.retired.borrow_mut().clear();
+self.detours.take();
     }
 
     fn holds(&self, claim: &Claim) -> bool {

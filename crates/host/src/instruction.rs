@@ -1,11 +1,15 @@
 //! Decodes and prints x86-64 instructions, in the AT&T form that gdb uses.
 
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Mnemonic, Register};
+use iced_x86::{Encoder, Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Mnemonic, Register};
 
 /// `int3`. After a hit, the program counter is past it.
 pub const BREAKPOINT_INSTRUCTION: &[u8] = &[0xcc];
 /// No instruction is longer.
 pub const MAX_INSTRUCTION_SIZE: usize = 15;
+
+/// The size of the jump that ends [`Instruction::with_jump_back`].
+pub const JUMP_SIZE: u64 = 5;
+const JUMP: u8 = 0xe9;
 
 /// Where control goes after an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +57,29 @@ impl Instruction {
     /// The address of its memory operand, if that is relative to the program counter.
     pub fn data_address(&self) -> Option<u64> {
         self.0.is_ip_rel_memory_operand().then(|| self.0.ip_rel_memory_address())
+    }
+
+    /// Code for `address` that does the same, and then jumps to the instruction after this one.
+    /// There is none for an instruction that could tell where it ran, as a call does.
+    pub fn with_jump_back(&self, address: u64, original: &[u8]) -> Option<Vec<u8>> {
+        use FlowControl::{ConditionalBranch, IndirectBranch, Next, Return, UnconditionalBranch};
+        let is_relative = match self.0.flow_control() {
+            ConditionalBranch | UnconditionalBranch => true,
+            Next | Return | IndirectBranch => self.0.is_ip_rel_memory_operand(),
+            _ => return None,
+        };
+        let mut code = original.get(..self.size())?.to_vec();
+        if is_relative {
+            let (mut copy, mut encoder) = (self.0, Encoder::new(64));
+            copy.as_near_branch();
+            encoder.encode(&copy, address).ok()?;
+            code = encoder.take_buffer();
+        }
+        let end = address.checked_add(code.len() as u64 + JUMP_SIZE)?;
+        let distance = i32::try_from(self.0.next_ip().wrapping_sub(end) as i64).ok()?;
+        code.push(JUMP);
+        code.extend(distance.to_le_bytes());
+        Some(code)
     }
 
     /// Its mnemonic and operands.

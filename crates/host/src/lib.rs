@@ -21,7 +21,7 @@ pub use self::core::{Core, write_core};
 pub use debug_registers::{WatchRange, split_into_watch_ranges};
 pub use displaced::StepOver;
 pub use error::{Error, Result, describe};
-pub use instruction::{BREAKPOINT_INSTRUCTION, Flow, Instruction, MAX_INSTRUCTION_SIZE};
+pub use instruction::{BREAKPOINT_INSTRUCTION, Flow, Instruction, JUMP_SIZE, MAX_INSTRUCTION_SIZE};
 pub use launch::Launch;
 pub use own_signals::{OwnSignal, OwnSignals};
 pub use process::{Auxv, Mapping, Process};

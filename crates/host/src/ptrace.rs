@@ -138,6 +138,11 @@ pub(crate) fn set_general_registers(tid: Tid, registers: &GeneralRegisters) -> R
     checked("write registers", result).map(drop)
 }
 
+pub(crate) fn set_pc(tid: Tid, pc: u64) -> Result<()> {
+    let offset = std::mem::offset_of!(libc::user_regs_struct, rip);
+    checked("write registers", with_numbers(libc::PTRACE_POKEUSER, tid, offset, pc as usize))
+}
+
 pub(crate) fn extended_registers(tid: Tid) -> Result<ExtendedRegisters> {
     let mut area = vec![0u8; XSAVE_LIMIT];
     let mut vector = libc::iovec { iov_base: area.as_mut_ptr().cast(), iov_len: area.len() };

@@ -107,7 +107,7 @@ impl Engine {
 
     fn take_host_event(&mut self, event: Event) -> Result<()> {
         match event {
-            Event::Stopped(tid, trap) => self.thread_stopped(self.find_thread(tid)?, trap),
+            Event::Stopped(tid, trap) => self.thread_stopped(tid, trap),
             Event::ThreadExited(tid) => {
                 let id = self.find_thread(tid)?;
                 // The leader's end is the process's, which has a message of its own.
@@ -137,7 +137,8 @@ impl Engine {
         Ok(found.ok_or(host::Error::ThreadGone)?.number)
     }
 
-    fn thread_stopped(&mut self, id: ThreadId, trap: Trap) -> Result<()> {
+    fn thread_stopped(&mut self, tid: Tid, trap: Trap) -> Result<()> {
+let id = self.find_thread(tid)?;
         self.epoch += 1;
         let registers = self.general_registers(id);
         let thread = self.threads.get_mut(id)?;
@@ -145,22 +146,18 @@ impl Engine {
             thread.handle.set(registers.thread_pointer());
         }
         thread.state = State::Stopped;
+        if let (Ok(registers), false) = (&registers, trap == Trap::Breakpoint) {
+            self.leave_detour(id, tid, registers.pc())?;
+        }
         let cause = match trap {
             Trap::Requested => return Ok(()),
-            Trap::Breakpoint => {
-                let mut general = registers?;
-                match self.sites_of(id)?.that_trapped(general.pc()) {
-                    Some(address) => {
-                        general.set_pc(address);
-                        self.set_host_registers(
-                            id,
-                            &host::Registers { general, ..Default::default() },
-                        )?;
-                        Cause::Site
-                    }
-                    None => Cause::Signal(Signal::TRAP.into()),
+            Trap::Breakpoint => match self.sites_of(id)?.that_trapped(registers?.pc()) {
+                Some(address) => {
+                    self.tracer.set_pc(tid, address)?;
+                    Cause::Site
                 }
-            }
+                None => Cause::Signal(Signal::TRAP.into()),
+            },
             Trap::Stepped(touched) => Cause::Stepped(touched),
             Trap::Signal(info) => {
                 Cause::Signal(ReceivedSignal { address: info.fault_address, ..info.signal.into() })

@@ -3,6 +3,7 @@
 use host::{Signal, StepOver, Tid};
 
 use super::{Cause, Run};
+use crate::detours::Position;
 use crate::thread::{Delivery, Standing, State};
 use crate::{Engine, Result, ThreadId, ThreadKind};
 
@@ -82,8 +83,10 @@ impl Engine {
             Some(registers) if signal.is_some() => {
                 returning_to = Some((registers.pc(), registers.sp()))
             }
-            Some(registers) => {
-                let original =
+            Some(registers) if !single_step && let Some(copy) = self.detour(id, registers.pc()) => {
+                self.tracer.set_pc(tid, copy)?;
+            }
+            Some(registers) => { let original =
                     self.view(id).fetch(registers.pc()).map_err(|_| host::Error::ThreadGone)?;
                 match self.tracer.step_over(&process, tid, &original) {
                     Ok(StepOver::Done(touched)) if single_step || !touched.is_empty() => {
@@ -110,6 +113,25 @@ impl Engine {
             self.tracer.resume(tid, single_step, signal)?;
         }
         Ok(())
+    }
+
+    fn detour(&self, id: ThreadId, pc: u64) -> Option<u64> {
+        self.sites_of(id).ok()?.enter_detour(pc, || {
+            let loaded = self.inferiors[&id.inferior].modules.iter().find(|it| it.contains(pc))?;
+            Some((loaded.clone(), self.view(id).fetch(pc).ok()?))
+        })
+    }
+
+    /// Moves a thread that has stopped in a detour to the real code.
+    pub(super) fn leave_detour(&mut self, id: ThreadId, tid: Tid, pc: u64) -> Result<()> {
+        match self.sites_of(id)?.leave_detour(pc) {
+            Some(Position::Before(site)) => {
+                self.threads.get_mut(id)?.standing.seen_pc = Some(site);
+                Ok(self.tracer.set_pc(tid, site)?)
+            }
+            Some(Position::After(next)) => Ok(self.tracer.set_pc(tid, next)?),
+            None => Ok(()),
+        }
     }
 
     /// The signal that a stopped thread would get if it went on now.

@@ -23,8 +23,9 @@ struct Task {
     /// It will never stop again: only its exit status is still to come.
     exiting: bool,
     registers: Cell<Option<GeneralRegisters>>,
-    watching: Vec<WatchRange>,
-}
+    /// A program counter that is in `registers`, and goes to the kernel when the thread does.
+unwritten_pc: Option<u64>,
+watching: Vec<WatchRange>, }
 
 impl Task {
     fn new(pid: Pid) -> Self {
@@ -34,7 +35,8 @@ impl Task {
             stop_requested: false,
             exiting: false,
             registers: Cell::new(None),
-            watching: Vec::new(),
+            unwritten_pc: None,
+watching: Vec::new(),
         }
     }
 }
@@ -84,7 +86,7 @@ impl Tracer {
     /// Lets a stopped thread go for good, delivering `signal`.
     pub fn detach(&mut self, tid: Tid, signal: Option<Signal>) -> Result<()> {
         self.watch(tid, &[])?;
-        ptrace::restart(tid, Restart::Detach, signal)?;
+        self.restart(tid, Restart::Detach, signal)?;
         self.tasks.remove(&tid);
         Ok(())
     }
@@ -130,8 +132,18 @@ impl Tracer {
     /// Replaces the integer registers of a stopped thread.
     pub fn set_general_registers(&mut self, tid: Tid, registers: GeneralRegisters) -> Result<()> {
         // The kernel ignores some bits, so read back what it kept.
-        self.task_mut(tid)?.registers.set(None);
+        let task = self.task_mut(tid)?;
+        (task.registers, task.unwritten_pc) = Default::default();
         ptrace::set_general_registers(tid, &registers)
+    }
+
+    /// Moves a stopped thread. However often that is done, it costs one system call.
+    pub fn set_pc(&mut self, tid: Tid, pc: u64) -> Result<()> {
+        let mut registers = self.general_registers(tid)?;
+        registers["rip"] = pc;
+        let task = self.task_mut(tid)?;
+        (task.registers, task.unwritten_pc) = (Cell::new(Some(registers)), Some(pc));
+        Ok(())
     }
 
     /// The floating-point and vector registers of a stopped thread.
@@ -164,7 +176,9 @@ impl Tracer {
     }
 
     fn restart(&mut self, tid: Tid, how: Restart, signal: Option<Signal>) -> Result<()> {
-        self.task_mut(tid)?.registers.set(None);
+        let task = self.task_mut(tid)?;
+        task.registers.set(None);
+        task.unwritten_pc.take().map_or(Ok(()), |pc| ptrace::set_pc(tid, pc))?;
         ptrace::restart(tid, how, signal)
     }
 
