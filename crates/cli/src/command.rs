@@ -1,5 +1,7 @@
 //! What a command is, and how a word finds one.
 
+use std::sync::OnceLock;
+
 use crate::Console;
 use crate::error::{Result, bail};
 
@@ -62,6 +64,12 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Command> {
     crate::commands::GROUPS.iter().flat_map(|group| group.commands.iter().copied().flatten())
 }
 
+/// Every line of a script is looked up here, so the words are split only once.
+fn by_words() -> &'static [(Vec<&'static str>, &'static Command)] {
+    static TABLE: OnceLock<Vec<(Vec<&str>, &Command)>> = OnceLock::new();
+    TABLE.get_or_init(|| all().map(|command| (command.words().collect(), command)).collect())
+}
+
 /// Splits off a command's word, which ends where an argument such as `/x` or `$pc` starts.
 pub(crate) fn first_word(text: &str) -> (&str, &str) {
     let text = text.trim_start();
@@ -86,14 +94,14 @@ pub(crate) fn expand<'a>(word: &str, names: impl Iterator<Item = &'a str>) -> Ve
 pub(crate) fn words_after<'a>(
     path: &'a [&str],
 ) -> impl Iterator<Item = (&'static str, &'static Command)> + 'a {
-    let under = all().filter(|command| command.words().take(path.len()).eq(path.iter().copied()));
-    under.filter_map(|command| Some((command.words().nth(path.len())?, command)))
+    let under = by_words().iter().filter(|(words, _)| words.starts_with(path));
+    under.filter_map(|(words, command)| Some((*words.get(path.len())?, *command)))
 }
 
 /// What `word` can mean after `path`.
 fn meanings(path: &[&str], word: &str) -> Vec<&'static str> {
     let is_alias = |(_, it): &(&str, &Command)| {
-        it.words().count() == path.len() + 1 && it.aliases.contains(&word)
+        it.aliases.contains(&word) && it.words().count() == path.len() + 1
     };
     let by_alias = words_after(path).find(is_alias).map(|(name, _)| vec![name]);
     by_alias.unwrap_or_else(|| expand(word, words_after(path).map(|(name, _)| name)))
@@ -115,7 +123,7 @@ pub(crate) fn find(line: &str) -> Result<(&'static Command, &str)> {
     let word = first_word(rest).0;
     let names = meanings(&path, word);
     let prefix: String = path.iter().map(|word| format!("{word} ")).collect();
-    match all().find(|command| command.words().eq(path.iter().copied())) {
+    match by_words().iter().find(|(words, _)| *words == path).map(|(_, command)| *command) {
         _ if names.len() > 1 => {
             bail!("Ambiguous {prefix}command \"{word}\": {}.", names.join(", "))
         }

@@ -144,7 +144,12 @@ impl ThreadView for FrameContext<'_> {
         address: u64,
         buffer: &mut [u8],
     ) -> symbols::Result<()> {
-        self.engine.borrow().view(self.viewpoint).read_memory(space, address, buffer)
+        /// No other mapping is this close below a frame's end.
+        const NEAR: u64 = 4096;
+        let end = self.frame.as_ref().and_then(|frame| frame.cfa()).unwrap_or(0);
+        let is_in_frame = (end.saturating_sub(NEAR)..end).contains(&address);
+        let engine = self.engine.borrow();
+        engine.view(self.viewpoint).of_stack(is_in_frame).read_memory(space, address, buffer)
     }
 
     fn modules(&self) -> &[LoadedModule] {

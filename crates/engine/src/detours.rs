@@ -40,7 +40,8 @@ pub(crate) struct Detours {
 
 /// What is left of the page in which the module's code at `site` ends.
 fn spare_code(loaded: &LoadedModule, site: u64) -> Option<Range<u64>> {
-    let segments = loaded.module.segments().iter().map(|it| (loaded.to_loaded_range(&it.range), it));
+    let segments =
+        loaded.module.segments().iter().map(|it| (loaded.to_loaded_range(&it.range), it));
     let (code, segment) = segments.clone().find(|(range, _)| range.contains(&site))?;
     let spare = code.end..code.end.checked_next_multiple_of(PAGE)?;
     let is_free = segments.clone().all(|(it, _)| it.end <= spare.start || it.start >= spare.end);

@@ -20,6 +20,7 @@ mod settings;
 mod sites;
 mod sources;
 mod stack;
+mod stack_cache;
 mod stop;
 mod thread;
 mod view;
@@ -88,6 +89,8 @@ pub struct Engine {
     stop_in_call: Option<Stop>,
     /// Changes whenever memory or registers may have, which outdates every unwound stack.
     epoch: u64,
+    stack_cache: stack_cache::StackCache,
+    code_cache: symbols::CodeCache,
 }
 
 impl Engine {
@@ -123,6 +126,8 @@ impl Engine {
             lone_wave: None,
             stop_in_call: None,
             epoch: 0,
+            stack_cache: Default::default(),
+            code_cache: Default::default(),
         }
     }
 

@@ -68,12 +68,13 @@ pub(crate) struct Sites {
     /// The original bytes of sites that were lifted while threads ran. A trap from one of them, or
     /// a forked child that has a copy of it, may still turn up.
     retired: RefCell<BTreeMap<u64, Vec<u8>>>,
-detours: RefCell<Detours>,
+    detours: RefCell<Detours>,
 }
 
 impl Sites {
     pub fn new(code: Rc<dyn Code>, instruction: &[u8]) -> Rc<Self> {
-        let (planted, retired, detours) = Default::default(); Rc::new(Self { code, instruction: instruction.to_vec(), planted, retired, detours })
+        let (planted, retired, detours) = Default::default();
+        Rc::new(Self { code, instruction: instruction.to_vec(), planted, retired, detours })
     }
 
     pub fn plant(self: &Rc<Self>, address: u64) -> Result<Site> {
@@ -167,13 +168,13 @@ impl Sites {
     /// Drops the sites of code that was unmapped, without touching what is there now.
     pub fn forget(&self, range: &Range<u64>) {
         self.planted.borrow_mut().retain(|address, _| !range.contains(address));
-self.detours.borrow_mut().forget(range);
+        self.detours.borrow_mut().forget(range);
     }
 
     /// Every thread is stopped and has reported, so no late trap can come, and none is in a detour.
     pub fn forget_retired(&self) {
         self.retired.borrow_mut().clear();
-self.detours.take();
+        self.detours.take();
     }
 
     fn holds(&self, claim: &Claim) -> bool {

@@ -202,7 +202,9 @@ impl Engine {
         // The innermost of the debugger's calls that the frames so far have not passed.
         let call = viewpoint.before_call.unwrap_or(calls.len()).checked_sub(1);
         let frame = match inner {
-            Some(inner) if !inner.is_debugger_call => inner.frame.caller(&self.view(viewpoint))?,
+            Some(inner) if !inner.is_debugger_call => {
+                inner.frame.caller(&self.view(viewpoint).of_stack(true))?
+            }
             Some(_) => {
                 viewpoint.before_call = call;
                 Some(Frame::innermost(&self.view(viewpoint))?)

@@ -42,9 +42,15 @@ impl Viewpoint {
 pub(crate) struct View<'a> {
     engine: &'a Engine,
     point: Viewpoint,
+    /// Whether what is read is the thread's stack, which nothing else changes while it stands still.
+    reads_stack: bool,
 }
 
 impl View<'_> {
+    pub fn of_stack(self, reads_stack: bool) -> Self {
+        Self { reads_stack, ..self }
+    }
+
     fn inferior(&self) -> Result<&Inferior> {
         self.engine.inferiors.get(&self.point.inferior).ok_or(Error::NotRunning)
     }
@@ -62,6 +68,11 @@ impl View<'_> {
         match self.wave_memory(space) {
             Some(memory) => inferior.gpu()?.read(memory, address, buffer),
             None if space == AddressSpace::GLOBAL => {
+                let Engine { stack_cache, epoch, .. } = self.engine;
+                if self.reads_stack && stack_cache.read(*epoch, inferior, address, buffer).is_some()
+                {
+                    return Ok(());
+                }
                 let result = inferior.read_memory(address, buffer);
                 // The host only reserves the addresses of device memory, which then read as zeros.
                 let is_blank = result.is_err() || buffer.iter().all(|&byte| byte == 0);
@@ -83,6 +94,7 @@ impl View<'_> {
 
     pub fn write(&self, space: AddressSpace, address: u64, bytes: &[u8]) -> Result<()> {
         let inferior = self.inferior()?;
+        self.engine.stack_cache.clear();
         match (self.wave_memory(space), &inferior.target) {
             (Some(memory), _) => inferior.gpu()?.write(memory, address, bytes),
             _ if space != AddressSpace::GLOBAL => {
@@ -168,6 +180,10 @@ impl ThreadView for View<'_> {
         Ok(self.inferior()?.tls_block(module, thread_pointer)?.wrapping_add(offset))
     }
 
+    fn code_cache(&self) -> Option<&symbols::CodeCache> {
+        Some(&self.engine.code_cache)
+    }
+
     fn lane(&self) -> u32 {
         let thread = self.point.thread_id().and_then(|id| self.engine.threads.get(id));
         if let Some(chosen) = thread.ok().and_then(|thread| thread.lane) {
@@ -180,7 +196,7 @@ impl ThreadView for View<'_> {
 
 impl Engine {
     pub(crate) fn view(&self, point: impl Into<Viewpoint>) -> View<'_> {
-        View { engine: self, point: point.into() }
+        View { engine: self, point: point.into(), reads_stack: false }
     }
 
     pub(crate) fn general_registers(&self, id: ThreadId) -> Result<GeneralRegisters> {

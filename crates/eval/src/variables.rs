@@ -37,7 +37,7 @@ pub fn frame_arguments(context: &dyn Context) -> Vec<Variable> {
         let Some((name, value)) = variable(&die, &env) else { continue };
         let contents =
             |value: &Value| value.complete_bytes(&env).ok().filter(|bytes| !bytes.is_empty());
-        let entry = Value::at_entry(&die, &env).ok();
+        let entry = die.may_have_entry_value().then(|| Value::at_entry(&die, &env).ok()).flatten();
         match entry.and_then(|entry| Some((contents(&entry)?, entry))) {
             None => list.push((name, value)),
             Some((bytes, _)) if value.as_ref().ok().and_then(contents).as_ref() == Some(&bytes) => {

@@ -1,6 +1,8 @@
 //! Decodes and prints x86-64 instructions, in the AT&T form that gdb uses.
 
-use iced_x86::{Encoder, Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Mnemonic, Register};
+use iced_x86::{
+    Decoder, DecoderOptions, Encoder, FlowControl, Formatter, GasFormatter, Mnemonic, Register,
+};
 
 /// `int3`. After a hit, the program counter is past it.
 pub const BREAKPOINT_INSTRUCTION: &[u8] = &[0xcc];

@@ -47,7 +47,7 @@ pub use naming::demangle;
 pub use progress::{ProgressObserver, observe_progress};
 pub use scope::{Scope, ScopeKind};
 pub use source::{LineEntry, SourceFile, SourceLine};
-pub use unwind::{Frame, FrameId, FrameKind};
+pub use unwind::{CodeCache, Frame, FrameId, FrameKind};
 pub use view::{Architecture, ThreadView};
 
 type Reader<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::dwarf::{Entry, Role, Unit};
+use crate::dwarf::{Among, Entry, Role, Unit};
 use crate::naming::{FunctionName, qualified_name, same_name, without_template_arguments};
 use crate::{Die, Function, Language, Module, SymbolKind, dw};
 
@@ -32,7 +32,9 @@ fn entries_named<'a>(unit: Unit<'a>, name: &str, roles: &[Role]) -> Vec<Entry<'a
                 || actual.eq_ignore_ascii_case(name) && entry.language() == Language::Fortran
         })
     };
-    let candidates = unit.candidates(name).filter(|(_, role)| roles.contains(role));
+    let among =
+        if roles.contains(&Role::InlinedInstance) { Among::ThoseWithCode } else { Among::All };
+    let candidates = unit.candidates(name, among).filter(|(_, role)| roles.contains(role));
     candidates.map(|(entry, _)| entry).filter(is_named).collect()
 }
 

@@ -53,14 +53,19 @@ impl<'a> Progress<'a> {
         OBSERVER.get().inspect(|observer| observer(Some((self.path, 0))));
     }
 
-    /// Appends up to `limit` bytes of `source` to `data`, and counts them as they come.
-    pub fn read(&self, source: impl Read, limit: u64, data: &mut Vec<u8>) -> io::Result<()> {
-        const PIECE: u64 = 4 << 20;
-        let mut source = source.take(limit);
-        while let count @ 1.. = source.by_ref().take(PIECE).read_to_end(data)? {
+    /// Reads until `source` ends or `buffer` is full, and counts the bytes as they come.
+    pub fn read(&self, mut source: impl Read, buffer: &mut [u8]) -> io::Result<usize> {
+        const PIECE: usize = 4 << 20;
+        let mut done = 0;
+        loop {
+            let end = buffer.len().min(done + PIECE);
+            let count = if done < end { source.read(&mut buffer[done..end])? } else { 0 };
+            if count == 0 {
+                return Ok(done);
+            }
+            done += count;
             self.advance(count);
         }
-        Ok(())
     }
 }
 

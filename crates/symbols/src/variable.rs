@@ -51,6 +51,12 @@ impl Die {
         }))
     }
 
+    /// False for a parameter that is only ever on the stack, as in unoptimised code.
+    pub fn may_have_entry_value(&self) -> bool {
+        let location = self.entry().own(dw::DW_AT_location);
+        !matches!(location, Some(Value::Exprloc(code)) if code.0.first() == Some(&dw::DW_OP_fbreg.0))
+    }
+
     /// The value that a parameter had when its function was entered.
     pub fn entry_location(&self, context: &Context) -> Result<Location> {
         let budget = Budget::default();

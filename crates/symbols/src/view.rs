@@ -1,6 +1,6 @@
 //! What this crate needs to know about a stopped thread.
 
-use crate::{AddressSpace, LoadedModule, Result};
+use crate::{AddressSpace, CodeCache, LoadedModule, Result};
 
 /// An instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,4 +31,9 @@ pub trait ThreadView {
 
     /// The lane in focus; 0 on a CPU.
     fn lane(&self) -> u32;
+
+    /// Where its frames can share their look-ups with others.
+    fn code_cache(&self) -> Option<&CodeCache> {
+        None
+    }
 }

@@ -103,7 +103,9 @@ fn backtrace(console: &mut Console, mut arguments: &str) -> Result {
     let frame_at: FrameAt = if is_logical { Engine::frame } else { Engine::unfiltered_frame };
     let levels = levels(console, thread, frame_at, arguments)?;
     for level in levels.clone() {
-        console.check_interrupt()?;
+        if is_full || level % 16 == 15 {
+            console.check_interrupt()?;
+        }
         match frame_at(&console.engine, thread, level) {
             Ok(Some(frame)) => {
                 say!(console, "{}", console.numbered_frame_text(&frame));

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use eval::{Expression, Language};
+use rayon::prelude::*;
 use symbols::{CodeLocation, FileAddress, LineMatch, Module, SymbolKind};
 
 use crate::{Engine, Error, Inferior, Result};
@@ -58,14 +59,22 @@ enum Match {
 pub(super) struct Matches(Vec<(std::sync::Weak<Module>, Match)>);
 
 impl Matches {
-    fn get(&mut self, place: &Place, module: &Arc<Module>) -> Match {
-        let known = self.0.iter().find(|(known, _)| known.as_ptr() == Arc::as_ptr(module));
-        known.map(|(_, found)| found.clone()).unwrap_or_else(|| {
-            let found = place.search(module);
-            self.0.retain(|(known, _)| known.strong_count() > 0);
-            self.0.push((Arc::downgrade(module), found.clone()));
-            found
-        })
+    fn get(&self, module: &Arc<Module>) -> Option<&Match> {
+        Some(&self.0.iter().find(|(known, _)| known.as_ptr() == Arc::as_ptr(module))?.1)
+    }
+
+    /// Searches the modules that are new, side by side if that means reading their debug information.
+    fn update(&mut self, place: &Place, modules: &[Searched]) {
+        self.0.retain(|(known, _)| known.strong_count() > 0);
+        let new: Vec<_> =
+            modules.iter().map(|it| &it.0).filter(|it| self.get(it).is_none()).collect();
+        let search = |module: &&Arc<Module>| (Arc::downgrade(module), place.search(module));
+        let is_slow = matches!(place, Place::Line(..) | Place::Function(..));
+        if is_slow && new.iter().filter(|module| module.has_debug_info()).count() > 1 {
+            self.0.par_extend(new.par_iter().with_max_len(1).map(search));
+        } else {
+            self.0.extend(new.iter().map(search));
+        }
     }
 
     /// Replaces an ifunc's resolver by the function that it chose, which may be in another module.
@@ -140,11 +149,13 @@ impl Place {
         }
         let mut has_file = false;
         let mut found = Vec::new();
-        for searched in inferior.searched_modules() {
-            match matches.get(self, &searched.0) {
-                Match::Nothing => {}
-                Match::FileOnly => has_file = true,
-                Match::Code(line, locations) => {
+        let modules = inferior.searched_modules();
+        matches.update(self, &modules);
+        for searched in modules {
+            match matches.get(&searched.0).cloned() {
+                None | Some(Match::Nothing) => {}
+                Some(Match::FileOnly) => has_file = true,
+                Some(Match::Code(line, locations)) => {
                     found.extend(locations.into_iter().map(|code| (line, searched.clone(), code)));
                 }
             }

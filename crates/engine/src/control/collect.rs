@@ -138,7 +138,7 @@ impl Engine {
     }
 
     fn thread_stopped(&mut self, tid: Tid, trap: Trap) -> Result<()> {
-let id = self.find_thread(tid)?;
+        let id = self.find_thread(tid)?;
         self.epoch += 1;
         let registers = self.general_registers(id);
         let thread = self.threads.get_mut(id)?;

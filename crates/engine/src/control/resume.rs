@@ -86,7 +86,8 @@ impl Engine {
             Some(registers) if !single_step && let Some(copy) = self.detour(id, registers.pc()) => {
                 self.tracer.set_pc(tid, copy)?;
             }
-            Some(registers) => { let original =
+            Some(registers) => {
+                let original =
                     self.view(id).fetch(registers.pc()).map_err(|_| host::Error::ThreadGone)?;
                 match self.tracer.step_over(&process, tid, &original) {
                     Ok(StepOver::Done(touched)) if single_step || !touched.is_empty() => {

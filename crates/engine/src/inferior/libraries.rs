@@ -235,6 +235,7 @@ impl Engine {
 
     pub(crate) fn modules_changed(&mut self, number: u32) {
         self.epoch += 1;
+        self.code_cache = Default::default();
         self.resolve_breakpoints(number);
         self.hook_fortran_errors(number);
         self.hook_mappings(number);

@@ -31,6 +31,9 @@ pub(super) struct Attachment {
     runtime: Option<(Runtime, LoadedModule)>,
     session: OnceCell<ompd::Result<Session>>,
     libgomp: OnceCell<Option<Libgomp>>,
+    /// OMPD reads the same few structures again and again, a word at a time. These blocks were read
+    /// in this epoch.
+    blocks: RefCell<(u64, HashMap<u64, [u8; BLOCK]>)>,
 }
 
 /// An inferior, as OMPD sees it.
@@ -38,8 +41,6 @@ pub(super) struct Process<'a> {
     engine: &'a Engine,
     inferior: &'a Inferior,
     attachment: Rc<Attachment>,
-    /// OMPD reads the same few structures again and again, a word at a time.
-    blocks: RefCell<HashMap<u64, [u8; BLOCK]>>,
 }
 
 impl Inferior {
@@ -76,6 +77,7 @@ impl Engine {
                 runtime,
                 session: OnceCell::new(),
                 libgomp: OnceCell::new(),
+                blocks: RefCell::default(),
             };
             attachments.retain(|number, _| {
                 self.inferiors.get(number).is_some_and(|it| it.pid().is_some())
@@ -83,7 +85,10 @@ impl Engine {
             attachments.insert(number, Rc::new(attachment));
         }
         let attachment = attachments.get(&number).filter(|it| it.runtime.is_some())?.clone();
-        Some(Process { engine: self, inferior, attachment, blocks: RefCell::default() })
+        if attachment.blocks.borrow().0 != self.epoch {
+            attachment.blocks.replace((self.epoch, HashMap::new()));
+        }
+        Some(Process { engine: self, inferior, attachment })
     }
 
     /// The same, with the reason if it has not or if OMPD cannot read it.
@@ -168,8 +173,8 @@ impl Target for Process<'_> {
             let mut bytes = vec![0; size];
             return self.inferior.read_memory(address, &mut bytes).ok().map(|()| bytes);
         }
-        let mut blocks = self.blocks.borrow_mut();
-        let block = match blocks.entry(address - offset as u64) {
+        let mut blocks = self.attachment.blocks.borrow_mut();
+        let block = match blocks.1.entry(address - offset as u64) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
                 let mut block = [0; BLOCK];
@@ -181,7 +186,7 @@ impl Target for Process<'_> {
     }
 
     fn write(&self, address: u64, bytes: &[u8]) -> bool {
-        self.blocks.take();
+        self.attachment.blocks.borrow_mut().1.clear();
         let memory = Viewpoint { inferior: self.inferior.number, thread: None, before_call: None };
         self.engine.view(memory).write(AddressSpace::GLOBAL, address, bytes).is_ok()
     }

@@ -58,12 +58,27 @@ impl Tracer {
     /// The next event, without blocking. SIGCHLD announces that there may be another.
     pub fn next_event(&mut self) -> Option<Event> {
         loop {
-            let (tid, status) = self.postponed.pop_front().or_else(|| ptrace::wait(None, false))?;
+            let (tid, status) = self.postponed.pop_front().or_else(|| self.next_status())?;
             // An error means that the thread was killed while stopped; its exit will follow.
             if let Ok(Some(event)) = self.interpret(tid, status) {
                 return Some(event);
             }
         }
+    }
+
+    /// A wait for any thread makes the kernel look at every one, so those that are expected to stop
+    /// are asked for by id first.
+    fn next_status(&mut self) -> Option<(Tid, Status)> {
+        while let Some(tid) = self.expected.pop_front() {
+            if self.tasks.get(&tid).is_some_and(|task| task.stop_requested && !task.exiting) {
+                if let status @ Some(_) = ptrace::wait(Some(tid), false) {
+                    return status;
+                }
+                self.expected.push_back(tid);
+                break;
+            }
+        }
+        ptrace::wait(None, false)
     }
 
     fn interpret(&mut self, tid: Tid, status: Status) -> Result<Option<Event>> {

@@ -24,8 +24,9 @@ struct Task {
     exiting: bool,
     registers: Cell<Option<GeneralRegisters>>,
     /// A program counter that is in `registers`, and goes to the kernel when the thread does.
-unwritten_pc: Option<u64>,
-watching: Vec<WatchRange>, }
+    unwritten_pc: Option<u64>,
+    watching: Vec<WatchRange>,
+}
 
 impl Task {
     fn new(pid: Pid) -> Self {
@@ -36,7 +37,7 @@ impl Task {
             exiting: false,
             registers: Cell::new(None),
             unwritten_pc: None,
-watching: Vec::new(),
+            watching: Vec::new(),
         }
     }
 }
@@ -47,6 +48,8 @@ pub struct Tracer {
     tasks: HashMap<Tid, Task>,
     /// Statuses that were collected while waiting for something else.
     postponed: VecDeque<(Tid, Status)>,
+    /// The threads that were asked to stop, in that order.
+    expected: VecDeque<Tid>,
     /// The first stops of new threads that came before their parent's event.
     early: HashMap<Tid, Status>,
     /// The processes that were let go with a stop signal, and so are to rest until SIGCONT. One that
@@ -80,6 +83,7 @@ impl Tracer {
             task.stop_requested = true;
             // It fails only for a thread that has died, whose exit is then the event.
             let _ = ptrace::interrupt(tid);
+            self.expected.push_back(tid);
         }
     }
 

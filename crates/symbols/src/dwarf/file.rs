@@ -66,6 +66,12 @@ impl DebugFile {
         self.elf.data(&self.elf.sections[index])
     }
 
+    /// Whether inflating its sections is worth doing side by side.
+    pub fn is_large_and_compressed(&self) -> bool {
+        let info = self.parts[Part::Info as usize].map(|index| &self.elf.sections[index]);
+        info.is_some_and(|it| it.bytes_to_inflate() >= super::PARALLEL_THRESHOLD as u64)
+    }
+
     /// Whether names may be in `.dwo` files. Skeletons cannot do without an address table.
     pub fn has_split_units(&self) -> bool {
         self.parts[Part::Addr as usize].is_some()

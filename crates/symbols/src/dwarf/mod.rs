@@ -19,7 +19,7 @@ use rayon::prelude::*;
 pub(crate) use entry::{Entry, EntryId, Value};
 use file::{DebugFile, Part};
 pub(crate) use lines::{RawRow, Row};
-pub(crate) use names::Role;
+pub(crate) use names::{Among, Role};
 pub(crate) use outline::Block;
 pub(crate) use unit::Unit;
 use unit::{FileId, UnitId};
@@ -89,6 +89,12 @@ impl Dwarf {
             Some(_) => self.units_of(FileId::Split(unit.id.index)).flat_map(&ask).collect(),
             None => ask(*unit),
         };
+        if self.main.is_large_and_compressed() {
+            let parts = self
+                .files()
+                .flat_map(|file| [Part::Info, Part::Abbrev, Part::Str].map(|it| (file, it)));
+            Vec::from_iter(parts).into_par_iter().for_each(|(file, part)| _ = file.part(part));
+        }
         let units: Vec<_> =
             self.units_of(FileId::Main).chain(self.units_of(FileId::Supplement)).collect();
         if self.main.part(Part::Info).len() < PARALLEL_THRESHOLD {

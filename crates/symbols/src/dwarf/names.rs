@@ -13,6 +13,13 @@ pub(crate) enum Role {
     InlinedInstance,
 }
 
+/// Which entries are searched.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Among {
+    All,
+    ThoseWithCode,
+}
+
 pub(super) type Names = NameTable<(u32, Role)>;
 
 /// All instances of a template share a hash, as do all spellings of a Fortran name.
@@ -45,8 +52,9 @@ fn role(visit: &Visit, is_global: bool) -> Option<Role> {
 }
 
 impl<'a> Unit<'a> {
-    fn names(self) -> &'a Names {
-        self.data.names.get_or_init(|| {
+    /// Most of a C++ unit is declarations, so what has code gets a smaller index of its own.
+    fn names(self, among: Among) -> &'a Names {
+        self.data.names[among as usize].get_or_init(|| {
             let mut rows = Vec::new();
             let mut function_depth = usize::MAX;
             self.root().walk(|visit| {
@@ -56,6 +64,7 @@ impl<'a> Unit<'a> {
                     function_depth = if is_function { visit.depth } else { usize::MAX };
                 }
                 if let Some(role) = role(&visit, is_global)
+                    && (among == Among::All || visit.has_code())
                     && let Some(name) = visit.entry.name()
                     && let Ok(offset) = u32::try_from(visit.entry.offset)
                 {
@@ -67,12 +76,16 @@ impl<'a> Unit<'a> {
     }
 
     /// The entries that may be called `name`, in order.
-    pub fn candidates(self, name: &str) -> impl Iterator<Item = (Entry<'a>, Role)> + use<'a> {
-        self.names().candidates(hash(name)).map(move |row| self.indexed(row))
+    pub fn candidates(
+        self,
+        name: &str,
+        among: Among,
+    ) -> impl Iterator<Item = (Entry<'a>, Role)> + use<'a> {
+        self.names(among).candidates(hash(name)).map(move |row| self.indexed(row))
     }
 
     pub fn named_entries(self) -> impl Iterator<Item = (Entry<'a>, Role)> {
-        self.names().values().map(move |row| self.indexed(row))
+        self.names(Among::All).values().map(move |row| self.indexed(row))
     }
 
     fn indexed(self, (offset, role): (u32, Role)) -> (Entry<'a>, Role) {

@@ -53,7 +53,7 @@ pub(super) struct UnitData {
     bases: OnceLock<Bases>,
     split: OnceLock<Option<Box<DebugFile>>>,
     pub outline: OnceLock<Outline>,
-    pub names: OnceLock<Names>,
+    pub names: [OnceLock<Names>; 2],
     pub files: OnceLock<Vec<Option<SourceFile>>>,
     pub lines: OnceLock<LineTable>,
 }
@@ -76,7 +76,7 @@ impl UnitData {
             bases: OnceLock::new(),
             split: OnceLock::new(),
             outline: OnceLock::new(),
-            names: OnceLock::new(),
+            names: Default::default(),
             files: OnceLock::new(),
             lines: OnceLock::new(),
         }

@@ -102,10 +102,16 @@ pub(crate) struct Section {
     pub name: String,
     pub range: Range<FileAddress>,
     header: elf::SectionHeader64<LittleEndian>,
-    inflated: OnceLock<Vec<u8>>,
+    inflated: OnceLock<Option<Bytes>>,
 }
 
 impl Section {
+    /// Its stored size, if it is compressed and has not been read.
+    pub fn bytes_to_inflate(&self) -> u64 {
+        let is_due = self.has_flag(elf::SHF_COMPRESSED) && self.inflated.get().is_none();
+        if is_due { self.header.sh_size.get(LE) } else { 0 }
+    }
+
     fn kind(&self) -> u32 {
         self.header.sh_type.get(LE)
     }
@@ -214,7 +220,11 @@ impl Elf {
         let header = &section.header;
         let stored = self.at(header.sh_offset.get(LE), header.sh_size.get(LE)).unwrap_or_default();
         if section.has_flag(elf::SHF_COMPRESSED) {
-            section.inflated.get_or_init(|| inflate(&self.path, stored).unwrap_or_default())
+            section
+                .inflated
+                .get_or_init(|| inflate(&self.path, stored))
+                .as_deref()
+                .unwrap_or_default()
         } else {
             stored
         }
@@ -244,7 +254,7 @@ impl Elf {
 
     /// How many bytes have been inflated so far.
     pub fn inflated_size(&self) -> usize {
-        self.sections.iter().filter_map(|section| section.inflated.get()).map(Vec::len).sum()
+        self.sections.iter().filter_map(|it| it.inflated.get()?.as_deref()).map(<[u8]>::len).sum()
     }
 }
 
@@ -264,32 +274,31 @@ fn check_identity(bytes: &[u8]) -> Result<(), OpenError> {
 }
 
 /// Inflating more than this takes long enough to be noticed.
-const SLOW_SECTION: u64 = 16 << 20;
+const SLOW_SECTION: usize = 16 << 20;
 
-fn inflate(path: &Path, stored: &[u8]) -> Option<Vec<u8>> {
+fn inflate(path: &Path, stored: &[u8]) -> Option<Bytes> {
     let (header, mut packed) =
         pod::from_bytes::<elf::CompressionHeader64<LittleEndian>>(stored).ok()?;
-    let size = Some(header.ch_size.get(LE)).filter(|&size| size <= LARGEST_SECTION)?;
-    // The stated size may be a lie, so memory is reserved only for a likely ratio.
-    let mut data = Vec::with_capacity((size as usize).min(packed.len() * 16));
-    let progress = Progress::new(path, size as usize);
+    let size = Some(header.ch_size.get(LE)).filter(|&size| size <= LARGEST_SECTION)? as usize;
+    // The stated size may be a lie, and only the pages that get data cost memory.
+    let mut data = memmap2::MmapMut::map_anon(size).ok()?;
+    // Without large pages, faults take a third of the time.
+    let _ = data.advise(memmap2::Advice::HugePage);
+    let progress = Progress::new(path, size);
     if size > SLOW_SECTION {
         progress.announce();
     }
+    let mut done = 0;
     // Linkers compress in parallel, which gives several zstd frames.
-    while (data.len() as u64) < size && !packed.is_empty() {
+    while done < size && !packed.is_empty() {
         let decoder: Box<dyn Read> = match header.ch_type.get(LE) {
             elf::ELFCOMPRESS_ZLIB => Box::new(ZlibDecoder::new(&mut packed)),
             elf::ELFCOMPRESS_ZSTD => Box::new(StreamingDecoder::new(&mut packed).ok()?),
             _ => return None,
         };
-        let before = data.len();
-        progress
-            .read(decoder, size - before as u64, &mut data)
-            .ok()
-            .filter(|()| data.len() > before)?;
+        done += progress.read(decoder, &mut data[done..]).ok().filter(|&count| count > 0)?;
     }
-    Some(data)
+    Bytes::new(data).part(0..done)
 }
 
 fn extent(start: u64, size: u64) -> Range<FileAddress> {

@@ -1,6 +1,7 @@
 //! Stack frames: physical ones, inlined calls, tail calls and signal trampolines.
 
 mod cfi;
+mod code;
 mod guess;
 mod physical;
 pub(crate) mod registers;
@@ -9,6 +10,7 @@ pub(crate) mod rules;
 use std::sync::Arc;
 
 pub(crate) use cfi::{CallFrameIndex, counted};
+pub use code::CodeCache;
 use physical::Physical;
 use registers::{PC, Registers};
 
@@ -84,7 +86,7 @@ impl Frame {
         }
         let Some(caller) = physical.caller(view)? else { return Ok(None) };
         let mut caller = Self { physical: Arc::new(caller), index: 0 };
-        if physical.kind == FrameKind::Normal && !physical.functions.is_empty() {
+        if physical.kind == FrameKind::Normal && !physical.functions().is_empty() {
             for pc in tail_calls_between(view, &caller, physical.entry).unwrap_or_default() {
                 caller.physical = Arc::new(physical.tail_caller(view, pc, caller.physical));
             }
@@ -134,26 +136,27 @@ impl Frame {
 
     /// Its function, if that has debug information.
     pub fn function(&self) -> Option<&Function> {
-        self.physical.functions.get(self.index)
+        self.physical.functions().get(self.index)
     }
 
     /// The ELF symbol that covers its code.
     pub fn symbol(&self) -> Option<Symbol> {
-        self.place().and_then(|(module, address)| module.symbol_at(address))
+        self.physical.code.as_ref()?.symbol().cloned()
     }
 
     /// The name of its function, or else of its symbol.
     pub fn name(&self) -> Option<String> {
-        self.function().map(Function::name).or_else(|| Some(self.symbol()?.demangled()))
+        let code = self.physical.code.as_ref()?;
+        let own = self.function().and_then(|_| code.names().get(self.index).cloned());
+        own.or_else(|| Some(code.symbol()?.demangled()))
     }
 
     /// Whether a backtrace ends here.
     pub fn is_main(&self) -> bool {
         self.kind() == FrameKind::Normal
             && match self.function() {
-                Some(function) if function.is_main_program() => true,
                 Some(function) => {
-                    function.die().name() == Some("main") && function.name() == "main"
+                    function.is_main_program() || self.name().as_deref() == Some("main")
                 }
                 None => self.symbol().is_some_and(|symbol| symbol.name == "main"),
             }
@@ -162,14 +165,14 @@ impl Frame {
     /// The line that it is executing, which is the call if its callee is inlined.
     pub fn source(&self) -> Option<SourceLine> {
         match self.index.checked_sub(1) {
-            Some(callee) => self.physical.functions[callee].call_site(),
+            Some(callee) => self.physical.functions()[callee].call_site(),
             None => self.line().map(|entry| entry.source),
         }
     }
 
     /// The line table's row for its code.
     pub fn line(&self) -> Option<LineEntry> {
-        self.place().and_then(|(module, address)| module.line_at(address))
+        self.physical.code.as_ref()?.line().cloned()
     }
 
     /// The language of its function.
@@ -180,15 +183,14 @@ impl Frame {
 
     /// Its blocks, innermost first, then its function, then the scopes that enclose that.
     pub fn scopes(&self) -> Vec<Scope> {
-        let all =
-            self.place().map(|(module, address)| module.scopes_at(address)).unwrap_or_default();
+        let all = self.physical.code.as_ref().map_or(&[][..], |code| code.scopes());
         let mut level = 0;
-        let own = all.into_iter().filter(|scope| {
+        let own = all.iter().filter(|scope| {
             let is_own = level == self.index || scope.is_enclosing && self.depth() == 0;
             level += usize::from(scope.kind != ScopeKind::Block);
             is_own
         });
-        own.collect()
+        own.cloned().collect()
     }
 
     /// Whether it is an inlined call that has executed nothing yet, and is hidden until stepped into.
@@ -198,7 +200,7 @@ impl Frame {
             |function: &Function| function.entry() == address || !function.contains(address - 1);
         self.depth() > 0
             && self.physical.registers.is_innermost()
-            && self.physical.functions[..=self.index].iter().all(starts)
+            && self.physical.functions()[..=self.index].iter().all(starts)
     }
 
     /// The value that a register has in this frame.
@@ -215,11 +217,11 @@ impl Frame {
     }
 
     fn depth(&self) -> usize {
-        self.physical.functions.len().saturating_sub(self.index + 1)
+        self.physical.functions().len().saturating_sub(self.index + 1)
     }
 
     fn place(&self) -> Option<(&Arc<Module>, FileAddress)> {
-        self.module().map(|loaded| (&loaded.module, loaded.to_file(self.lookup_pc())))
+        self.physical.code.as_ref().map(|code| (&code.module, code.address))
     }
 
     pub(crate) fn registers(&self) -> &Registers {
@@ -235,7 +237,7 @@ impl Frame {
     }
 
     pub(crate) fn physical_function(&self) -> Option<&Function> {
-        self.physical.functions.last()
+        self.physical.functions().last()
     }
 
     /// The frame of the physical function that this one is, or is inlined into.

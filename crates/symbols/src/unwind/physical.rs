@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::code::Code;
 use super::registers::{EXEC, PC, RSP, Registers, register_size};
 use super::rules::{CfaRule, Rule, Rules, VectorHome};
 use super::{FrameKind, guess};
@@ -25,8 +26,7 @@ pub(super) struct Physical {
     pub lookup_pc: u64,
     pub kind: FrameKind,
     pub module: Option<LoadedModule>,
-    /// Innermost first.
-    pub functions: Vec<Function>,
+    pub code: Option<Arc<Code>>,
     /// The address that its function starts at.
     pub entry: u64,
     pub registers: Registers,
@@ -46,10 +46,16 @@ impl Physical {
     pub fn new(view: &dyn ThreadView, pc: u64, registers: Registers, is_after_call: bool) -> Self {
         let lookup_pc = pc.saturating_sub(is_after_call.into());
         let module = view.modules().iter().find(|module| module.contains(lookup_pc));
-        let described = module.and_then(|loaded| loaded.module.rules_at(loaded.to_file(lookup_pc)));
+        let code_at = |pc| {
+            module.map(|loaded| match view.code_cache() {
+                Some(cache) => cache.get(&loaded.module, loaded.to_file(pc)),
+                None => Code::new(&loaded.module, loaded.to_file(pc)),
+            })
+        };
+        let code = code_at(lookup_pc);
         let on_gpu = view.architecture() == Architecture::Amdgpu;
-        let mut rules = match described {
-            Some(rules) => rules,
+        let mut rules = match code.as_ref().and_then(|code| code.rules()) {
+            Some(rules) => rules.clone(),
             None if on_gpu => Rules::default(),
             None => guess::rules(view, &registers, module, pc),
         };
@@ -61,7 +67,7 @@ impl Physical {
             lookup_pc: if rules.is_signal { pc } else { lookup_pc },
             kind: if rules.is_signal { FrameKind::SignalTrampoline } else { FrameKind::Normal },
             module: module.cloned(),
-            functions: Vec::new(),
+            code: if rules.is_signal { code_at(pc) } else { code },
             entry: pc,
             registers,
             cfa: Err(Error::OptimizedOut),
@@ -83,22 +89,24 @@ impl Physical {
         frame
     }
 
+    /// Innermost first.
+    pub fn functions(&self) -> &[Function] {
+        let code = self.code.as_ref().filter(|_| self.kind != FrameKind::SignalTrampoline);
+        code.map_or(&[], |code| code.functions())
+    }
+
     fn identify(&mut self, on_gpu: bool) {
-        let Some(loaded) = &self.module else { return };
-        let (module, address) = (&loaded.module, loaded.to_file(self.lookup_pc));
-        if self.kind != FrameKind::SignalTrampoline {
-            self.functions = module.functions_at(address);
-        }
-        let entry = (self.functions.last().map(Function::entry))
-            .or_else(|| Some(module.symbol_at(address)?.address))
+        let (Some(loaded), Some(code)) = (&self.module, &self.code) else { return };
+        let module = &loaded.module;
+        let entry = (self.functions().last().map(Function::entry))
+            .or_else(|| Some(code.symbol()?.address))
             .or(self.rules.start);
         self.entry = entry.map_or(self.pc, |entry| loaded.to_loaded(entry));
         // GCC moves a kernel's unlikely paths to a symbol of their own.
-        let has_descriptor = |name: String| {
+        let has_descriptor = |name: &str| {
             !module.symbols_named(&format!("{}.kd", name.trim_end_matches(".cold"))).is_empty()
         };
-        self.is_kernel =
-            on_gpu && module.symbol_at(address).is_some_and(|s| has_descriptor(s.name));
+        self.is_kernel = on_gpu && code.symbol().is_some_and(|it| has_descriptor(&it.name));
     }
 
     fn evaluate<T>(&self, view: &dyn ThreadView, run: impl FnOnce(Evaluation) -> T) -> T {

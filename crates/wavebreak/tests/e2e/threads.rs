@@ -173,3 +173,17 @@ fn a_launched_program_does_not_outlive_the_debugger() {
         eventually("the program to end", || has_ended(pid).then_some(()));
     }
 }
+
+#[test]
+fn a_busy_breakpoint_changes_nothing_that_its_instruction_does() {
+    let program = Build::new("busy_sites.c").compile();
+    let labels = "relative_store short_branch near_jump relative_load may_fault a_call a_return";
+    let ignored = |(label, number)| format!("break *&{label} \n ignore {number} 999 \n");
+    let breakpoints: String = labels.split(' ').zip(1..).map(ignored).collect();
+    let hits = "breakpoint already hit 101 times \n".repeat(5) + &"… hit 100 times \n".repeat(2);
+    debug(&program, &format!("{breakpoints} run \n print $pc == &may_fault \n info breakpoints"))
+        .has(&format!("100 passes, 50 odd \n … SIGSEGV… \n $1 = 1 \n {hits}"));
+    let watch = "rwatch counter if counter == 50 && $pc == &after_load";
+    debug(&program, &format!("{breakpoints} {watch} \n run \n print odd"))
+        .has("Value = 50 \n $1 = 25");
+}

@@ -1,0 +1,37 @@
+//! The last few blocks of stack that were read. Unwinding takes many words from each.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+
+use crate::Inferior;
+
+const BLOCK: usize = 1024;
+const MOST_BLOCKS: usize = 8;
+
+/// The engine's epoch, the inferior's number and the block's address.
+type Key = (u64, u32, u64);
+
+#[derive(Default)]
+pub(crate) struct StackCache(RefCell<VecDeque<(Key, Box<[u8; BLOCK]>)>>);
+
+impl StackCache {
+    /// Fills `buffer`, if it lies in one block that can be read.
+    pub fn read(&self, epoch: u64, from: &Inferior, address: u64, buffer: &mut [u8]) -> Option<()> {
+        let offset = address as usize % BLOCK;
+        let part = Some(offset..offset + buffer.len()).filter(|part| part.end <= BLOCK)?;
+        let key = (epoch, from.number, address - offset as u64);
+        let mut blocks = self.0.borrow_mut();
+        if blocks.iter().all(|(known, _)| *known != key) {
+            let mut bytes = Box::new([0; BLOCK]);
+            from.read_memory(key.2, &mut *bytes).ok()?;
+            blocks.truncate(MOST_BLOCKS - 1);
+            blocks.push_front((key, bytes));
+        }
+        buffer.copy_from_slice(&blocks.iter().find(|(known, _)| *known == key)?.1[part]);
+        Some(())
+    }
+
+    pub fn clear(&self) {
+        self.0.take();
+    }
+}
