@@ -4,11 +4,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap_complete::Shell;
 use report::Kinds;
 
-use clap_complete::Shell;
-
-use crate::gpu_choice::GpuChoice;
+use crate::gpu_choice::{GpuChoice, Machine};
 
 /// A debugger for OpenMP programs on the CPU and on AMD GPUs.
 #[derive(Parser)]
@@ -26,10 +25,10 @@ struct Arguments {
     #[command(flatten)]
     debugger: Debugger,
     /// Print the completions for a shell
-    #[arg(long, value_name = "SHELL", exclusive = true)]
+    #[arg(long, value_name = "SHELL")]
     completions: Option<Shell>,
     /// Print the manual page, as roff
-    #[arg(long, exclusive = true)]
+    #[arg(long)]
     manual: bool,
 }
 
@@ -45,6 +44,8 @@ enum Command {
     Doctor {
         /// A program to examine too
         program: Option<PathBuf>,
+        #[command(flatten)]
+        machine: Machine,
     },
     /// Print where libgompd.so is, the OMPD library for GCC's libgomp, for other tools
     OmpdPath {
@@ -135,7 +136,7 @@ pub enum Mode {
         preload: bool,
     },
     Dap(GpuChoice),
-    Doctor(Option<PathBuf>),
+    Doctor(Option<PathBuf>, Machine),
     Completions(Shell),
     Manual,
     /// The debugger has started this process to hold a foreign OMPD library.
@@ -168,7 +169,7 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Mode, clap::Error> {
         }
         Some(Command::OmpdPath { preload }) => Mode::OmpdPath { preload },
         Some(Command::Dap(gpu)) => Mode::Dap(gpu),
-        Some(Command::Doctor { program }) => Mode::Doctor(program),
+        Some(Command::Doctor { program, machine }) => Mode::Doctor(program, machine),
         None if manual => Mode::Manual,
         None if let Some(shell) = completions => Mode::Completions(shell),
         None => {

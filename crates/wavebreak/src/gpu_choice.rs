@@ -31,9 +31,8 @@ pub struct GpuChoice {
     /// The GPU that the program gets
     #[arg(long, value_enum, default_value = "auto", env = "WAVEBREAK_GPU", hide_env_values = true)]
     gpu: Source,
-    /// AMD's librocm-dbgapi, if it is not under ROCM_PATH or in the usual places
-    #[arg(long, value_name = "FILE", env = "WAVEBREAK_DBGAPI", hide_env_values = true)]
-    dbgapi: Option<PathBuf>,
+    #[command(flatten)]
+    machine: Machine,
     /// The architecture to simulate [default: the one found in the program]
     #[arg(long, value_name = "gfxNNN")]
     gpu_arch: Option<String>,
@@ -43,9 +42,17 @@ pub struct GpuChoice {
     /// Simulate GPUs that lack a feature: all of them, or only the Nth
     #[arg(long, value_name = "precise-memory[:N]", value_parser = parse_lack)]
     sim_without: Vec<Lack>,
+}
+
+/// Where real GPUs and their library are looked for.
+#[derive(Args)]
+pub struct Machine {
+    /// AMD's librocm-dbgapi, if it is not under ROCM_PATH or in the usual places
+    #[arg(long, value_name = "FILE", env = "WAVEBREAK_DBGAPI", hide_env_values = true)]
+    pub dbgapi: Option<PathBuf>,
     /// Where `sys` and `dev` are, which tell what GPUs the machine has
     #[arg(long, value_name = "DIR", default_value = "/", hide = true)]
-    system_root: PathBuf,
+    pub system_root: PathBuf,
 }
 
 /// The GPU that lacks precise memory, or `None` for all.
@@ -95,7 +102,8 @@ impl GpuChoice {
             (!self.sim_without.is_empty(), "--sim-without"),
         ];
         let need = only_simulated.into_iter().find(|(is_asked, _)| *is_asked).map(|(_, what)| what);
-        let real = || dbgapi::survey(&self.system_root).library(self.dbgapi.as_deref());
+        let real =
+            || dbgapi::survey(&self.machine.system_root).library(self.machine.dbgapi.as_deref());
         let hardware =
             |library| Chosen { backend: Some(Box::new(Hardware::new(library))), monitor: None };
         let simulator = self.simulator(purpose);
@@ -118,9 +126,10 @@ impl GpuChoice {
                     "checking needs the simulator itself, not AMD's library; use --gpu sim".into(),
                 );
             }
-            (Source::SimDbgapi, _) => {
-                Box::new(ThroughLibrary::new(Library::find(self.dbgapi.as_deref())?, simulator)?)
-            }
+            (Source::SimDbgapi, _) => Box::new(ThroughLibrary::new(
+                Library::find(self.machine.dbgapi.as_deref())?,
+                simulator,
+            )?),
             (Source::Sim, _) | (Source::Auto, Some(_)) => Box::new(simulator),
             (Source::Auto, None) => match real() {
                 Ok(library) => return Ok(hardware(library)),

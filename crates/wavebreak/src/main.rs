@@ -23,7 +23,7 @@ fn main() -> ExitCode {
         Ok(Mode::Run(arguments)) => run::run(arguments),
         Ok(Mode::OmpdPath { preload }) => ompd_path::ompd_path(preload),
         Ok(Mode::Dap(_)) => editor::serve(),
-        Ok(Mode::Doctor(program)) => doctor::doctor(program.as_deref()),
+        Ok(Mode::Doctor(program, machine)) => doctor::doctor(program.as_deref(), &machine),
         Ok(Mode::Completions(shell)) => manual::completions(shell),
         Ok(Mode::Manual) => manual::page(),
         Ok(Mode::ServeOmpd(library)) => {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use dbgapi::{Library, Obstacle};
 use engine::{BreakpointKind, Engine, Motion, OwnSignals, Place, Reason, Request};
 use eval::{Expression, Language};
 use gpu::Backend;
@@ -9,6 +10,7 @@ use sim::{Config, Simulator};
 
 use super::{Verdict, lacks, works};
 use crate::Result;
+use crate::gpu_choice::Machine;
 
 /// `true` with `library` loaded into it, stopped just before it ends.
 fn trial(library: &str, backend: Option<Box<dyn Backend>>) -> Result<Engine> {
@@ -81,6 +83,43 @@ pub fn ompd() -> Verdict {
         Ok(_) => works(subject, format!("OpenMP's state can be read from {path}.")),
         Err(cause) => {
             lacks(subject, format!("{path}: {cause}"), "Use the libgomp of GCC 9 or later.")
+        }
+    }
+}
+
+/// The refusals of `dbgapi` are a cause and a remedy, with a semicolon between them.
+fn refused(subject: &'static str, refusal: &dyn ToString) -> Verdict {
+    let sentence = |text: &str| {
+        let (first, rest) = text.split_at_checked(1).unwrap_or_default();
+        format!("{}{rest}.", first.to_uppercase())
+    };
+    let text = refusal.to_string();
+    let (cause, remedy) = text.rsplit_once("; ").unwrap_or((&text, "use the simulator"));
+    lacks(subject, sentence(cause), sentence(remedy))
+}
+
+pub fn real_gpu(machine: &Machine) -> Verdict {
+    let survey = dbgapi::survey(&machine.system_root);
+    let usable = survey.gpus.iter().filter(|gpu| gpu.is_debuggable);
+    let names: Vec<_> = usable.map(|gpu| gpu.architecture.as_str()).collect();
+    match survey.obstacle {
+        None => works("AMD GPU", format!("The driver can debug on: {}.", names.join(", "))),
+        Some(Obstacle::NoGpu) => {
+            lacks("AMD GPU", "There is none, so kernels run on the simulator.", "")
+        }
+        Some(obstacle) => refused("AMD GPU", &obstacle),
+    }
+}
+
+pub fn amd_library(machine: &Machine) -> Verdict {
+    let subject = "AMD's library";
+    match Library::find(machine.dbgapi.as_deref()) {
+        Ok(Library { version, path, .. }) => {
+            works(subject, format!("{version}, in {}.", path.display()))
+        }
+        Err(cause) => {
+            let refusal = refused(subject, &cause);
+            Verdict { fact: refusal.fact + " Only a real GPU needs it.", ..refusal }
         }
     }
 }

@@ -8,6 +8,7 @@ use std::fmt::{self, Write as _};
 use std::io::Write;
 use std::path::Path;
 
+use crate::gpu_choice::Machine;
 use crate::{FAILED, Result};
 
 /// What was found out about one thing.
@@ -37,7 +38,7 @@ impl fmt::Display for Verdict {
 }
 
 /// The status is 0 unless nothing at all can be debugged here.
-pub fn doctor(program: Option<&Path>) -> Result<u8> {
+pub fn doctor(program: Option<&Path>, hardware: &Machine) -> Result<u8> {
     let of_program = program.map(program::examine).transpose()?;
     let tracing = machine::tracing();
     let status = if tracing.remedy.is_some() { FAILED } else { 0 };
@@ -45,6 +46,7 @@ pub fn doctor(program: Option<&Path>) -> Result<u8> {
     if status == 0 {
         verdicts.extend([machine::attaching(), machine::simulator(), machine::ompd()]);
     }
+    verdicts.extend([machine::real_gpu(hardware), machine::amd_library(hardware)]);
     verdicts.extend(compilers::examine());
 
     let mut text = String::from("This machine:\n");
