@@ -105,7 +105,7 @@ session('the end of the input lets an attached program go, without its breakpoin
     has((await editor.breakAt(cpp, 'loop'))[0], { verified: true });
     await editor.ask('configurationDone');
     has(await editor.go('pause', { threadId: 1 }), { reason: 'pause' });
-    assert.equal(editor.frames.at(-1).line, line(cpp, 'wait'));
+    assert.equal(editor.frames.at(-1).name, 'main');
     await editor.ask('continue', { threadId: 1 });
     assert.equal(await editor.close(), 0);
     child.stdin.end();

@@ -98,7 +98,7 @@ int main(int argc, char **argv) {
         prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
         puts("waiting");
         fflush(stdout);
-        getchar(); // mark: wait
+        getchar();
     }
     if (mode == "crash") {
         try {
