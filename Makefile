@@ -1,7 +1,8 @@
 # What `make demo` needs, and what `make test` needs besides.
 DEMO_PACKAGES = gcc libc6-dev gcc-12-offload-amdgcn
 PACKAGES = $(DEMO_PACKAGES) g++ gfortran gdb tmux man-db dwz libc6-dbg python3.11-dbg \
-	llvm-19 clang-19 lld-19 clang-tools-19 libomp-19-dev hipcc zip unzip
+	llvm-19 clang-19 lld-19 clang-tools-19 libomp-19-dev hipcc zip unzip \
+	openmpi-bin libopenmpi-dev
 LINT_PACKAGES = cppcheck flake8 gfortran mypy shellcheck
 
 WAVEBREAK = $(or $(CARGO_TARGET_DIR),target)/debug/wavebreak

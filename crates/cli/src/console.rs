@@ -31,6 +31,8 @@ pub struct Console {
     pub(crate) due_commands: Option<Vec<String>>,
     /// How often the program has stopped, which tells a breakpoint's commands that they are stale.
     pub(crate) stops: u64,
+    /// The last stop, or the signal of a core file, for `why`.
+    pub(crate) last_stop: Option<engine::Stop>,
     /// The breakpoints of the last stop.
     pub(crate) stopped_at: Vec<u32>,
     /// What an empty line runs.
@@ -73,6 +75,7 @@ impl Console {
             user_commands: BTreeMap::new(),
             due_commands: None,
             stops: 0,
+            last_stop: None,
             stopped_at: Vec::new(),
             repeatable: String::new(),
             listing: Listing::default(),

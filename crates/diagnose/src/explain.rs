@@ -22,6 +22,10 @@ struct Cause {
 /// The finding for a thread that is stopped with a signal.
 pub fn explain(engine: &mut Engine, thread: ThreadId, received: &ReceivedSignal) -> Finding {
     let Cause { kind, message, address, lane, advice } = cause(engine, thread, received);
+    let (kind, message, advice) = match crate::overflow::stack_overflow(engine, thread, received) {
+        Some((message, advice)) => (Kind::StackOverflow, message, Some(advice)),
+        None => (kind, message, advice.map(String::from)),
+    };
     let (stack, culprit, source) = match received.fault {
         Some(Fault::Memory { pc, .. } | Fault::Instruction { pc, .. }) => {
             place_of_access(engine, thread, pc)
@@ -48,7 +52,7 @@ pub fn explain(engine: &mut Engine, thread: ThreadId, received: &ReceivedSignal)
         address: address.map(|address| format!("{address:#x}")),
 
         lane,
-        advice: advice.map(String::from),
+        advice,
         stack,
         ..Finding::new(kind, message, target_id)
     };

@@ -1,12 +1,16 @@
-//! Turns crashes and GPU faults into findings, and runs a program to its end to get them.
+//! Turns crashes, GPU faults and hangs into findings, and runs a program to its end to get them.
 
 mod checks;
+mod code;
 mod explain;
+mod hang;
 mod mappings;
+mod overflow;
 mod run;
 mod snapshot;
 
 pub use checks::{Suppressions, enable_checks, enabled_checks, explain_violation};
 pub use explain::explain;
-pub use run::{Options, Outcome, run};
+pub use hang::{Diagnosis, diagnose, thread_stacks};
+pub use run::{News, Options, Outcome, is_crash, run};
 pub use snapshot::merged_stacks;

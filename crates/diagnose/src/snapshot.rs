@@ -6,6 +6,8 @@ use engine::{Engine, StackFrame, ThreadId};
 use report::{Frame, Stack, StackTree};
 use symbols::{FrameKind, LoadedModule, SourceLine};
 
+use crate::hang::{SHIM_LABEL, is_shim};
+
 /// A runaway recursion is clear from this many frames.
 const MAX_FRAMES: usize = 64;
 
@@ -13,7 +15,10 @@ const MAX_FRAMES: usize = 64;
 pub fn merged_stacks(engine: &Engine) -> BTreeMap<u32, StackTree> {
     let mut trees: BTreeMap<u32, StackTree> = BTreeMap::new();
     for id in engine.threads() {
-        let stack = Stack(frames_of(engine, id).iter().map(describe).collect());
+        let stack = Stack(match is_shim(engine, id) {
+            true => vec![Frame { function: Some(SHIM_LABEL.into()), ..Frame::default() }],
+            false => frames_of(engine, id).iter().map(describe).collect(),
+        });
         trees.entry(id.inferior).or_default().add(engine.thread_number(id).unwrap_or(0), &stack);
     }
     trees

@@ -42,7 +42,7 @@ pub use machine::Instruction;
 pub use notice::Notice;
 pub use openmp::{
     Boundary, Launch, OMPD_HOST_FLAG, OmpEvent, OmpIcv, OmpRegion, OmpState, OmpSubject, OmpTask,
-    OmpTasks, OmpThread, OmpWave, Seat, Wait, serve_ompd,
+    OmpTasks, OmpThread, OmpWave, Posture, Seat, Wait, serve_ompd,
 };
 pub use openmp::{Difference, History, Lifetime, Mapped, Origin, Variable};
 pub use runtimes::maps::{Clause, Role};
@@ -87,6 +87,7 @@ pub struct Engine {
     lone_wave: Option<(ThreadId, Option<u64>)>,
     /// The stop that cut a function call short.
     stop_in_call: Option<Stop>,
+    vigil: control::Vigil,
     /// Changes whenever memory or registers may have, which outdates every unwound stack.
     epoch: u64,
     stack_cache: stack_cache::StackCache,
@@ -125,6 +126,7 @@ impl Engine {
             has_idle_threads: false,
             lone_wave: None,
             stop_in_call: None,
+            vigil: control::Vigil::default(),
             epoch: 0,
             stack_cache: Default::default(),
             code_cache: Default::default(),

@@ -67,6 +67,13 @@ impl Sources {
         Ok(text)
     }
 
+    /// A file that has been read, by the name that messages give it, unless that fits several.
+    pub fn already_read(&self, name: &str) -> Option<Rc<SourceText>> {
+        let name = name.trim_start_matches("./");
+        let mut fitting = self.read.values().filter(|text| text.path.ends_with(name));
+        fitting.next().filter(|_| fitting.next().is_none()).cloned()
+    }
+
     fn candidates(&self, file: &SourceFile) -> impl Iterator<Item = PathBuf> {
         let (name, full) = (self.substitute(Path::new(&*file.name)), self.substitute(&file.path));
         let relative = name.strip_prefix("/").unwrap_or(&name).to_owned();

@@ -15,6 +15,7 @@ mod float;
 mod format;
 mod language;
 mod names;
+mod naming;
 mod opener;
 mod shape;
 mod survey;
@@ -33,6 +34,7 @@ pub use format::{
     printf, symbolic_address,
 };
 pub use language::Language;
+pub use naming::{ObjectName, name_object};
 pub use shape::ObjectShape;
 pub use survey::{shapes_in_frame, shapes_in_text, shapes_of_global};
 pub use syntax::unescape;

@@ -50,6 +50,16 @@ impl GeneralRegisters {
         self.0[Self::ORIG_RAX] as i64 >= 0 && RESTART_CODES.contains(&(self.0[Self::RAX] as i64))
     }
 
+    /// The number of the system call that the thread is in, or is just coming back from.
+    pub fn system_call(&self) -> Option<u64> {
+        Some(self.0[Self::ORIG_RAX]).filter(|&number| number as i64 >= 0)
+    }
+
+    /// Whether the stop has made a system call fail that is never restarted, such as `epoll_wait`.
+    pub fn is_cut_short(&self) -> bool {
+        self.system_call().is_some() && self.0[Self::RAX] as i64 == -i64::from(libc::EINTR)
+    }
+
     fn position(name: &str) -> usize {
         KERNEL_ORDER
             .iter()

@@ -118,6 +118,25 @@ impl Finding {
             ..Related::default()
         }
     }
+
+    /// Its own place with its stack, the related ones, and the directive.
+    pub fn places(&self) -> Vec<Related> {
+        let own = Related { stack: self.stack.clone(), ..self.place() };
+        let directive = self.directive.as_ref().map(|it| Related {
+            label: "the directive".into(),
+            file: Some(it.file.clone()),
+            line: Some(it.line),
+            ..Related::default()
+        });
+        let own = (!self.is_told_by_related()).then_some(own);
+        own.into_iter().chain(self.related.iter().cloned()).chain(directive).collect()
+    }
+
+    /// A hang lists every thread among the related places, its own first.
+    fn is_told_by_related(&self) -> bool {
+        matches!(self.kind, Kind::Deadlock | Kind::ForkAfterParallel | Kind::Hang)
+            && !self.related.is_empty()
+    }
 }
 
 impl fmt::Display for Finding {
@@ -126,9 +145,21 @@ impl fmt::Display for Finding {
         if self.count > 1 {
             write!(f, " ({} times)", self.count)?;
         }
-        write!(f, "\n{}", self.place())?;
+        writeln!(f)?;
+        if !self.is_told_by_related() {
+            write!(f, "{}", self.place())?;
+        }
         self.related.iter().try_for_each(|place| write!(f, "{place}"))?;
         self.advice.iter().try_for_each(|advice| writeln!(f, "  {advice}"))
+    }
+}
+
+impl Related {
+    /// Its function, thread and lane, as far as they are known.
+    pub(crate) fn who(&self) -> String {
+        let thread = Some(self.thread.clone()).filter(|thread| !thread.is_empty());
+        let lane = self.lane.map(|lane| format!("lane {lane}"));
+        [self.function.clone(), thread, lane].into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 }
 
@@ -141,11 +172,9 @@ impl fmt::Display for Related {
         if let (Some(file), Some(line)) = (&self.file, self.line) {
             write!(f, " at {file}:{line}")?;
         }
-        let thread = Some(self.thread.clone()).filter(|thread| !thread.is_empty());
-        let lane = self.lane.map(|lane| format!("lane {lane}"));
-        let who: Vec<_> = [self.function.clone(), thread, lane].into_iter().flatten().collect();
+        let who = self.who();
         if !who.is_empty() {
-            write!(f, " in {}", who.join(", "))?;
+            write!(f, " in {who}")?;
         }
         writeln!(f)?;
         if let (Some(line), Some(source)) = (self.line, &self.source) {

@@ -1,19 +1,25 @@
-//! Findings and stacks as data, text and JSON. It knows nothing of live processes.
+//! Findings and stacks as data, text, JSON and HTML. It knows nothing of live processes.
 //!
 //! Scripts read the JSON, so a field may be added but never changed.
 
 mod colour;
 mod finding;
+mod forest;
 mod kind;
+mod merge;
+mod page;
 mod run;
 mod stack;
 mod tree;
 
 pub use colour::{coloured, wants_colour};
 pub use finding::{Directive, Finding, Related};
+pub use forest::{Branch, RankTree};
 pub use kind::{Kind, Kinds, Severity};
-pub use run::{Gpu, Report};
-pub use stack::{Frame, Stack};
+pub use merge::{Merged, MergedFinding};
+pub use page::EXCERPT_REACH;
+pub use run::{Excerpts, Gpu, Report};
+pub use stack::{Frame, Stack, ThreadStack};
 pub use tree::{StackTree, ranges};
 
 /// `text` with the control characters that could drive a terminal written as octal escapes.
@@ -27,6 +33,13 @@ pub fn harmless(text: &str) -> std::borrow::Cow<'_, str> {
     text.chars().map(escape).collect::<String>().into()
 }
 
-fn counted(count: u64, noun: &str) -> String {
+/// `rank 3`, or `ranks 0-2,5`.
+fn ranks_text(ranks: &[u32]) -> String {
+    let noun = if ranks.len() == 1 { "rank" } else { "ranks" };
+    format!("{noun} {}", ranges(ranks.iter().copied(), ","))
+}
+
+/// `1 thread`, or `2 threads`.
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

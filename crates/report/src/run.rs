@@ -1,8 +1,13 @@
 //! The outcome of one run of a program.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, counted};
+use crate::{Finding, ThreadStack, counted};
+
+/// Lines of source text, by file and number.
+pub type Excerpts = BTreeMap<String, BTreeMap<u32, String>>;
 
 /// What the program did on the GPU.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +37,21 @@ pub struct Report {
     pub gpu: Gpu,
     /// What went wrong.
     pub findings: Vec<Finding>,
+    /// How many ranks its job has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job_size: Option<u32>,
+    /// The signal with which the job's launcher ended it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_by: Option<String>,
+    /// Whether this was written while the program ran, in case there is no time afterwards.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unfinished: bool,
+    /// Where its threads were at a hang. A rank also has them at a crash and when it is ended.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stacks: Vec<ThreadStack>,
+    /// The lines around the places that the findings name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sources: Excerpts,
 }
 
 impl Report {
@@ -41,6 +61,15 @@ impl Report {
     /// The contents of a report file.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a report is plain data") + "\n"
+    }
+
+    /// How the run ended, in words that fit one rank or several.
+    pub(crate) fn ending(&self) -> String {
+        match (&self.ended_by, self.unfinished) {
+            (Some(signal), _) => format!("ended from outside, by {signal}"),
+            (None, true) => "killed without warning, or still running".into(),
+            (None, false) => format!("exited with status {}", self.exit_status),
+        }
     }
 
     /// What ran and how it went, in one line.

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
@@ -38,6 +39,21 @@ enum Command {
     Run(Run),
     /// Run a program to its end with every check on
     Check(Run),
+    /// Print the merged stacks of processes or of a core file, say what is stuck, and leave
+    Stacks {
+        /// The ids of running processes, or a program and its core file
+        #[arg(value_name = "PID... | PROGRAM CORE", required = true)]
+        targets: Vec<PathBuf>,
+    },
+    /// Fold the reports of an MPI job's ranks into one
+    Merge {
+        /// The directory that --report was given
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// Also write the result as one self-contained web page
+        #[arg(long, value_name = "FILE")]
+        html: Option<PathBuf>,
+    },
     /// Speak the Debug Adapter Protocol on standard input and output, for an editor
     Dap(GpuChoice),
     /// Say what this machine can debug, and what to install for the rest
@@ -116,11 +132,19 @@ pub struct Run {
     /// Leave out the findings that a file lists, in lines such as `data-race mesh.c:21`
     #[arg(long, value_name = "FILE")]
     pub suppressions: Option<PathBuf>,
+    /// After this long without progress, say why the program hangs, and end it
+    #[arg(long, value_name = "SECONDS", value_parser = parse_term, allow_negative_numbers = true)]
+    pub hang_after: Option<Duration>,
     #[command(flatten)]
     pub gpu: GpuChoice,
     /// The program and its arguments
     #[arg(value_name = "PROGRAM [ARGS]", required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
+}
+
+fn parse_term(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.1..=1e9).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds, from 0.1 up")
 }
 
 /// One `-ex` or `-x`.
@@ -135,6 +159,9 @@ pub enum Mode {
     OmpdPath {
         preload: bool,
     },
+    Stacks(Vec<PathBuf>),
+    /// The reports' folder, and the page to write.
+    Merge(PathBuf, Option<PathBuf>),
     Dap(GpuChoice),
     Doctor(Option<PathBuf>, Machine),
     Completions(Shell),
@@ -167,6 +194,8 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Mode, clap::Error> {
         Some(Command::Check(run)) => {
             Mode::Run(Run { checks: run.checks.or(Some(Kinds::all())), ..run })
         }
+        Some(Command::Stacks { targets }) => Mode::Stacks(targets),
+        Some(Command::Merge { folder, html }) => Mode::Merge(folder, html),
         Some(Command::OmpdPath { preload }) => Mode::OmpdPath { preload },
         Some(Command::Dap(gpu)) => Mode::Dap(gpu),
         Some(Command::Doctor { program, machine }) => Mode::Doctor(program, machine),

@@ -6,9 +6,12 @@ mod doctor;
 mod editor;
 mod gpu_choice;
 mod manual;
+mod merge;
 mod ompd_path;
 mod progress;
+mod report_file;
 mod run;
+mod stacks;
 
 use std::process::ExitCode;
 
@@ -21,6 +24,8 @@ fn main() -> ExitCode {
     let result = match arguments::parse(std::env::args_os().collect()) {
         Ok(Mode::Debug(arguments, steps)) => debugger::debug(*arguments, steps),
         Ok(Mode::Run(arguments)) => run::run(arguments),
+        Ok(Mode::Stacks(targets)) => stacks::stacks(&targets),
+        Ok(Mode::Merge(folder, page)) => merge::merge(&folder, page.as_deref()),
         Ok(Mode::OmpdPath { preload }) => ompd_path::ompd_path(preload),
         Ok(Mode::Dap(_)) => editor::serve(),
         Ok(Mode::Doctor(program, machine)) => doctor::doctor(program.as_deref(), &machine),
@@ -45,8 +50,16 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Writes to standard error, which the program may have closed the reader of.
 fn complain(text: &str) {
-    use std::io::Write;
-    let (mut stderr, text) = (std::io::stderr(), report::harmless(text));
-    let text = if report::wants_colour(&stderr) { report::coloured(&text).into() } else { text };
-    let _ = stderr.write_all(text.as_bytes());
+    write_text(std::io::stderr(), report::wants_colour(&std::io::stderr()), text);
+}
+
+/// The same for standard output.
+fn print(text: &str) {
+    write_text(std::io::stdout(), report::wants_colour(&std::io::stdout()), text);
+}
+
+fn write_text(mut stream: impl std::io::Write, in_colour: bool, text: &str) {
+    let text = report::harmless(text);
+    let text = if in_colour { report::coloured(&text).into() } else { text };
+    let _ = stream.write_all(text.as_bytes());
 }

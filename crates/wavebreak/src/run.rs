@@ -1,16 +1,18 @@
 //! `wavebreak run` and `wavebreak check`.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::Duration;
 
-use engine::{Engine, OwnSignals, Settings, describe};
-use report::{Gpu, Report};
+use diagnose::{News, Outcome};
+use engine::{Engine, OwnSignals, Settings, Signal};
+use report::{EXCERPT_REACH, Excerpts, Finding, Gpu, Report};
 use sim::Monitor;
 
-use crate::{FAILED, Result, arguments, complain, gpu_choice, progress};
+use crate::report_file::{Rank, ReportFile};
+use crate::{FAILED, Result, arguments, complain, gpu_choice, progress, stacks};
 
-/// Where Open MPI, MPICH and its kin, and Slurm put a process's rank.
-const RANK_VARIABLES: [&str; 4] = ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"];
+/// How long a rank that hangs waits for the others, beyond what their looks can differ by.
+const LINGER: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(15));
 
 pub fn run(arguments: arguments::Run) -> Result<u8> {
     let signals = OwnSignals::block()?;
@@ -28,69 +30,92 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
     engine.set_program(1, Some(Path::new(program)))?;
     engine.inferior_settings().set_argument_words(words);
 
-    let rank = RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
-    let report_path = arguments.report.map(|path| prepare_report(path, rank)).transpose()?;
+    let (program, rank) = (program.to_string_lossy(), Rank::from_launcher());
+    let file = arguments.report.map(|path| ReportFile::prepare(path, rank)).transpose()?;
     let suppressions = arguments.suppressions.as_deref().map(diagnose::Suppressions::read);
-    let suppressions = suppressions.transpose()?.unwrap_or_default();
-    let options = diagnose::Options { checks: arguments.checks.unwrap_or_default(), suppressions };
-    let outcome = diagnose::run(&mut engine, &options, |pid, stacks| {
-        complain(&format!("Process {pid}:\n{stacks}"))
-    })?;
+    let options = diagnose::Options {
+        checks: arguments.checks.unwrap_or_default(),
+        suppressions: suppressions.transpose()?.unwrap_or_default(),
+        hang_after: arguments.hang_after,
+        is_rank: rank.is_some(),
+    };
+    let who = rank.map(|rank| format!("rank {}: ", rank.number)).unwrap_or_default();
+    let outcome = diagnose::run(&mut engine, &options, |engine, news| match (news, &file) {
+        (News::StacksWanted, _) => complain(&stacks::describe_all(engine, &who, false)),
+        (News::SoFar(outcome), Some(file)) => {
+            let mut report = make_report(engine, &program, rank, outcome);
+            if outcome.fatal_signal.is_none() {
+                (report.unfinished, report.exit_status) = (true, 128 + Signal::KILL.0);
+            }
+            file.write_draft(&report);
+        }
+        (News::SoFar(_), None) => {}
+    });
+    let outcome = outcome.inspect_err(|_| file.iter().for_each(ReportFile::withdraw_draft))?;
+
     // A script may have hidden both the message and the status of a process that was refused.
     let refusal = monitor.as_ref().and_then(Monitor::refusal);
-    let report = Report {
+    let mut report = make_report(&engine, &program, rank, &outcome);
+    if refusal.is_some() {
+        report.exit_status = FAILED.into();
+    }
+    // The file comes first, as writing to a launcher's pipe may take until the rank is killed.
+    let written = file.map(|file| file.write(&report)).transpose();
+    let mut text: String =
+        report.findings.iter().map(|it| format!("{who}{it}{}", it.stack)).collect();
+    if let (Some(status @ 1..), None) = (outcome.own_status, refusal) {
+        text += &format!("wavebreak: {who}the program failed by itself, with status {status}\n");
+    }
+    if let Some(signal) = outcome.dismissal {
+        text += &format!("wavebreak: {who}the program was ended from outside, by {signal}\n");
+    }
+    text += &match refusal {
+        Some(cause) => format!("wavebreak: a process was refused: {cause}\n"),
+        None => format!("wavebreak: {}\n", report.summary()),
+    };
+    complain(&text);
+    if let (Some(spread), Some(_)) = (outcome.hung, rank) {
+        // The launcher ends the whole job as soon as one rank exits.
+        std::thread::sleep(spread.saturating_add(LINGER.0).min(LINGER.1));
+    }
+    written?;
+    Ok(report.exit_status as u8)
+}
+
+fn make_report(engine: &Engine, program: &str, rank: Option<Rank>, outcome: &Outcome) -> Report {
+    Report {
         format: Report::FORMAT,
-        program: program.to_string_lossy().into(),
-        rank,
-        exit_status: if refusal.is_some() { FAILED.into() } else { outcome.exit_status },
+        program: program.into(),
+        rank: rank.map(|rank| rank.number),
+        exit_status: outcome.exit_status(),
         gpu: Gpu {
             backend: engine.backend().map_or("off", |backend| backend.name()).into(),
             arch: engine.gpu_architecture().map(String::from),
             kernels_run: engine.backend().map_or(Some(0), |backend| backend.kernels_run()),
             has_code: engine.has_seen_gpu_code(),
         },
-        findings: outcome.findings,
-    };
-    for finding in &report.findings {
-        complain(&format!("{finding}{}", finding.stack));
+        findings: outcome.findings.clone(),
+        job_size: rank.and_then(|rank| rank.job_size),
+        ended_by: outcome.dismissal.map(|signal| signal.to_string()),
+        unfinished: false,
+        stacks: outcome.stacks.clone(),
+        sources: excerpts(engine, &outcome.findings),
     }
-    if outcome.own_status != 0 && refusal.is_none() {
-        complain(&format!(
-            "wavebreak: the program failed by itself, with status {}\n",
-            outcome.own_status
-        ));
-    }
-    match refusal {
-        Some(cause) => complain(&format!("wavebreak: a process was refused: {cause}\n")),
-        None => complain(&format!("wavebreak: {}\n", report.summary())),
-    }
-    if let Some(path) = report_path {
-        fs::write(&path, report.to_json()).map_err(|cause| unwritable(&path, &cause))?;
-    }
-    Ok(report.exit_status as u8)
 }
 
-/// Finds out before a long run, not after it, that the report cannot be written.
-fn prepare_report(mut path: PathBuf, rank: Option<u32>) -> Result<PathBuf> {
-    if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
-        fs::create_dir_all(&path).map_err(|cause| unwritable(&path, &cause))?;
-        path.push(match rank {
-            Some(rank) => format!("rank-{rank}.json"),
-            None => format!("process-{}.json", std::process::id()),
-        });
+/// The reports may be merged where the source files are not.
+fn excerpts(engine: &Engine, findings: &[Finding]) -> Excerpts {
+    let mut excerpts = Excerpts::new();
+    for place in findings.iter().flat_map(Finding::places) {
+        let (Some(file), Some(line)) = (place.file, place.line) else { continue };
+        // Another file may have the same name.
+        let is_same =
+            |source: Option<&str>| place.source.is_none() || place.source.as_deref() == source;
+        if let Some(text) = engine.sources.already_read(&file).filter(|it| is_same(it.line(line))) {
+            let around = line.saturating_sub(EXCERPT_REACH)..=line.saturating_add(EXCERPT_REACH);
+            let lines = around.filter_map(|number| Some((number, text.line(number)?.into())));
+            excerpts.entry(file).or_default().extend(lines);
+        }
     }
-    let is_new = !path.exists();
-    fs::File::options()
-        .append(true)
-        .create(true)
-        .open(&path)
-        .map_err(|cause| unwritable(&path, &cause))?;
-    if is_new {
-        fs::remove_file(&path)?;
-    }
-    Ok(path)
-}
-
-fn unwritable(path: &Path, cause: &std::io::Error) -> String {
-    format!("cannot write the report to {}: {}", path.display(), describe(cause))
+    excerpts
 }

@@ -138,6 +138,11 @@ pub(crate) fn load_core(console: &mut Console, path: &Path) -> Result {
     if let Some(signal) = summary.signal {
         say!(console, "Program terminated with signal {signal}, {}.", signal.description());
     }
+    console.last_stop =
+        summary.signal.zip(console.engine.selected_thread()).map(|(signal, thread)| engine::Stop {
+            thread,
+            reason: engine::Reason::Signal(signal.into()),
+        });
     console.show_frame(&console.engine.selected_frame()?);
     if console.engine.threads().len() > 1 {
         console.run_block(vec!["thread".into()])

@@ -21,6 +21,7 @@ mod stack;
 mod symbols;
 mod threads;
 mod values;
+mod why;
 
 pub(crate) use display::Displays;
 pub use help::{Description, descriptions};
@@ -60,7 +61,7 @@ pub(crate) const GROUPS: &[Group] = &[
     group(
         "threads",
         "Threads and GPU waves",
-        &[threads::COMMANDS, lanes::COMMANDS, compare::COMMANDS],
+        &[threads::COMMANDS, lanes::COMMANDS, compare::COMMANDS, why::COMMANDS],
     ),
     group(
         "openmp",

@@ -51,6 +51,7 @@ impl Console {
     /// Reports a stop. `before` is the thread that was selected when the program went on.
     pub(crate) fn show_stop(&mut self, stop: &Stop, before: Option<ThreadId>) -> Result {
         self.stops += 1;
+        self.last_stop = Some(stop.clone());
         self.due_commands = None;
         self.stopped_at.clear();
         if let Some(hook) = self.user_commands.get("hook-stop") {
@@ -245,9 +246,11 @@ impl Console {
     }
 
     fn explain_fault(&mut self, thread: ThreadId, received: &ReceivedSignal) {
-        if received.fault.is_some() {
+        if received.fault.is_some() || received.signal == Signal::SEGV && !thread.is_wave() {
             let finding = diagnose::explain(&mut self.engine, thread, received);
-            self.output.print(&finding.to_string());
+            if received.fault.is_some() || finding.kind != report::Kind::Signal {
+                self.output.print(&finding.to_string());
+            }
         }
         if received.is_imprecise {
             say!(

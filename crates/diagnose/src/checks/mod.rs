@@ -116,10 +116,10 @@ impl Tally {
         }
     }
 
-    pub fn into_findings(self) -> impl Iterator<Item = Finding> {
-        self.0.into_iter().map(|(finding, counts)| Finding {
+    pub fn findings(&self) -> impl Iterator<Item = Finding> {
+        self.0.iter().map(|(finding, counts)| Finding {
             count: counts.iter().map(Count::get).sum(),
-            ..finding
+            ..finding.clone()
         })
     }
 }

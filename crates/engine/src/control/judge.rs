@@ -101,6 +101,7 @@ impl Engine {
             return Ok(aborts.then(|| Reason::Signal(host::Signal::ABRT.into())));
         }
         self.run_device_hook(id.inferior, pc)?;
+        self.vigil.note_arrival(id, pc);
         if let Some(returned) = self.finish_call(id, pc)? {
             return Ok(Some(Reason::CallReturned(returned)));
         }

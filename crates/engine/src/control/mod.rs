@@ -16,6 +16,7 @@ mod plan;
 mod redirect;
 mod resume;
 mod skip;
+mod vigil;
 mod waves;
 
 use std::path::PathBuf;
@@ -25,6 +26,7 @@ pub(crate) use call::Call;
 use host::{Exit, Pid, Signal, WatchRange};
 use plan::{Plan, Start};
 pub use skip::Skip;
+pub(crate) use vigil::Vigil;
 
 use crate::breakpoint::{Exception, Trigger, Write};
 use crate::stack::Selection;
@@ -246,6 +248,7 @@ impl Engine {
             let timeout =
                 if has_work { Some(Duration::ZERO) } else { is_watchful.then_some(HOLD_OTHERS) };
             let (started, held) = (Instant::now(), run.holds_others());
+            let timeout = self.vigil.limit(timeout);
             let had_news = self.collect(timeout)?;
             run.waited += started.elapsed();
             self.has_idle_threads |= held && !run.holds_others();
@@ -255,8 +258,12 @@ impl Engine {
         }
     }
 
-    /// Notices that the thread which the run is about has ended.
+    /// Notices that the thread which the run is about has ended, or that its time is up.
     fn check_on_thread(&mut self, run: &mut Run, had_news: bool) -> Option<Reason> {
+        // The debugger's own calls are not cut short.
+        if !run.is_quiet && self.vigil.is_over() {
+            return Some(Reason::NothingRuns);
+        }
         if !had_news && run.thread.is_wave() {
             self.bury_wave_if_gone(run.thread);
         }

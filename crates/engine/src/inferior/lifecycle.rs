@@ -172,6 +172,8 @@ impl Engine {
             self.discard_causes(|owner| owner.inferior == number);
             bail!("Process {pid} ended while it was being attached.");
         }
+        // An exec on the way has planted the debugger's hooks, which must not pass for its code.
+        self.live(number)?.sites.lift_all();
         self.take_process(number, pid, true)?;
         self.meet_waves(number)?;
         self.select_inferior(number)

@@ -10,6 +10,7 @@ mod report;
 mod seats;
 mod session;
 mod step;
+mod waits;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -25,6 +26,7 @@ pub use report::{OmpIcv, OmpRegion, OmpState, OmpTask, OmpTasks, OmpThread};
 pub use runtimes::Wait;
 pub use seats::Seat;
 pub use session::{OMPD_HOST_FLAG, serve_ompd};
+pub use waits::Posture;
 
 use crate::Engine;
 

@@ -1,0 +1,27 @@
+//! `wavebreak merge`.
+
+use std::path::Path;
+
+use engine::describe;
+use report::Merged;
+
+use crate::{Result, complain, print};
+
+pub fn merge(folder: &Path, page: Option<&Path>) -> Result<u8> {
+    let merged = Merged::of_folder(folder).map_err(|cause| {
+        format!("cannot read the directory {}: {}", folder.display(), describe(&cause))
+    })?;
+    for (name, cause) in &merged.damaged {
+        complain(&format!("warning: {} is left out: {cause}\n", folder.join(name).display()));
+    }
+    if merged.report_count() == 0 {
+        let how = "\"wavebreak run --report DIR/\" writes them";
+        return Err(format!("there is no report in {}; {how}", folder.display()).into());
+    }
+    print(&merged.to_string());
+    if let Some(path) = page {
+        std::fs::write(path, merged.to_html())
+            .map_err(|cause| format!("cannot write {}: {}", path.display(), describe(&cause)))?;
+    }
+    Ok(0)
+}
