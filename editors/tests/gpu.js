@@ -41,6 +41,15 @@ session('a wave has its role, a logical stack, device values and instructions', 
   assert.equal(editor.output('stdout'), `hello from the kernel\nsum ${sum} on the GPU\n`);
 });
 
+session("a data breakpoint sees a wave's store", async (editor) => {
+  await editor.runTo(kernels, { mark: 'kernel', condition: 'i == 8' });
+  await editor.breakAt(kernels);
+  const { dataId } = await editor.ask('dataBreakpointInfo', { name: 'values[12]', frameId: editor.frameId });
+  await editor.ask('setDataBreakpoints', { breakpoints: [{ dataId }] });
+  has(await editor.go('continue'), { reason: 'data breakpoint', line: line(kernels, 'kernel') });
+  assert.equal(await editor.value('values[12]'), String(0.5 * 12 * 12 + 1));
+});
+
 session('a GPU fault is an exception with its finding', async (editor) => {
   await editor.open('launch', { program: kernels.path, args: ['unmapped'] });
   has(await editor.go('configurationDone'), { reason: 'exception', text: 'unmapped-access' });
