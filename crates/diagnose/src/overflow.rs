@@ -26,18 +26,20 @@ pub(crate) fn stack_overflow(
 ) -> Option<(String, String)> {
     let ThreadKind::Host(tid) = thread.kind else { return None };
     (received.signal == Signal::SEGV).then_some(())?;
-    let (inferior, posture) =
-        (engine.inferior(thread.inferior).ok()?, engine.posture(thread).ok()?);
+    let inferior = engine.inferior(thread.inferior).ok()?;
     let is_initial = inferior.pid() == Some(tid);
+    // That takes the whole stack to be unwound, which the initial thread can do without.
+    let posture = (!is_initial).then(|| engine.posture(thread).ok()).flatten();
     // glibc keeps a thread's descriptor at the top of its stack.
     let top = match is_initial {
         true => inferior.read_word(inferior.symbol_address("__libc_stack_end")?).ok()?,
-        false => posture.registers.thread_pointer(),
+        false => posture.as_ref()?.registers.thread_pointer(),
     };
     let stack = inferior.mappings().into_iter().find(|it| it.range.contains(&top))?.range;
 
     // Fortran's runtime catches the signal, and raises it again from its handler.
-    let frames = &posture.frames;
+    let frames: Vec<_> =
+        (0..2 * DEEP).map_while(|level| engine.unfiltered_frame(thread, level).ok()?).collect();
     let handler = frames.iter().position(|it| it.frame.kind() == FrameKind::SignalTrampoline);
     let frames = &frames[handler.map_or(0, |at| at + 1)..];
     let sp = engine.register_in(frames.first()?, DWARF_SP)?;
@@ -54,7 +56,7 @@ pub(crate) fn stack_overflow(
 
     let (size, needed) = (stack.end - stack.start, stack.end - reach);
     let enough = needed.saturating_mul(2).div_ceil(MIB).max(8).checked_next_power_of_two()?;
-    let (whose, remedy) = match (is_initial, posture.is_worker) {
+    let (whose, remedy) = match (is_initial, posture.is_some_and(|it| it.is_worker)) {
         (true, _) => (
             "the initial thread",
             format!(
@@ -78,8 +80,8 @@ pub(crate) fn stack_overflow(
         (false, _) => format!("{whose} has overflowed its stack of {}", size_text(size)),
     };
     let otherwise = match frames.len() {
-        count @ DEEP.. => {
-            format!("It is {count} calls deep, so look for a recursion without end too.")
+        DEEP.. => {
+            format!("It is over {DEEP} calls deep, so look for a recursion without end too.")
         }
         _ => "Or move large local and private arrays to the heap.".into(),
     };

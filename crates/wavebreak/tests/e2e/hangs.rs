@@ -187,6 +187,11 @@ fn a_stack_overflow_comes_with_a_remedy_that_works() {
         let (transcript, _) = run("ulimit -S -s 2048;", &program, "primary-stack");
         transcript.has("error[stack-overflow]: the initial thread has … \n … `ulimit -s 8192`. …");
         assert_clean("ulimit -S -s 8192;", &program, "primary-stack");
+        let (transcript, _) = run("OMP_STACKSIZE=256K", &program, "recursion");
+        transcript.has(
+            "error[stack-overflow]: an OpenMP worker … \n …look for a recursion without end too.",
+        );
+        assert_clean("OMP_STACKSIZE=256K", &program, "recursion fixed");
     }
 }
 

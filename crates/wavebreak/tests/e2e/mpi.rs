@@ -58,6 +58,14 @@ fn a_crash_is_the_only_finding_when_the_launcher_ends_the_rest() {
 }
 
 #[test]
+fn a_gpu_fault_of_several_ranks_is_one_finding() {
+    // The launcher may end some of them before they get to it.
+    let (output, merged) = check(&[], &["unmapped", "3"]);
+    merged.has(&format!("rank…: error[unmapped-access]: … \n at …{} in …", job().at("sum")));
+    assert_eq!((output.status, merged.lines("…error[…").len()), (66, 1), "{}", merged.text);
+}
+
+#[test]
 fn the_odd_rank_of_a_hang_stands_out() {
     let (program, (output, merged)) = (job(), check(&["--hang-after", "3"], &["hang", "1"]));
     assert_eq!(output.status, 66, "{}", output.text);

@@ -246,6 +246,17 @@ static void asleep(void) {
   for (;;) sleep(1); // mark: asleep
 }
 
+static __attribute__((noinline)) int descend(int depth) {
+  volatile char scratch[256] = {0};
+  if (fixed && depth > 100) return 0;
+  return descend(depth + 1) + scratch[depth % 256];
+}
+
+static void recursion(void) {
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 1) work = descend(0);
+}
+
 static void execs(void) { execl("/proc/self/exe", "stuck", "execs", (char *)NULL); }
 
 int main(int argc, char **argv) {
@@ -261,7 +272,7 @@ int main(int argc, char **argv) {
                {"drains", drains},     {"primary-stack", large},
                {"barriers", barriers}, {"delegates", delegates},
                {"asleep", asleep},     {"computes", computes},
-               {"execs", execs}};
+               {"execs", execs},       {"recursion", recursion}};
   fixed = argc > 2;
   omp_init_lock(&a);
   omp_init_lock(&b);
