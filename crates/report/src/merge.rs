@@ -45,6 +45,8 @@ pub struct Merged {
     ranks: BTreeSet<u32>,
     job_size: u32,
     kernels_run: u64,
+    /// Whether some rank has used a real GPU, where kernels are not counted.
+    has_uncounted_kernels: bool,
     index: HashMap<Identity, usize>,
 }
 
@@ -87,7 +89,8 @@ impl Merged {
         }
         self.endings.entry(report.ending()).or_default().push(rank);
         self.job_size = self.job_size.max(report.job_size.unwrap_or(0).min(MAX_JOB_SIZE));
-        self.kernels_run = self.kernels_run.saturating_add(report.gpu.kernels_run);
+        self.kernels_run = self.kernels_run.saturating_add(report.gpu.kernels_run.unwrap_or(0));
+        self.has_uncounted_kernels |= report.gpu.kernels_run.is_none();
         self.tree.add(rank, &report.stacks);
         self.programs.insert(report.program);
         for (file, lines) in report.sources {
@@ -134,10 +137,13 @@ impl Merged {
             0 => String::new(),
             count => format!(", {count} left out"),
         };
+        let kernels = match self.has_uncounted_kernels {
+            true => "kernels on real GPUs are not counted".into(),
+            false => format!("{} ran", counted(self.kernels_run, "kernel")),
+        };
         format!(
-            "{} merged{left_out}; {} ran; {}",
+            "{} merged{left_out}; {kernels}; {}",
             counted(self.ranks.len() as u64, "report"),
-            counted(self.kernels_run, "kernel"),
             tally(self.findings.iter().map(|it| &it.finding))
         )
     }
