@@ -64,7 +64,7 @@ def product_checksum(width: int) -> int:
 
 def build(compiler: list[str], source: str, *flags: str) -> str:
     """Compiles into the current folder, once."""
-    program = "./" + "".join([compiler[-1], source, *flags])
+    program = "./" + "".join([compiler[-1], source, *flags]).replace("=", "")
     if not os.path.exists(program):
         command = [*compiler, os.path.join(SOURCES, source), *flags, "-o", program]
         subprocess.run(command, check=True)

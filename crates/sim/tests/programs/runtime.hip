@@ -188,6 +188,8 @@ void cooperative_launch() {
   const int blocks = per_unit * device.multiProcessorCount, count = blocks * threads;
   REQUIRE(device.cooperativeLaunch && blocks > rounds);
   int *cells = managed<int>(count);
+  // HIP 6 overwrites the arguments of a cooperative launch that is the first to need its heap.
+  scale<<<1, 1>>>(cells, 1);
   HIP(DeviceSynchronize());
   std::iota(cells, cells + count, 0);
   void *arguments[] = {&cells, &rounds};

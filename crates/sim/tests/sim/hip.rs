@@ -40,7 +40,7 @@ fn the_workgroups_of_a_cooperative_launch_wait_for_each_other() {
     for (threads, program) in [(1, program("-O0 --offload-arch=gfx906")), (3, optimised())] {
         let (output, kernels) =
             run(Config { threads, ..Config::default() }, &program, "cooperative");
-        assert_eq!((&*output.success(), kernels), ("0\n", 2));
+        assert_eq!((&*output.success(), kernels), ("0\n", 3));
     }
     let (output, _) = run(Config::default(), &optimised(), "not-cooperative");
     assert!(output.stderr.contains("the instruction ds_gws_barrier"), "{}", output.stderr);
