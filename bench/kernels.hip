@@ -57,7 +57,7 @@ int main(int argc, char **argv) {
   double *a, *b;
   if (hipMalloc(&a, bytes) || hipMalloc(&b, bytes)) return 2;
   if (hipMemcpy(a, host.data(), bytes, hipMemcpyHostToDevice) || hipMemset(b, 0, bytes)) return 2;
-  reduction<<<1, BLOCK>>>(a, b, 0);  // loads the code object
+  reduction<<<1, dim3(BLOCK)>>>(a, b, 0);  // loads the code object
   if (hipDeviceSynchronize()) return 2;
 
   auto start = std::chrono::steady_clock::now();
@@ -65,10 +65,10 @@ int main(int argc, char **argv) {
     for (int sweep = 0; sweep < SWEEPS; sweep++, std::swap(a, b))
       stencil<<<dim3(WIDTH / 32, rows / 8), dim3(32, 8)>>>(a, b, rows);
   } else if (shape == "reduction") {
-    for (int sweep = 0; sweep < SWEEPS; sweep++) reduction<<<rows / 4, BLOCK>>>(a, b, count);
+    for (int sweep = 0; sweep < SWEEPS; sweep++) reduction<<<rows / 4, dim3(BLOCK)>>>(a, b, count);
     std::swap(a, b);
   } else {
-    divergent<<<count / BLOCK, BLOCK>>>(a);
+    divergent<<<count / BLOCK, dim3(BLOCK)>>>(a);
   }
   if (hipDeviceSynchronize()) return 2;
   std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;

@@ -1,6 +1,6 @@
 //! The debugger's contract: events, stops, steps, registers and memory.
 
-use gpu::{AddressSpace, Backend, Error, EventKind, MemoryView, Resume, StopReasons, WaveId};
+use gpu::{AddressSpace, Error, EventKind, MemoryView, Resume, StopReasons, WaveId};
 
 use crate::harness::{Debuggee, PC, SUM};
 
