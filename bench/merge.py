@@ -46,8 +46,8 @@ def report(rank: int, count: int) -> dict[str, object]:
         "stack": stack(rank, line),
     }
     stacks = [
-        {"process": rank, "threads": [number], "is_wave": False, "stack": stack(rank, line + number)}
-        for number in range(THREADS)
+        {"process": rank, "threads": [at], "is_wave": False, "stack": stack(rank, line + at)}
+        for at in range(THREADS)
     ]
     return {
         "format": 1,
@@ -83,7 +83,8 @@ def main(wavebreak: str) -> None:
     for count in COUNTS:
         seconds, megabytes = measure(wavebreak, count)
         costs.append(seconds / count)
-        print(f"{count:6} reports: {seconds:6.2f} s, {costs[-1] * 1e6:5.0f} µs each, {megabytes:.0f} MB")
+        each = f"{costs[-1] * 1e6:5.0f} µs each"
+        print(f"{count:6} reports: {seconds:6.2f} s, {each}, {megabytes:.0f} MB")
         if megabytes >= MAX_MEGABYTES:
             sys.exit("That is too much memory.")
     if costs[-1] > MAX_GROWTH * costs[0]:

@@ -15,7 +15,10 @@ pub fn merge(folder: &Path, page: Option<&Path>) -> Result<u8> {
         complain(&format!("warning: {} is left out: {cause}\n", folder.join(name).display()));
     }
     if merged.report_count() == 0 {
-        let how = "\"wavebreak run --report DIR/\" writes them";
+        let how = match merged.damaged.is_empty() {
+            true => "\"wavebreak run --report DIR/\" writes them",
+            false => "every file there is left out, for the reason above",
+        };
         return Err(format!("there is no report in {}; {how}", folder.display()).into());
     }
     print(&merged.to_string());
