@@ -27,7 +27,7 @@ pub(crate) struct Code<'a>(pub &'a Inferior);
 /// Where a call or a jump leads.
 pub(crate) struct Callee {
     pub name: String,
-    /// Its address, unless the way there leads out of the module.
+    /// Its address, unless the way there leads out of the module or into a runtime.
     pub local: Option<u64>,
 }
 
@@ -81,8 +81,10 @@ impl<'a> Code<'a> {
             false => return None,
         };
         let (symbol, _) = self.symbol(target).filter(|(_, start)| *start == target)?;
-        let local = (is_direct && !symbol.name.ends_with("@plt")).then_some(target);
-        let name = symbol.name.split('@').next()?.to_owned();
+        // A static libgomp has a second name for each function.
+        let name = symbol.name.split('@').next()?.trim_start_matches("gomp_ialias_").to_owned();
+        let is_foreign = symbol.name.ends_with("@plt") || runtimes::Entry::named(&name).is_some();
+        let local = (is_direct && !is_foreign).then_some(target);
         // GCC moves a function's unlikely blocks out under such a name.
         (!name.contains(".cold")).then_some(Callee { name, local })
     }

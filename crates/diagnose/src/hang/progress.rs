@@ -148,6 +148,7 @@ impl Watch {
 /// Where the wait of each host thread would end, unless one of them is at work.
 fn tripwires(engine: &Engine) -> Option<BTreeSet<(ThreadId, u64)>> {
     let mut wires = BTreeSet::new();
+    let has_waves = engine.threads().iter().any(|id| id.is_wave());
     for thread in engine.threads().into_iter().filter_map(|id| Thread::of(engine, id)) {
         let code = Code(engine.inferior(thread.id.inferior).ok()?);
         let pc = thread.caller().map(|it| it.frame.pc());
@@ -155,6 +156,8 @@ fn tripwires(engine: &Engine) -> Option<BTreeSet<(ThreadId, u64)>> {
             _ if thread.is_bystander() => continue,
             (Some(exits), _) => exits,
             (None, Activity::Running) => return None,
+            // Its runtime loads code or copies memory, or has the simulator do so.
+            (None, Activity::Gpu) if !has_waves && !thread.is_in_futex() => return None,
             (None, _) => pc.into_iter().collect(),
         };
         wires.extend(ends.into_iter().map(|address| (thread.id, address)));

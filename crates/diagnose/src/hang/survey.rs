@@ -126,6 +126,11 @@ impl Thread {
             || self.posture.frames.iter().skip(self.depth).any(is_runtimes)
     }
 
+    /// Whether it waits on a futex, with a time limit or without.
+    pub fn is_in_futex(&self) -> bool {
+        self.posture.registers.system_call() == Some(FUTEX)
+    }
+
     /// Whether it takes no part in what the program does.
     pub fn is_bystander(&self) -> bool {
         matches!(self.activity, Activity::Helper | Activity::Shim)

@@ -19,6 +19,10 @@ fn with_libomp(source: &str, level: &str) -> Program {
     Build::new(source).compiler(compiler).flags("-fopenmp").flags(level).compile()
 }
 
+fn with_hip(level: &str) -> Build {
+    Build::new("stuck_kernel.hip").compiler("hipcc").flags("--offload-arch=gfx906").flags(level)
+}
+
 fn with_both(source: &str) -> impl Iterator<Item = Program> {
     LEVELS.into_iter().flat_map(|level| [with_libgomp(source, level), with_libomp(source, level)])
 }
@@ -76,7 +80,7 @@ const LOCK_CYCLE: &str = "thread 1 waits for lock b at @wants-b in …
 
 #[test]
 fn names_a_cycle_of_locks() {
-    for program in with_both("stuck.c") {
+    for program in with_both("stuck.c").chain([with_libgomp("stuck.c", "-static")]) {
         let title =
             "error[deadlock]: 2 threads wait for each other, over lock b and lock a (inferred)";
         let finding = assert_hangs(&program, "locks", "wants-b", &format!("{title}\n{LOCK_CYCLE}"));
@@ -197,16 +201,13 @@ fn a_stack_overflow_comes_with_a_remedy_that_works() {
 
 #[test]
 fn a_wait_for_a_kernel_shows_its_waves() {
-    let hip = |level| {
-        Build::new("stuck_kernel.hip").compiler("hipcc").flags("--offload-arch=gfx906").flags(level)
-    };
     let source = || Build::new("stuck_kernel.c");
     for (build, waves) in [
         (source().offload("gfx906").flags("-O0"), "1 wave is"),
         (source().offload("gfx906").flags("-O2"), "1 wave is"),
         (source().clang_offload("gfx906").flags("-O2"), "1 wave is"),
-        (hip("-O0"), "20 waves are"),
-        (hip("-O2"), "20 waves are"),
+        (with_hip("-O0"), "20 waves are"),
+        (with_hip("-O2"), "20 waves are"),
     ] {
         let expected = format!(
             "error[hang]: no progress for 200ms: thread 1 waits for a kernel \n {waves} at @spins in …"
@@ -222,6 +223,14 @@ fn a_wait_for_a_kernel_shows_its_waves() {
             1
         );
     }
+}
+
+#[test]
+fn the_simulated_gpus_thread_is_labelled_and_left_out() {
+    let transcript = debug(&with_hip("-O2").compile(), "break await \n run \n stacks \n why");
+    transcript
+        .has("<the simulated GPU's own thread> \n Nothing shows that it is stuck for good: …");
+    assert_eq!(transcript.lines("thread … in …").len(), 1, "{}", transcript.text);
 }
 
 #[test]

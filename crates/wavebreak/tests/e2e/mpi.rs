@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::Value;
 use testkit::{Build, Program};
 
-use crate::harness::{Talk, Transcript, WAVEBREAK, merged};
+use crate::harness::{Talk, Transcript, WAVEBREAK, merged, send};
 use crate::merging::merge;
 
 fn job() -> Program {
@@ -80,6 +80,18 @@ fn the_odd_rank_of_a_hang_stands_out() {
         program.at("receive")
     ));
     merged.has("rank…: error[hang]: no progress for 3s: thread 1 waits in MPI_…");
+}
+
+#[test]
+fn sigusr1_to_the_launcher_prints_the_stacks_of_each_rank() {
+    let mut command = mpirun();
+    command.args(["-n", "2", WAVEBREAK, "run", "sh", "-c", "echo begun; exec tail -f /dev/null"]);
+    let mut job = Talk::start(command.env("NO_COLOR", "1"));
+    (0..2).for_each(|_| drop(job.read_until("begun")));
+    send("USR1", job.pid());
+    (0..2).for_each(|_| drop(job.read_until(": Process ")));
+    send("TERM", job.pid());
+    job.wait();
 }
 
 #[test]
