@@ -17,8 +17,8 @@ demo: build/saxpy build/mesh
 	cargo build --locked --package wavebreak
 	@printf '\n== From a host parallel region into the kernel, and on to the result\n\n'
 	$(WAVEBREAK) -batch -nx -x examples/saxpy.wavebreak build/saxpy
-	@printf '\n== A missing map clause\n\n'
-	$(WAVEBREAK) run build/mesh; test $$? = 66
+	@printf '\n== Two mistakes in map clauses\n\n'
+	$(WAVEBREAK) check build/mesh; test $$? = 66
 
 demo-packages:
 	@scripts/install-packages $(DEMO_PACKAGES)

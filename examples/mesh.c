@@ -1,4 +1,4 @@
-// A bug: the target region maps the structure, but not the array that it points to.
+// Two bugs: one region's result never comes back, and the other maps a structure without its array.
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -6,6 +6,12 @@ struct grid {
     int count;
     float *cells;
 };
+
+static void fill(float *cells, int count) {
+#pragma omp target map(to : cells[0:count])
+    for (int i = 0; i < count; i++)
+        cells[i] += 1;
+}
 
 static float total(const struct grid *grid) {
     float sum = 0;
@@ -17,6 +23,7 @@ static float total(const struct grid *grid) {
 
 int main(void) {
     struct grid grid = {64, calloc(64, sizeof(float))};
+    fill(grid.cells, grid.count);
     printf("total = %g\n", total(&grid));
     free(grid.cells);
 }

@@ -116,6 +116,8 @@ pub(crate) struct Thread {
     pub awaits_vfork: bool,
     /// The debugger's calls that it is in, outermost first.
     pub calls: Vec<Call>,
+    /// The signal, pc and address of its last signal, if that was for a fault.
+    pub last_fault: Option<((host::Signal, u64), u64)>,
     pub unwound: RefCell<Unwound>,
 }
 
@@ -134,6 +136,7 @@ impl Thread {
             has_cause: false,
             awaits_vfork: false,
             calls: Vec::new(),
+            last_fault: None,
             unwound: RefCell::default(),
         }
     }

@@ -64,6 +64,12 @@ impl Module {
         line_entry(unit, row, end)
     }
 
+    /// The line that the instruction at `address` was made for. Where [`Self::line_at`] gives a
+    /// statement that left no code, this does not; but it reads the unit's whole table each time.
+    pub fn exact_line_at(&self, address: FileAddress) -> Option<SourceLine> {
+        self.dwarf().unit_at(address)?.last_line_before(address)
+    }
+
     /// Every source file, sorted.
     pub fn source_files(&self) -> Vec<SourceFile> {
         self.source_files_where(|_| true)

@@ -11,7 +11,7 @@ use engine::{Engine, ThreadId};
 use gpu::{Check, Count, Violation};
 use report::{Finding, Kind, Kinds, Related, Stack};
 
-use crate::mappings;
+use crate::mappings::{self, Reprieve};
 use crate::snapshot::{describe, frames_of};
 pub use suppressions::Suppressions;
 use trail::Trail;
@@ -100,7 +100,7 @@ pub fn explain_violation(engine: &mut Engine, thread: ThreadId, violation: &Viol
 
 /// The findings of the checks in a run, whose repeats the simulator goes on counting.
 #[derive(Default)]
-pub(crate) struct Tally(Vec<(Finding, Vec<Count>)>);
+pub(crate) struct Tally(Vec<(Finding, Vec<Count>, Vec<Option<Reprieve>>)>);
 
 impl Tally {
     /// There is one finding for each kind and line.
@@ -109,17 +109,21 @@ impl Tally {
             |it: &Finding| (it.kind, it.file.clone(), it.line.ok_or_else(|| it.function.clone()));
         for violation in violations {
             let new = explain_violation(engine, thread, &violation);
-            match self.0.iter_mut().find(|(old, _)| key(old) == key(&new)) {
-                Some((_, counts)) => counts.push(violation.count),
-                None => self.0.push((new, vec![violation.count])),
+            let reprieve = Reprieve::of(engine, thread, &violation);
+            match self.0.iter_mut().find(|(old, ..)| key(old) == key(&new)) {
+                Some((_, counts, reprieves)) => {
+                    counts.push(violation.count);
+                    reprieves.push(reprieve);
+                }
+                None => self.0.push((new, vec![violation.count], vec![reprieve])),
             }
         }
     }
 
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
-        self.0.iter().map(|(finding, counts)| Finding {
+        self.0.iter().map(|(finding, counts, reprieves)| Finding {
             count: counts.iter().map(Count::get).sum(),
-            ..finding.clone()
+            ..Reprieve::verdict(reprieves, finding.clone())
         })
     }
 }

@@ -4,15 +4,11 @@ use engine::{Engine, Mapped, ReceivedSignal, Signal, ThreadId};
 use eval::ObjectShape;
 use gpu::{Access, AddressSpace, Fault, Touched};
 use report::{Finding, Kind};
-use symbols::FrameKind;
 
-use super::{Subject, capitalised, construct, directive, place};
+use super::{NEAR, Subject, capitalised, construct, directive, place};
 use crate::explain::NULL_REGION;
-use crate::snapshot::frames_of;
 
-/// Within this many bytes of an object, an access is taken to have been meant for it.
-const NEAR: u64 = 32 << 10;
-/// The same if nothing else is there. So many times its size count too.
+/// Where nothing else is, this many bytes from an object count as near it, or so many times its size.
 const FAR: (u64, u64) = (1 << 20, 16);
 
 pub(crate) fn explain_fault(
@@ -27,32 +23,15 @@ pub(crate) fn explain_fault(
         {
             on_gpu(engine, thread, Touched { space, address, size, access }, finding)
         }
-        (None, address)
+        (None, Some(address))
             if !thread.is_wave()
                 && received.signal == Signal::SEGV
                 && finding.kind == Kind::Signal =>
         {
-            match address.or_else(|| address_in_handler(engine, thread)) {
-                Some(address) => on_host(engine, thread, address, finding),
-                None => finding,
-            }
+            on_host(engine, thread, address, finding)
         }
         _ => finding,
     }
-}
-
-/// gfortran's and MPI's handlers raise the signal again. The address is in the context they were given.
-fn address_in_handler(engine: &Engine, thread: ThreadId) -> Option<u64> {
-    /// Of `REG_CR2` in a `ucontext_t`.
-    const FAULT_ADDRESS: u64 = 216;
-    let frames = frames_of(engine, thread);
-    let [handler, _] =
-        frames.array_windows().find(|[_, it]| it.frame.kind() == FrameKind::SignalTrampoline)?;
-    engine
-        .inferior(thread.inferior)
-        .ok()?
-        .read_word(handler.frame.cfa()?.checked_add(FAULT_ADDRESS)?)
-        .ok()
 }
 
 fn is_readable(engine: &Engine, thread: ThreadId, address: u64) -> bool {

@@ -7,7 +7,10 @@ use engine::{Lifetime, Mapped, Origin};
 pub(crate) use faults::explain_fault;
 use gpu::{Access, Touched};
 use report::{Directive, Finding, Kind};
-pub(crate) use violations::{explain_violation, is_excused};
+pub(crate) use violations::{Reprieve, explain_violation, is_excused};
+
+/// Within this many bytes of an object, an access is taken to have been meant for it.
+const NEAR: u64 = 32 << 10;
 
 /// A finding that is being worded, with the mapping or allocation that it is about.
 struct Subject {

@@ -1,15 +1,63 @@
 //! Explains what the simulator's checks have found in mapped or allocated memory.
 
-use engine::{Clause, Engine, Lifetime, Mapped, Role, ThreadId};
-use gpu::{AddressSpace, Check, Touched, Violation};
-use report::{Finding, Kind};
+use std::rc::Rc;
 
-use super::{Subject, construct, is_region, place};
+use engine::{Clause, Engine, History, Lifetime, Mapped, Role, ThreadId};
+use gpu::{AddressSpace, Check, Touched, Violation};
+use report::{Finding, Kind, Severity};
+
+use super::{NEAR, Subject, construct, is_region, place};
 use crate::snapshot::{describe, frames_of};
 
 /// These read strings by whole words, up to the next multiple of their size.
 const WORD_READERS: [&str; 9] =
     ["strlen", "strnlen", "strcpy", "strncpy", "stpcpy", "strcmp", "strncmp", "strchr", "memchr"];
+
+/// The size of a `double complex`.
+const MAX_SCALAR: u64 = 16;
+
+/// A stale read whose verdict is open. If the change is sent later, the host may just be working ahead.
+pub(crate) struct Reprieve {
+    history: Rc<History>,
+    updates: u64,
+}
+
+impl Reprieve {
+    pub fn of(engine: &mut Engine, thread: ThreadId, violation: &Violation) -> Option<Self> {
+        let touched =
+            violation.here.touched.filter(|_| violation.check == Check::StaleDeviceCopy)?;
+        let history = engine.mapped_at(thread.inferior, touched.address)?.history;
+        Some(Self { updates: history.updates.get(), history })
+    }
+
+    /// The finding for all these, now that the program has ended.
+    pub fn verdict(all: &[Option<Self>], finding: Finding) -> Finding {
+        let is_granted =
+            |it: &Option<Self>| it.as_ref().is_some_and(|it| it.history.updates.get() > it.updates);
+        match finding.is_error() && all.iter().all(is_granted) {
+            true => softened(
+                finding,
+                "An update follows the kernel, so the change may be meant for a later one.",
+            ),
+            false => finding,
+        }
+    }
+}
+
+/// Why a program may know that its two copies differ.
+fn sign_of_intent(engine: &Engine, number: u32, mapped: &Mapped) -> Option<&'static str> {
+    let last_use = mapped.last_use.as_ref().filter(|(last, _)| last.launches && !last.is_openacc);
+    if last_use.is_some_and(|(_, clause)| *clause == Clause::default()) {
+        return Some("The region asks for the GPU's own value with `alloc`, so this may be meant.");
+    }
+    (mapped.size() > MAX_SCALAR && engine.has_cleared_original(number, mapped))
+        .then_some("The host has only cleared its array, so this may be meant.")
+}
+
+fn softened(finding: Finding, reason: &str) -> Finding {
+    let advice = finding.advice.as_ref().map(|advice| format!("{advice} {reason}"));
+    Finding { severity: Severity::Warning, advice, ..finding }
+}
 
 /// Whether a violation in `functions`, the innermost first, is no fault of the program.
 pub(crate) fn is_excused(
@@ -18,13 +66,21 @@ pub(crate) fn is_excused(
     violation: &Violation,
     functions: &[&str],
 ) -> bool {
-    let Some(touched) = violation.here.touched.filter(|it| it.space == AddressSpace::GLOBAL) else {
+    let access = violation.earlier.as_ref().unwrap_or(&violation.here).touched;
+    let Some(touched) = access.filter(|it| it.space == AddressSpace::GLOBAL) else {
         return false;
     };
     match violation.check {
         Check::OutOfBounds => functions.first().is_some_and(|it| WORD_READERS.contains(it)),
         // libomptarget takes its buffer for reductions from the pool, without a word.
         Check::UseAfterFree => functions.iter().any(|it| it.starts_with("_omp_reduction_")),
+        // What lies beside an object is undefined too, but has a finding of its own.
+        Check::UninitializedRead if engine.checks().has(Check::OutOfBounds) => {
+            let last = touched.address.saturating_add(u64::from(touched.size).saturating_sub(4));
+            engine
+                .mapped_near(thread.inferior, last, false)
+                .is_some_and(|it| (1..NEAR).contains(&it.distance(last)))
+        }
         Check::StaleDeviceCopy => {
             engine.mapped_at(thread.inferior, touched.address).is_none_or(|mapped| {
                 mapped.history.was_copied_by_hand.get()
@@ -60,7 +116,10 @@ pub(crate) fn explain_violation(
     match violation.check {
         Check::OutOfBounds => subject.out_of_bounds(),
         Check::UseAfterFree => subject.use_after_free(),
-        Check::StaleDeviceCopy => subject.stale(),
+        Check::StaleDeviceCopy => {
+            let doubt = sign_of_intent(engine, number, &subject.mapped);
+            doubt.into_iter().fold(subject.stale(), softened)
+        }
         Check::UninitializedRead => subject.unwritten(),
         Check::LostResult => {
             // The thread has just come back from that launch.

@@ -134,6 +134,16 @@ impl Engine {
         Ok((!hits.is_empty()).then_some(Reason::Hit(hits)))
     }
 
+    /// gfortran's and MPI's handlers raise a fault's signal again, which then has no address.
+    fn recall_fault(&mut self, id: ThreadId, received: ReceivedSignal) -> Result<ReceivedSignal> {
+        let place = (received.signal, self.pc(id)?);
+        let last = &mut self.threads.get_mut(id)?.last_fault;
+        let recalled =
+            last.take().filter(|(before, _)| *before == place).map(|(_, address)| address);
+        *last = received.address.map(|address| (place, address));
+        Ok(ReceivedSignal { address: received.address.or(recalled), ..received })
+    }
+
     fn judge_signal(
         &mut self,
         run: &mut Run,
@@ -146,6 +156,7 @@ impl Engine {
             self.merge_wave_faults(id, &received);
             return Ok(Some(Reason::Signal(received)));
         }
+        let received = self.recall_fault(id, received)?;
         let signal = received.signal;
         let policy = self.settings.signal_policy(signal);
         let stops = match self.settings.unattended {

@@ -31,6 +31,7 @@ pub struct Construct {
     pub device: Option<u32>,
     /// Its line, if the compiler passed that.
     pub line: Option<u32>,
+
     /// Whether it may take effect after the call has returned.
     pub is_deferred: bool,
     /// Whether mappers add items that are not listed.
@@ -245,6 +246,7 @@ impl Function {
             items,
             device: None,
             line: None,
+
             is_deferred: false,
             has_mappers: false,
             packed: None,
@@ -257,6 +259,7 @@ impl Function {
             // OpenACC has inverted flags there, of which the lowest asks for the host.
             let device =
                 if self.is_openacc { (first & 1 == 0).then_some(u32::MAX) } else { device(first) };
+
             Some(Construct { packed, device, ..plain(action, items::of_gcc(memory, arguments)?) })
         };
         let clang = |action, arguments, mappers| {

@@ -36,7 +36,7 @@ impl Chunk {
         // A small free block stays marked as used, and starts with a link that its address disguises.
         let is_cached = || {
             let link = memory.word(self.start).unwrap_or(0) ^ self.start >> 12;
-            link == 0 || link.is_multiple_of(16) && link.abs_diff(self.start) < 1 << 32
+            link == 0 || Self::at(memory, link).is_some_and(|next| next.size == self.size)
         };
         let is_marked_free = || memory.word(self.end()).is_none_or(|it| it & PREVIOUS_IS_USED == 0);
         Self::at(memory, self.start) != Some(self)

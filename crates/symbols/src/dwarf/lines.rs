@@ -130,6 +130,20 @@ impl<'a> Unit<'a> {
         rows
     }
 
+    /// The line of the last row that the compiler wrote before the instruction at `address`.
+    pub fn last_line_before(self, address: FileAddress) -> Option<SourceLine> {
+        let (mut program, mut last) = (self.line_owner().line_program()?.rows(), None::<LineRow>);
+        while let Ok(Some((_, row))) = program.next_row() {
+            match last {
+                Some(last) if (last.address()..row.address()).contains(&address.0) => {
+                    return self.source_line(last.file_index(), last.line()?.get());
+                }
+                _ => last = (!row.end_sequence()).then_some(*row),
+            }
+        }
+        None
+    }
+
     /// By the numbers that rows and attributes use.
     pub fn files(self) -> &'a [Option<SourceFile>] {
         let owner = self.line_owner();

@@ -19,6 +19,7 @@ mod guidance;
 mod hangs;
 mod harness;
 mod lanes;
+mod mappings;
 mod merging;
 mod mpi;
 mod offload;

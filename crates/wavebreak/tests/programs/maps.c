@@ -39,22 +39,22 @@ CASE listed(void)
 {
     int *heap = counting(), square[4][8] = {{0}};
     struct record record = {{1}, {2}, {3}};
-    struct grid mesh = {N, counting()}, *grid = &mesh;
+    struct grid mesh = {N, NULL}, *grid = &mesh, other = {N, counting()};
     int *buffer = omp_target_alloc(10 * sizeof *buffer, 0); // mark: alloc
 #pragma omp target enter data map(to: heap[8:16]) // mark: enter
 #pragma omp target data map(to: square[1:2][0:8], record.body) // mark: data
     {
         heap[10] = -1;
-#pragma omp target map(to: grid[0:1], grid->cells[0:N], heap[8:16]) is_device_ptr(buffer) // mark: target
+#pragma omp target map(to: grid[0:1], other.cells[0:N], heap[8:16]) is_device_ptr(buffer) // mark: target
         {
             square[2][3] = 7;
-            buffer[0] = heap[9] + record.body[0] + grid->cells[1] + table[1]; // mark: inside
+            buffer[0] = heap[9] + record.body[0] + grid->n + other.cells[1] + table[1]; // mark: inside
         }
         puts("launched"); // mark: after
     }
 #pragma omp target exit data map(release: heap[8:16])
     omp_target_free(buffer, 0);
-    free(mesh.cells);
+    free(other.cells);
     free(heap);
     return 1; // mark: empty
 }
@@ -153,14 +153,22 @@ CASE unwritten(void)
     return result == 1;
 }
 
-CASE deep(void)
+__attribute__((noinline)) int fourth_cell(struct grid *grid)
 {
-    struct grid mesh = {N, counting()}, *grid = &mesh;
     int sum = 0;
-#pragma omp target enter data if (fixed) map(to: grid[0:1], grid->cells[0:N])
 #pragma omp target map(to: grid[0:1]) map(tofrom: sum) // mark: deep-map
     sum += grid->cells[3]; // mark: deep
-#pragma omp target exit data map(delete: grid[0:1], grid->cells[0:N])
+    return sum;
+}
+
+CASE deep(void)
+{
+    struct grid mesh = {N, counting()};
+#pragma omp target enter data if (fixed) map(to: mesh)
+#pragma omp target enter data if (fixed) map(to: mesh.cells[0:N])
+    int sum = fourth_cell(&mesh);
+#pragma omp target exit data map(delete: mesh.cells[0:N])
+#pragma omp target exit data map(delete: mesh)
     free(mesh.cells);
     return sum == 3;
 }
@@ -186,7 +194,7 @@ static int fetch(int *device)
 CASE unmapped(void)
 {
     int *a = counting(), *device = NULL, seen = 0;
-#pragma omp target enter data map(to: a[0:N]) // mark: unmapped-map
+#pragma omp target enter data map(to: a[0:N])
 #pragma omp target data use_device_ptr(a)
     device = a;
     seen = fixed ? fetch(device) : 0;
@@ -200,11 +208,11 @@ CASE unmapped(void)
 CASE partly(void)
 {
     int *a = counting(), *b = counting(), *device = NULL, seen = 0;
-#pragma omp target enter data map(to: a[0:N], b[0:N]) // mark: partly-map
+#pragma omp target enter data map(to: a[0:N], b[0:N])
 #pragma omp target data use_device_ptr(a)
     device = a;
     seen = fixed ? fetch(device) : 0;
-#pragma omp target exit data map(delete: a[0:N])
+#pragma omp target exit data map(delete: a[0:N]) // mark: partly-end
     seen = fixed ? seen : fetch(device);
 #pragma omp target exit data map(delete: b[0:N])
     free(a);
@@ -215,7 +223,7 @@ CASE partly(void)
 CASE freed(void)
 {
     int *a = counting(), seen = 0;
-    int *device = omp_target_alloc(N * sizeof *a, 0); // mark: freed-map
+    int *device = omp_target_alloc(N * sizeof *a, 0);
     omp_target_memcpy(device, a, N * sizeof *a, 0, 0, 0, omp_get_initial_device());
     seen = fixed ? fetch(device) : 0;
     omp_target_free(device, 0); // mark: freed-end
@@ -294,6 +302,19 @@ CASE next_batch(void)
     return sum == 11;
 }
 
+CASE cleared(void)
+{
+    int *a = counting(), seen = 0;
+#pragma omp target data map(to: a[0:N])
+    {
+        memset(a, 0, N * sizeof *a);
+#pragma omp target map(from: seen)
+        seen = a[7];
+    }
+    free(a);
+    return seen == 7;
+}
+
 #else
 #include <openacc.h>
 
@@ -354,10 +375,10 @@ static int acc_fetch(int *device)
 CASE acc_freed(void)
 {
     int *a = counting(), seen = 0;
-    int *device = acc_malloc(N * sizeof *a); // mark: acc_freed-map
+    int *device = acc_malloc(N * sizeof *a);
     acc_memcpy_to_device(device, a, N * sizeof *a);
     seen = fixed ? acc_fetch(device) : 0;
-    acc_free(device);
+    acc_free(device); // mark: acc_freed-end
     seen = fixed ? seen : acc_fetch(device);
     free(a);
     return seen == 3;
@@ -405,7 +426,7 @@ int main(int count, char **arguments)
         NAMED(listed), NAMED(section), NAMED(neighbour), NAMED(allocation), NAMED(stale),
         NAMED(global), NAMED(lost), NAMED(unwritten), NAMED(deep), NAMED(pointer), NAMED(unmapped),
         NAMED(partly), NAMED(freed), NAMED(on_host), NAMED(scratch), NAMED(overwritten),
-        NAMED(next_batch), NAMED(released),
+        NAMED(next_batch), NAMED(cleared), NAMED(released),
 #else
         NAMED(acc_section), NAMED(acc_stale), NAMED(acc_lost), NAMED(acc_deep), NAMED(acc_freed),
         NAMED(acc_on_host), NAMED(acc_queued),

@@ -93,7 +93,7 @@ contains
     call c_f_pointer(address, device, [n])
     if (fixed) seen = fetch(device)
     if (.not. fixed .and. on_host) seen = device(4) ! mark: on_host
-    !$omp target exit data map(delete: a)
+    !$omp target exit data map(delete: a) ! mark: unmapped-end
     if (.not. fixed .and. .not. on_host) seen = fetch(device)
     through_device_pointer = seen == 3
   end function

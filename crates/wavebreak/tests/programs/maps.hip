@@ -39,8 +39,8 @@ static bool run(const std::string &name)
     size_t pitch;
     int *numbers, on_stack[N];
     must(hipMalloc(&numbers, N * sizeof *numbers)); // mark: numbers
-    must(hipMalloc((void **)&buffers.values, 2 * N * sizeof(int))); // mark: values
-    must(hipMallocPitch((void **)&buffers.rows, &pitch, 40, 3)); // mark: rows
+    must(hipMalloc((void **)&buffers.values, 2 * N * sizeof(int)));
+    must(hipMallocPitch((void **)&buffers.rows, &pitch, 40, 3));
     if (!fixed && name == "freed")
         must(hipFree(numbers)); // mark: freed-end
     int *out = !fixed && name == "pointer" ? on_stack : numbers;

@@ -239,7 +239,7 @@ impl Tracker {
         all
     }
 
-    /// Even a look-up reshapes libgomp's tree, so while threads run two readings have to agree.
+    /// Even a look-up reshapes libgomp's tree, so if threads may run two readings have to agree.
     fn read_running(&self, inferior: &Inferior, wanted: &Range<u64>, attempts: u32) -> Reading {
         let mut last = self.read_once(inferior, wanted);
         for _ in 0..attempts {

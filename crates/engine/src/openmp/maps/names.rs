@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use eval::ObjectShape;
 use runtimes::maps::{Chunk, Function, Item};
-use symbols::{NameKind, SourceLine};
+use symbols::{FrameKind, NameKind, SourceLine};
 
 use super::{Origin, Tracker, Variable};
 use crate::{Engine, Inferior, StackFrame, ThreadId};
@@ -40,7 +40,22 @@ pub(super) struct CallSite {
 pub(super) fn is_programs(frame: &StackFrame) -> bool {
     !runtimes::is_runtime_frame(&frame.frame)
         && !runtimes::is_system_frame(&frame.frame)
-        && !frame.frame.source().is_some_and(|it| it.file.name.ends_with("/hip_runtime_api.h"))
+        && !frame.frame.source().is_some_and(|it| is_in_header(&it))
+}
+
+/// The line of the call that a frame is in or has just come back from, unless the compiler has
+/// said that it is `line`.
+pub(super) fn line_of_call(frame: &StackFrame, line: Option<u32>) -> Option<SourceLine> {
+    let loaded = frame.frame.module()?;
+    let call = loaded.to_file(frame.frame.pc().wrapping_sub(1));
+    let callers = loaded.module.functions_at(call).into_iter().filter_map(|it| it.call_site());
+    let mut lines =
+        loaded.module.exact_line_at(call).into_iter().chain(callers).chain(frame.frame.source());
+    lines.find(|it| !is_in_header(it)).map(|it| SourceLine { line: line.unwrap_or(it.line), ..it })
+}
+
+fn is_in_header(source: &SourceLine) -> bool {
+    source.file.name.ends_with("/hip_runtime_api.h")
 }
 
 /// The shape that `host` is surely a part of: one that it fills or starts, or else the smallest around it.
@@ -142,19 +157,7 @@ impl Tracker {
         let frame = frames.take(MAX_WRAPPERS).find(is_programs);
         let key = key(frame.as_ref().map_or(0, |it| it.frame.pc()));
         if !known(key) {
-            // Just after a call, the pc may be on the next line already.
-            let call_line = || {
-                let (loaded, pc) =
-                    frame.as_ref().and_then(|it| Some((it.frame.module()?, it.frame.pc())))?;
-                Some(loaded.module.line_at(loaded.to_file(pc.wrapping_sub(1)))?.source)
-            };
-            let is_innermost = frame.as_ref().is_some_and(|it| it.level == 0);
-            let source = if is_innermost {
-                call_line()
-            } else {
-                frame.as_ref().and_then(|it| it.frame.source())
-            };
-            let source = source.map(|it| SourceLine { line: line.unwrap_or(it.line), ..it });
+            let source = frame.as_ref().and_then(|it| line_of_call(it, line));
             self.hooks
                 .call_sites
                 .insert(key, CallSite::new(engine, function, frame.as_ref(), source));
@@ -194,8 +197,25 @@ impl CallSite {
         }
     }
 
-    fn frame(&self, engine: &Engine, thread: ThreadId) -> Option<StackFrame> {
-        (self.level < usize::MAX).then(|| engine.physical_frame(thread, self.level).ok()?)?
+    /// What `survey` finds in the program's frame. An optimiser blurs which of the functions that
+    /// were inlined there a call is in, so it is asked of each.
+    fn shapes(
+        &self,
+        engine: &mut Engine,
+        thread: ThreadId,
+        survey: impl Fn(&dyn eval::Context) -> Vec<ObjectShape>,
+    ) -> Vec<ObjectShape> {
+        let mut shapes = Vec::new();
+        for level in self.level..self.level.saturating_add(MAX_WRAPPERS) {
+            let Ok(Some(frame)) = engine.physical_frame(thread, level) else { break };
+            if frame.frame.function().is_some() {
+                shapes.extend(survey(&engine.context_of(&frame)));
+            }
+            if frame.frame.kind() != FrameKind::Inlined {
+                break;
+            }
+        }
+        shapes
     }
 
     /// The pointer in the statement that holds a device address.
@@ -205,8 +225,9 @@ impl CallSite {
         thread: ThreadId,
         address: u64,
     ) -> Option<ObjectShape> {
-        let context = engine.context_of(&self.frame(engine, thread)?);
-        eval::shapes_in_text(&context, &self.text).into_iter().find(|it| it.start == address)
+        self.shapes(engine, thread, |it| eval::shapes_in_text(it, &self.text))
+            .into_iter()
+            .find(|it| it.start == address)
     }
 
     /// The variable of each item.
@@ -234,9 +255,7 @@ impl CallSite {
         thread: ThreadId,
         hosts: &[Range<u64>],
     ) -> Vec<Option<Variable>> {
-        let frame = self.frame(engine, thread).filter(|it| it.frame.function().is_some());
-        let Some(frame) = frame else { return vec![None; hosts.len()] };
-        let mentioned = eval::shapes_in_text(&engine.context_of(&frame), &self.text);
+        let mentioned = self.shapes(engine, thread, |it| eval::shapes_in_text(it, &self.text));
         let mut others: Option<Vec<ObjectShape>> = None;
         let mut variable_of = |host| {
             let likely = |engine: &Engine, shapes| {
@@ -247,12 +266,10 @@ impl CallSite {
             }
             if others.is_none() && self.searches < MAX_SEARCHES {
                 self.searches += 1;
-                let context = engine.context_of(&frame);
                 let region = if self.origin.launches { &self.region[..] } else { "" };
-                others = Some(
-                    [eval::shapes_in_text(&context, region), eval::shapes_in_frame(&context)]
-                        .concat(),
-                );
+                others = Some(self.shapes(engine, thread, |it| {
+                    [eval::shapes_in_text(it, region), eval::shapes_in_frame(it)].concat()
+                }));
             }
             // Without the source, any pointer may be the one that was written.
             let pointers = if self.text.is_empty() {

@@ -1,13 +1,11 @@
 //! Answers questions about mappings while the program is stopped.
 
-use std::cell::LazyCell;
-
 use eval::ObjectShape;
 use runtimes::device::{directive_line, kernel_named_by};
-use runtimes::maps::{Function, functions_of};
+use runtimes::maps::{Chunk, Function, functions_of};
 use symbols::SourceLine;
 
-use super::names::{CallSite, is_programs, likely_holding, surely_holding};
+use super::names::{CallSite, is_programs, likely_holding, line_of_call, surely_holding};
 use super::{EVERYTHING, Lifetime, Mapped, Origin, Tracker, Variable};
 use crate::error::bail;
 use crate::{Engine, Error, Result, StackFrame, ThreadId};
@@ -46,6 +44,18 @@ impl Engine {
         self.find_mapped(number, |it| it.id == id)
     }
 
+    /// Whether what a mapping is a copy of is all zeros now.
+    pub fn has_cleared_original(&self, number: u32, mapped: &Mapped) -> bool {
+        const PIECE: u64 = 1 << 16;
+        let (Some(host), Some(inferior)) = (&mapped.host, self.inferiors.get(&number)) else {
+            return false;
+        };
+        host.clone().step_by(PIECE as usize).all(|start| {
+            let mut bytes = vec![0; PIECE.min(host.end - start) as usize];
+            inferior.read_memory(start, &mut bytes).is_ok() && bytes.iter().all(|&byte| byte == 0)
+        })
+    }
+
     /// Whether the host has freed what a mapping is a copy of.
     pub fn has_lost_original(&self, number: u32, mapped: &Mapped) -> bool {
         mapped
@@ -73,7 +83,7 @@ impl Engine {
             if tracker.tables.iter().any(|(_, tables)| tables.is_none()) {
                 bail!("Cannot find the table of mappings in this version of the program's OpenMP runtime.");
             }
-            tracker.ledger.take_in(&EVERYTHING, &tracker.read_once(inferior, &EVERYTHING));
+            tracker.ledger.take_in(&EVERYTHING, &tracker.read_running(inferior, &EVERYTHING, 1));
             tracker.update_labels(inferior);
             let saw_all = inferior.gpu().is_ok() && !tracker.ledger.has_gaps;
             let mut selected = select(tracker);
@@ -134,8 +144,7 @@ impl Engine {
                 self.address_passed(number, call, |name| kernel_named_by(name).is_some())?;
             directive_line(kernel_named_by(&self.symbol_around(number, passed)?.0.name)?)
         };
-        let source =
-            caller.frame.source().map(|it| SourceLine { line: line().unwrap_or(it.line), ..it });
+        let source = line_of_call(caller, line());
         (dispatches <= 1).then(|| (*thread, CallSite::new(self, *function, Some(caller), source)))
     }
 
@@ -186,10 +195,15 @@ impl Engine {
         let lines = sources.iter().take(MAX_FRAMES).filter_map(|it| self.line_text(it));
         let text = Vec::from_iter(lines.chain(nameless.iter().filter_map(|it| it.text.clone())))
             .join("\n");
-        let shapes = LazyCell::new(|| self.shapes_on_stacks(number, &text));
+        let shapes =
+            if nameless.is_empty() { Vec::new() } else { self.shapes_on_stacks(number, &text) };
+        let inferior = &self.inferiors[&number];
+        // With no directive to go by, only a block of the heap ties a section to a pointer.
+        let is_in_block = |it: &Variable| Chunk::at(inferior, it.shape.start).is_some();
         for mapped in nameless {
             mapped.variable = match &mapped.host {
-                Some(host) => surely_holding(&shapes, host),
+                Some(host) => surely_holding(&shapes, host)
+                    .or_else(|| likely_holding(inferior, &shapes, host).filter(is_in_block)),
                 None => (shapes.iter().find(|it| it.start == mapped.addresses.start))
                     .map(|shape| Variable { shape: shape.clone(), offset: 0 }),
             };
