@@ -54,7 +54,9 @@ session('a GPU fault is an exception with its finding', async (editor) => {
   await editor.open('launch', { program: kernels.path, args: ['unmapped'] });
   has(await editor.go('configurationDone'), { reason: 'exception', text: 'unmapped-access' });
   const { description, details } = await editor.ask('exceptionInfo', { threadId: editor.threadId });
-  assert.ok(description.includes(editor.output('stdout').match(/last is at (0x\w+)/)[1]), description);
+  // Only the simulator knows the address.
+  const address = editor.output('stdout').match(/last is at (0x\w+)/)[1];
+  assert.equal(description.includes(address), (process.env.WAVEBREAK_GPU ?? 'sim') === 'sim', description);
   assert.ok(details.stackTrace.includes(`kernels.c:${line(kernels, 'unmapped')}`));
 });
 

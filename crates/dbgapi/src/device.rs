@@ -2,7 +2,7 @@
 //!
 //! To reach a wave, the library has the driver save its whole queue, and by default lets the queue
 //! go on after each request. That is slow, so queues are held from the first request until the
-//! debugger has run out of events and is about to wait.
+//! debugger finds no new event and is about to wait.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -35,6 +35,8 @@ pub struct Process {
     /// Whether the library has been told to keep queues suspended.
     is_held: Cell<bool>,
     requires_progress: bool,
+    /// Whether the last call for an event gave one, which the debugger will now act on.
+    has_given_event: bool,
     instruction_sets: RefCell<HashMap<Handle, Arc<InstructionSet>>>,
 }
 
@@ -69,6 +71,7 @@ impl Process {
             call_targets: HashMap::new(),
             is_held: Cell::new(false),
             requires_progress: true,
+            has_given_event: false,
             instruction_sets: RefCell::default(),
         };
         let session = &process.session;
@@ -177,7 +180,8 @@ impl Device for Process {
 
     fn next_event(&mut self) -> Result<Option<Event>> {
         let event = self.fetch_event()?;
-        if event.is_none() {
+        let had_event = std::mem::replace(&mut self.has_given_event, event.is_some());
+        if event.is_none() && !had_event {
             self.release()?;
         }
         Ok(event)

@@ -74,6 +74,17 @@ impl Queue {
         self.is_frozen = self.is_frozen || device.set_suspended(self.id(), true);
     }
 
+    /// Holds it for the debugger, which is about to suspend it, so that what that finds does not
+    /// depend on its speed. On hardware, many waves stop at once. Here they would stop one by one,
+    /// with all of them saved each time, unless they get to catch up first.
+    pub fn hold_at_stop(&mut self, device: &RawDevice) {
+        const MANY_WORKGROUPS: usize = 64;
+        if !self.is_frozen {
+            device.run_once_if_over(self.id(), MANY_WORKGROUPS);
+        }
+        self.freeze(device);
+    }
+
     /// Writes the waves of a frozen queue to its area, unless they are there.
     pub fn save(&mut self, device: &mut RawDevice) {
         if self.written.is_some() {

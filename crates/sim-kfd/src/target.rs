@@ -140,8 +140,7 @@ impl Target {
         }
         if let Some(queue) = self.queues.get_mut(&(id.0 as u32)) {
             queue.entry.exception_status |= exception_for(reasons);
-            // The debugger is about to suspend it. What it finds should not depend on its speed.
-            queue.freeze(&self.device);
+            queue.hold_at_stop(&self.device);
         }
     }
 

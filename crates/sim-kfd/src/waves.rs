@@ -148,10 +148,15 @@ impl Waves {
         device: &RawDevice,
         queue: QueueId,
         area: &Area,
-        written: Vec<Range<usize>>,
+        mut written: Vec<Range<usize>>,
     ) {
+        // With each end raised to the furthest so far, one range tells for all before it.
+        written.sort_unstable_by_key(|part| part.start);
+        (1..written.len())
+            .for_each(|at| written[at].end = written[at].end.max(written[at - 1].end));
         let touches = |part: &Range<usize>| {
-            written.iter().any(|it| it.start < part.end && part.start < it.end)
+            let before_end = &written[..written.partition_point(|it| it.start < part.end)];
+            before_end.last().is_some_and(|it| part.start < it.end)
         };
         let mut records = area.records.iter();
         device.visit(queue, |group| {

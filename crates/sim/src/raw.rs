@@ -151,6 +151,25 @@ impl RawDevice {
         true
     }
 
+    /// If a queue has more than `least` workgroups, runs each wave that can run for one slice.
+    pub fn run_once_if_over(&self, queue: QueueId, least: usize) {
+        let State { machine: Some(machine), debugger, .. } = &mut *self.process.pause() else {
+            return;
+        };
+        let keys = groups_of(machine, queue);
+        if keys.len() <= least || machine.is_halted() {
+            return;
+        }
+        let around = machine.surroundings(debugger.as_ref());
+        for key in keys {
+            let Some(group) = machine.scheduler.get(key) else { continue };
+            for index in 0..group.waves.len() {
+                group.run(index, &around);
+            }
+            machine.settle(key, debugger.as_mut());
+        }
+    }
+
     /// Shows each workgroup of a suspended queue to `visit`, oldest first.
     pub fn visit(&self, queue: QueueId, mut visit: impl FnMut(RawGroup)) {
         let Some(machine) = &mut self.process.pause().machine else { return };

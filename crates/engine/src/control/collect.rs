@@ -71,6 +71,7 @@ impl Engine {
 
     /// Waits for news, at most for `timeout`, and returns whether there was any.
     pub(super) fn collect(&mut self, timeout: Option<Duration>) -> Result<bool> {
+        // A device may hold its waves back until a drain finds nothing, so only that leads to a wait.
         if self.drain()? {
             return Ok(true);
         }

@@ -1,6 +1,6 @@
 //! What a driver has to get right beside breakpoints: attaching, and the state of saved waves.
 
-use crate::harness::{Talk, debug, with_marks};
+use crate::harness::{Talk, debug, send, with_marks};
 use crate::lanes::lanes;
 use crate::offload::{kernels, right_result};
 
@@ -19,6 +19,34 @@ fn attaches_to_a_kernel_that_is_running() {
     session.ask(&format!("thread {}", wave[0].split_whitespace().next().unwrap()));
     session.ask("set var spins = 0");
     session.ask("continue").has(&right_result());
+}
+
+#[test]
+fn a_process_that_is_killed_under_its_stopped_waves_can_be_run_again() {
+    let program = kernels("-O0");
+    let mut session = Talk::debugger(&[program.path()]);
+    session.ask(&with_marks(&program, "break @kernel if i == 3"));
+    session.ask("run").has("[Switching to thread … (AMDGPU Wave …)]");
+    let inferiors = session.ask("info inferiors").text;
+    let pid = inferiors.split_once("process ").and_then(|it| it.1.split_whitespace().next());
+    let pid = pid.unwrap().parse().unwrap();
+    send("KILL", pid);
+    session.ask("print scaled");
+    session.ask("continue").has("Program terminated with signal SIGKILL…");
+    session.ask("run");
+    session.ask("print scaled").has("$… = 1.5");
+}
+
+#[test]
+fn a_detach_undoes_breakpoints_watchpoints_and_precise_memory() {
+    let program = kernels("-O0");
+    let mut session = Talk::debugger(&[program.path()]);
+    session.ask("set amdgpu precise-memory on");
+    session.ask(&with_marks(&program, "break @kernel"));
+    session.ask("run").has("[Switching to thread … (AMDGPU Wave …)]");
+    session.ask("watch values[60]").has("Hardware watchpoint 2: …");
+    session.say("detach");
+    session.read_until(&right_result());
 }
 
 #[test]
