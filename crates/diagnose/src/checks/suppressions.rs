@@ -115,7 +115,7 @@ mod tests {
     use super::*;
 
     fn covers(text: &str, function: &str) -> bool {
-        let (file, function) = (Some("/work/my src/mesh.c".into()), Some(function.into()));
+        let (file, function) = (Some("/home/my src/mesh.c".into()), Some(function.into()));
         let frame = Frame { file, line: Some(21), function, ..Frame::default() };
         Suppressions::parse(text).unwrap().cover(Kind::DataRace, &frame)
     }
@@ -127,7 +127,7 @@ mod tests {
             "\u{feff}# known\r\n\r\n\tdata-race \t my src/mesh.c  # for now\r\n",
             "hang,data-race *.c:21",
             "* ./mesh.?",
-            "all /work/*",
+            "all /home/*",
             "data-race relax",
             "data-race re*",
         ] {
