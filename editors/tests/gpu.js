@@ -1,7 +1,8 @@
 // Kernels on the simulated GPU.
 import assert from 'node:assert/strict';
 import { Buffer } from 'node:buffer';
-import { has, line, programs, session, values } from './editor.js';
+import { execFileSync } from 'node:child_process';
+import { has, line, programs, session, values, wavebreak } from './editor.js';
 
 const { kernels, crowd } = programs;
 
@@ -48,6 +49,14 @@ session("a data breakpoint sees a wave's store", async (editor) => {
   await editor.ask('setDataBreakpoints', { breakpoints: [{ dataId }] });
   has(await editor.go('continue'), { reason: 'data breakpoint', line: line(kernels, 'kernel') });
   assert.equal(await editor.value('values[12]'), String(0.5 * 12 * 12 + 1));
+});
+
+session('a core file has the waves', async (editor, folder) => {
+  execFileSync(wavebreak, ['-batch', '-nx', '-ex', 'break weigh if weight == 41', '-ex', 'run', '-ex', 'gcore dump', kernels.path], { cwd: folder });
+  await editor.open('attach', { program: kernels.path, core: `${folder}/dump` });
+  has(await editor.go('configurationDone'), { name: 'weigh' });
+  assert.match((await editor.threads()).find((it) => it.id === editor.threadId).name, /AMDGPU Wave/);
+  assert.equal(await editor.value('value'), '20.5');
 });
 
 session('a GPU fault is an exception with its finding', async (editor) => {

@@ -51,6 +51,14 @@ pub(crate) struct WatchpointList {
     pub watchpoint_ids: *mut Handle,
 }
 
+#[repr(C)]
+#[derive(Default)]
+pub(crate) struct CoreState {
+    pub endianness: u32,
+    pub size: usize,
+    pub data: *mut u8,
+}
+
 macro_rules! layout {
     ($name:literal, $type:ty, $($field:ident),*) => {
         ($name, size_of::<$type>(), &[$((stringify!($field), offset_of!($type, $field), 8)),*])
@@ -58,7 +66,7 @@ macro_rules! layout {
 }
 
 /// The structures, for comparison with the header.
-pub const LAYOUTS: [kfd::abi::Layout; 2] = [
+pub const LAYOUTS: [kfd::abi::Layout; 3] = [
     layout!(
         "amd_dbgapi_callbacks_t",
         Callbacks,
@@ -71,6 +79,7 @@ pub const LAYOUTS: [kfd::abi::Layout; 2] = [
         log_message
     ),
     layout!("amd_dbgapi_watchpoint_list_t", WatchpointList, count, watchpoint_ids),
+    layout!("amd_dbgapi_core_state_data_t", CoreState, size, data),
 ];
 
 macro_rules! functions {
@@ -106,6 +115,8 @@ functions! {
 
     process_attach(*const c_void, *mut Handle) -> Status;
     process_detach(Handle) -> Status;
+    process_freeze(Handle) -> Status;
+    process_unfreeze(Handle) -> Status;
     process_get_info(Handle, u32, usize, *mut c_void) -> Status;
     process_set_progress(Handle, u32) -> Status;
     process_set_wave_creation(Handle, u32) -> Status;
@@ -197,6 +208,9 @@ constants! {
     ALU_EXCEPTIONS_PRECISION_NONE: u32 = 0,
     ALU_EXCEPTIONS_PRECISION_PRECISE: u32 = 1,
     CLIENT_PROCESS_INFO_OS_PID: u32 = 1,
+    CLIENT_PROCESS_INFO_CORE_STATE: u32 = 2,
+    PROCESS_INFO_CORE_STATE: u32 = 7,
+    ENDIAN_LITTLE: u32 = 1,
 
     CODE_OBJECT_INFO_URI_NAME: u32 = 2,
     CODE_OBJECT_INFO_LOAD_ADDRESS: u32 = 3,

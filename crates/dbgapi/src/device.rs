@@ -25,7 +25,8 @@ use crate::session::{Client, Session, take};
 pub struct Process {
     pub session: Arc<Session>,
     pub id: Handle,
-    client: Rc<Client>,
+    pub client: Rc<Client>,
+    pub memory_map: crate::MemoryMap,
     notifier: RawFd,
     pub has_runtime: bool,
     pub has_unannounced_code: bool,
@@ -50,8 +51,14 @@ pub struct DisplacedStep {
 type Eyes = (Handle, u32, Handle);
 
 impl Process {
-    pub fn attach(session: Arc<Session>, host: Rc<dyn Host>) -> Result<Self> {
-        let (client, mut id) = (Rc::new(Client { host, breakpoints: RefCell::default() }), 0);
+    pub fn attach(
+        session: Arc<Session>,
+        host: Rc<dyn Host>,
+        core_note: Option<Vec<u8>>,
+        memory_map: crate::MemoryMap,
+    ) -> Result<Self> {
+        let (client, mut id) =
+            (Rc::new(Client { host, core_note, breakpoints: RefCell::default() }), 0);
         // SAFETY: the client stays where it is until the process has been detached.
         match unsafe { (session.api.process_attach)(Rc::as_ptr(&client).cast(), &mut id) } {
             api::STATUS_ERROR_RESTRICTION => {
@@ -64,6 +71,7 @@ impl Process {
             session,
             id,
             client,
+            memory_map,
             notifier: -1,
             has_runtime: false,
             has_unannounced_code: false,
@@ -356,6 +364,7 @@ impl Device for Process {
         offset: usize,
         bytes: &[u8],
     ) -> Result<()> {
+        self.check_writable()?;
         let (register, size) = self.stopped(wave)?.resolve(wave, register)?;
         if bytes.is_empty() || offset.saturating_add(bytes.len()) > size {
             return Err(Error::Other("the value does not fit in the register".into()));
@@ -374,11 +383,16 @@ impl Device for Process {
     }
 
     fn write_memory(&mut self, view: MemoryView, address: u64, bytes: &[u8]) -> Result<()> {
+        self.check_writable()?;
         let write = self.session.api.write_memory;
         self.transfer(view, address, bytes.len(), |(wave, lane, space), at, done, count| {
             // SAFETY: it reads no more than `count` bytes, which are left.
             unsafe { write(self.id, wave, lane, space, at, count, bytes[done..].as_ptr()) }
         })
+    }
+
+    fn dump(&mut self) -> Result<Option<gpu::Dump>> {
+        self.has_runtime.then(|| self.freeze_for_core()).transpose()
     }
 
     fn simulated(&self) -> Option<&dyn Simulated> {

@@ -7,6 +7,7 @@
 pub mod api;
 mod architecture;
 mod calls;
+mod cores;
 mod device;
 mod events;
 mod library;
@@ -19,6 +20,7 @@ use std::ffi::OsString;
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
+pub use cores::MemoryMap;
 use gpu::{Architecture, Backend, Device, Host, Result};
 pub use library::{Library, LoadError, Version};
 use session::Session;
@@ -29,12 +31,13 @@ pub struct Hardware {
     library: Library,
     /// It ends with its last device, so that a new run's handles count from 1 again.
     session: Weak<Session>,
+    memory_map: MemoryMap,
 }
 
 impl Hardware {
     /// The GPUs that `library` reaches. Only one of these may have devices at a time.
     pub fn new(library: Library) -> Self {
-        Self { library, session: Weak::new() }
+        Self { library, session: Weak::new(), memory_map: cores::mapped_by_driver }
     }
 
     /// The instruction set of code objects with this `EF_AMDGPU_MACH`. It needs no GPU.
@@ -65,6 +68,10 @@ impl Backend for Hardware {
     }
 
     fn attach(&mut self, host: Rc<dyn Host>) -> Result<Box<dyn Device>> {
-        Ok(Box::new(device::Process::attach(self.session()?, host)?))
+        Ok(Box::new(device::Process::attach(self.session()?, host, None, self.memory_map)?))
+    }
+
+    fn open_core(&mut self, core: Rc<dyn Host>, note: &[u8]) -> Result<Box<dyn Device>> {
+        Ok(Box::new(self.device_of_core(core, note)?))
     }
 }

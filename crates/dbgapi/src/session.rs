@@ -15,6 +15,8 @@ use crate::{Library, log};
 /// What the library knows a process by, and hands to the callbacks.
 pub struct Client {
     pub host: Rc<dyn Host>,
+    /// The note "AMDGPU", if it is a core and not a process.
+    pub core_note: Option<Vec<u8>>,
     /// The address of each breakpoint that the library has in host code.
     pub breakpoints: RefCell<BTreeMap<Handle, u64>>,
 }
@@ -47,6 +49,14 @@ unsafe extern "C" fn client_process_get_info(
     size: usize,
     value: *mut c_void,
 ) -> Status {
+    // SAFETY: the library passes a client of ours.
+    if let Some(note) = &unsafe { client(process) }.core_note {
+        if query != api::CLIENT_PROCESS_INFO_CORE_STATE || size != size_of::<api::CoreState>() {
+            return api::STATUS_ERROR_NOT_AVAILABLE;
+        }
+        // SAFETY: the library passes room for `size` bytes.
+        return unsafe { crate::cores::give_note(note, value) };
+    }
     if query != api::CLIENT_PROCESS_INFO_OS_PID || size != size_of::<i32>() {
         return api::STATUS_ERROR_NOT_AVAILABLE;
     }
@@ -108,6 +118,7 @@ macro_rules! plain {
 }
 
 plain!(u16, u32, i32, u64, usize, [u16; 3], [u32; 3], *mut u8, *mut c_char, api::WatchpointList);
+plain!(api::CoreState);
 
 /// Moves `count` items out of memory that the library allocated for us, and frees that.
 ///

@@ -86,6 +86,8 @@ pub(crate) enum Delivery {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Standing {
     pub delivery: Option<Delivery>,
+    /// The signal that a wave's stop was shown as.
+    pub reported_signal: Option<Signal>,
     /// The pc at which its breakpoints have been dealt with, so that they are stepped over.
     pub seen_pc: Option<u64>,
     /// The pc and stack pointer of a breakpoint that it left for a signal handler after the hit.

@@ -34,6 +34,9 @@ pub enum Error {
     /// An agent lacks the feature.
     #[error("the GPU does not support this")]
     NotSupported,
+    /// The device is that of a core file.
+    #[error("The GPU's state in a core cannot be changed.")]
+    ReadOnly,
     /// Anything else, in words for the user.
     #[error("{0}")]
     Other(String),
@@ -62,6 +65,12 @@ pub trait Backend {
     /// Dropping the device detaches; a real driver allows that only while the process is traced.
     /// After an exec, drop it and attach again.
     fn attach(&mut self, host: Rc<dyn Host>) -> Result<Box<dyn Device>>;
+
+    /// The GPUs in a core file, whose memory `core` has and whose note "AMDGPU" is `note`. Its
+    /// waves are all stopped once its events are acknowledged, and nothing in it can be changed.
+    fn open_core(&mut self, _core: Rc<dyn Host>, _note: &[u8]) -> Result<Box<dyn Device>> {
+        Err(Error::NotSupported)
+    }
 
     /// How many kernels of their own all launched programs and their descendants have started,
     /// debugged or not. Only a simulator knows.
@@ -154,6 +163,12 @@ pub trait Device {
     fn read_memory(&self, view: MemoryView, address: u64, buffer: &mut [u8]) -> Result<()>;
     /// Writes memory that the device can reach, code included.
     fn write_memory(&mut self, view: MemoryView, address: u64, bytes: &[u8]) -> Result<()>;
+
+    /// What a core file needs, if the runtime is up. Every wave must be stopped, and none be
+    /// allowed to start. The memory that it names can be read until the next event is asked for.
+    fn dump(&mut self) -> Result<Option<crate::Dump>> {
+        Err(Error::NotSupported)
+    }
 
     /// The extras of a simulated device.
     fn simulated(&self) -> Option<&dyn Simulated>;

@@ -7,6 +7,7 @@
 
 mod checks;
 mod device;
+mod dump;
 mod event;
 mod host;
 mod objects;
@@ -15,6 +16,7 @@ mod uri;
 
 pub use checks::{Check, Checked, Checks, Content, Count, Label, Occurrence, Touched, Violation};
 pub use device::{Architecture, Backend, Device, Error, Instruction, Result, Resume, Simulated};
+pub use dump::{Dump, Extent, Filling};
 pub use event::{Access, Event, EventId, EventKind, Fault, StopReasons};
 pub use host::Host;
 pub use objects::{

@@ -17,7 +17,7 @@ mod signal;
 mod terminal;
 mod tracer;
 
-pub use self::core::{Core, write_core};
+pub use self::core::{AMD_NOTE, Core, NoteKind, Piece, PieceReader, Supplement, write_core};
 pub use debug_registers::{WatchRange, split_into_watch_ranges};
 pub use displaced::StepOver;
 pub use error::{Error, Result, describe};

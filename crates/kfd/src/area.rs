@@ -32,6 +32,8 @@ pub struct SavedGroup {
     pub waves: Vec<SavedWave>,
     /// Up to 64 KiB. Saving rounds its size up.
     pub lds: Vec<u8>,
+    /// Whether it has shared memory that the area ends too soon for.
+    pub is_lds_cut: bool,
 }
 
 /// A context-save area that was just written.
@@ -203,7 +205,7 @@ fn records(family: Family, stack: &[u32], mut end: usize) -> Option<Vec<Record>>
 pub fn write_area(family: Family, groups: &[SavedGroup], debugger_size: usize) -> Area {
     let (shift, mask) = family.engine_field();
     let mut stack = vec![0; 2];
-    for SavedGroup { waves, lds } in groups {
+    for SavedGroup { waves, lds, .. } in groups {
         stack.extend(waves.first().map(|first| Sizes::word(family, first, lds.len())));
         for (index, wave) in waves.iter().enumerate() {
             let scratch = wave.scratch.map_or(0, |ScratchSlot { engine, number }| {
@@ -260,8 +262,9 @@ pub fn read_area(family: Family, area: &[u8]) -> Result<AreaContents, &'static s
     let mut contents = AreaContents::default();
     for record in records.ok_or("its list of waves does not match their saved state")? {
         if let Some(lds) = record.lds.clone() {
+            let is_lds_cut = !lds.is_empty() && lds.end > area.len();
             let lds = area.get(lds).unwrap_or_default().to_vec();
-            contents.groups.push(SavedGroup { waves: Vec::new(), lds });
+            contents.groups.push(SavedGroup { waves: Vec::new(), lds, is_lds_cut });
         }
         let group = contents.groups.last_mut().ok_or("its first wave starts no workgroup")?;
         match record.wave(area) {
@@ -309,7 +312,8 @@ mod tests {
                 mode,
             }
         };
-        SavedGroup { waves: (0..3).map(wave).collect(), lds: vec![7; 1024 << (6 * number)] }
+        let lds = vec![7; 1024 << (6 * number)];
+        SavedGroup { waves: (0..3).map(wave).collect(), lds, is_lds_cut: false }
     }
 
     #[test]
@@ -327,7 +331,11 @@ mod tests {
         let Area { bytes, records } = write_area(Family::Vega, &groups, 0);
         let read = read_area(Family::Vega, &bytes[..records[1].registers.end - 1]).unwrap();
         assert_eq!((read.missing_waves, &read.groups[0].waves[..]), (2, &groups[0].waves[2..]));
-        assert!(read.groups[0].lds.is_empty() && read.groups[1] == groups[1]);
+        assert!(
+            read.groups[0].lds.is_empty()
+                && read.groups[0].is_lds_cut
+                && read.groups[1] == groups[1]
+        );
         assert!(read_area(Family::Vega, &bytes[..100]).is_err());
     }
 

@@ -135,6 +135,26 @@ impl SavedWave {
         })
     }
 
+    /// Clears what is garbage if the launch has not set the trap registers.
+    pub fn forget_origin(&mut self, family: Family) {
+        if self.status & STATUS_SKIP_EXPORT == 0 {
+            self.ttmps[6] = 0;
+        }
+        self.ttmps[6] |= TTMP6_UNKNOWN_ORIGIN;
+        if family == Family::Gfx940 {
+            self.ttmps[11] |= TTMP11_INITIALISED;
+        }
+    }
+
+    /// STATUS as it was before the trap handler or a debugger stopped it.
+    pub fn own_status(&self, family: Family) -> u32 {
+        if !self.is_stopped(family) {
+            return self.status;
+        }
+        let halt = if self.ttmps[6] & TTMP6_WAS_HALTED != 0 { STATUS_HALT } else { 0 };
+        self.status & !(STATUS_HALT | STATUS_SKIP_EXPORT) | halt
+    }
+
     /// Does what hardware and the runtime's trap handler do when a wave stops for `reasons`. Which
     /// watchpoints it hit is for the caller to put in TRAPSTS.
     pub fn enter_trap_handler(&mut self, family: Family, reasons: StopReasons) {

@@ -11,9 +11,6 @@ use sim::raw::Bus;
 
 use crate::target::Target;
 
-/// The first version with all that is answered here.
-const VERSION: abi::Version = abi::Version { major_version: 1, minor_version: 16 };
-
 /// A call's result, or its `errno`.
 pub type Answer<T = usize> = Result<T, Errno>;
 
@@ -94,7 +91,7 @@ impl Driver {
     pub unsafe fn call(&mut self, request: u32, argument: &mut [u8]) -> Answer {
         match request {
             abi::AMDKFD_IOC_GET_VERSION => with(argument, |version| {
-                *version = VERSION;
+                *version = sim::saving::DRIVER_VERSION;
                 Ok(0)
             }),
             abi::AMDKFD_IOC_DBG_TRAP => {

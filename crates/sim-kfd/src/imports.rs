@@ -39,6 +39,11 @@ fn with_system<T>(act: impl FnOnce(&mut System) -> Option<T>) -> Option<T> {
     SYSTEM.lock().unwrap_or_else(PoisonError::into_inner).as_mut().and_then(act)
 }
 
+/// What a real driver would have mapped into a process.
+pub fn memory_map(pid: i32) -> Vec<gpu::Extent> {
+    with_system(|system| Some(system.driver.target(pid)?.memory_map())).unwrap_or_default()
+}
+
 /// Has the simulator behind `bus` answer `library`'s calls to the driver.
 pub fn redirect(library: &Library, bus: Bus) -> Result<(), Box<dyn Error>> {
     let stand_ins = [

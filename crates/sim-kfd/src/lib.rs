@@ -29,7 +29,10 @@ impl ThroughLibrary {
         imports::redirect(&library, simulator.bus()).map_err(|cause| {
             Error::Other(format!("cannot put {} on the simulator: {cause}", library.path.display()))
         })?;
-        Ok(Self { simulator, hardware: Hardware::new(library) })
+        Ok(Self {
+            simulator,
+            hardware: Hardware::new(library).with_memory_map(imports::memory_map),
+        })
     }
 }
 
@@ -48,5 +51,9 @@ impl Backend for ThroughLibrary {
 
     fn attach(&mut self, host: Rc<dyn Host>) -> Result<Box<dyn Device>> {
         self.hardware.attach(host)
+    }
+
+    fn open_core(&mut self, core: Rc<dyn Host>, note: &[u8]) -> Result<Box<dyn Device>> {
+        self.hardware.open_core(core, note)
     }
 }

@@ -5,16 +5,16 @@
 
 use std::ops::Range;
 
-use gpu::QueueId;
+use gpu::{Extent, QueueId};
 use kfd::abi::{self, QueueEntry, exception_bit};
-use kfd::{Area, Family, ScratchSlot};
+use kfd::{Area, Family};
 use sim::raw::RawDevice;
+use sim::saving::{self, MADE_UP_MEMORY};
 
 use crate::target::Transfer;
-use crate::waves::{SLOTS, Waves};
+use crate::waves::Waves;
 
-/// The start of the made-up addresses. They fit a pc's 48 bits, and are beyond the host's.
-const FIRST_ADDRESS: u64 = 0x9000_0000_0000;
+/// How many made-up addresses each queue has.
 const SPAN: u64 = 1 << 35;
 /// As many as there can be queues.
 const SPANS: u64 = 1 << 10;
@@ -42,24 +42,17 @@ impl Queue {
         facts: &gpu::Queue,
         is_taken: impl Fn(u64) -> bool,
     ) -> Option<Self> {
-        let [read_pointer_address, write_pointer_address] = device.indices(facts.id)?;
+        let indices = device.indices(facts.id)?;
         let architecture = device.architecture(facts.agent).ok()?;
         let family = Family::of(Family::target_version(architecture.name())?)?;
         // Spans are used in turn, since the library may still know a queue that is gone.
-        let spans = (facts.id.0..).map(|number| FIRST_ADDRESS + number % SPANS * SPAN);
+        let spans = (facts.id.0..).map(|number| MADE_UP_MEMORY + number % SPANS * SPAN);
         let base = spans.take(SPANS as usize).find(|&base| !is_taken(base))?;
         let entry = QueueEntry {
             exception_status: exception_bit(abi::EC_QUEUE_NEW),
-            ring_base_address: facts.address,
-            write_pointer_address,
-            read_pointer_address,
             ctx_save_restore_address: base,
-            queue_id: facts.id.0 as u32,
-            gpu_id: facts.agent.0 as u32,
-            ring_size: facts.size as u32,
-            queue_type: abi::KFD_IOC_QUEUE_TYPE_COMPUTE_AQL,
             ctx_save_restore_area_size: AREA_SIZE,
-            reserved: 0,
+            ..saving::queue_entry(facts, indices)
         };
         let waves = Waves::new(family, base + u64::from(AREA_SIZE));
         let area = kfd::write_area(family, &[], DEBUGGER_SIZE);
@@ -99,19 +92,8 @@ impl Queue {
 
         // The runtime describes the scratch memory in the queue's own structure.
         let (base, size) = (self.waves.scratch_base, self.waves.scratch_size);
-        let fields = [
-            (ScratchSlot::RING_SIZE_FIELD, &ScratchSlot::ring_size(SLOTS, size).to_le_bytes()[..]),
-            (
-                ScratchSlot::BACKING_FIELD,
-                &[base, u64::from(SLOTS) * size].map(u64::to_le_bytes).concat(),
-            ),
-        ];
-        for (offset, bytes) in fields {
-            Transfer::Write(bytes).with_device(
-                device,
-                self.entry.read_pointer_address + offset,
-                usize::MAX,
-            );
+        for (address, bytes) in saving::scratch_fields(&self.entry, base, size) {
+            Transfer::Write(&bytes).with_device(device, address, usize::MAX);
         }
     }
 
@@ -123,6 +105,13 @@ impl Queue {
         if std::mem::take(&mut self.is_frozen) {
             device.set_suspended(self.id(), false);
         }
+    }
+
+    /// What a core needs of the memory that it owns.
+    pub fn extents(&self, device: &RawDevice) -> impl Iterator<Item = Extent> {
+        let base = self.entry.ctx_save_restore_address;
+        let area = Extent::of_memory(base..base + self.area.bytes.len() as u64);
+        std::iter::once(area).chain(self.waves.scratch_extents(device))
     }
 
     pub fn owns(&self, address: u64) -> bool {

@@ -3,22 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gpu::{EventId, EventKind, MemoryView, QueueId, StopReasons, Watchpoint};
-use kfd::Family;
 use kfd::abi::{self, DeviceEntry, QueueEntry, RuntimeInfo, exception_bit};
 use rustix::io::Errno;
 use sim::raw::RawDevice;
-use wave::Apertures;
+use sim::saving::{self, WATCH_BITS};
 
 use crate::calls::Answer;
 use crate::queue::Queue;
-use crate::waves::{ENGINES, MOST_WAVES};
+use crate::waves::MOST_WAVES;
 
 const RUNTIME: u64 = exception_bit(abi::EC_PROCESS_RUNTIME);
-const AMD: u32 = 0x1002;
-/// There are two to this power.
-const WATCH_BITS: u32 = 2;
-/// The lowest and the highest bit of a watchpoint's mask that can be chosen.
-const WATCH_MASK_BITS: [u32; 2] = [6, 29];
 
 /// The debugger's side of a read or a write.
 pub enum Transfer<'a> {
@@ -164,11 +158,7 @@ impl Target {
 
     pub fn runtime(&self) -> RuntimeInfo {
         match self.device.debug_list() {
-            Some(r_debug) => RuntimeInfo {
-                r_debug,
-                runtime_state: abi::DEBUG_RUNTIME_STATE_ENABLED,
-                ttmp_setup: 1,
-            },
+            Some(r_debug) => saving::runtime_entry(r_debug),
             None => RuntimeInfo {
                 runtime_state: abi::DEBUG_RUNTIME_STATE_DISABLED,
                 ..Default::default()
@@ -178,38 +168,10 @@ impl Target {
 
     /// There are none until the runtime is up, as the program's code decides what they are.
     pub fn device_entries(&self) -> Vec<DeviceEntry> {
-        const APERTURE_SIZE: u64 = 1 << 32;
-        let Apertures { shared, private } = Apertures::default();
         let entry = |agent: gpu::Agent| {
-            let gpu_id = agent.driver_id as u32;
-            let is_precise = !self.device.config().without_precise_memory.contains(&gpu_id);
-            let precise = abi::HSA_CAP_TRAP_DEBUG_PRECISE_MEMORY_OPERATIONS_SUPPORTED;
-            DeviceEntry {
-                lds_base: shared,
-                lds_limit: shared + APERTURE_SIZE - 1,
-                scratch_base: private,
-                scratch_limit: private + APERTURE_SIZE - 1,
-                gpu_id,
-                vendor_id: AMD,
-                gfx_target_version: Family::target_version(&agent.architecture).unwrap_or(0),
-                simd_count: agent.cores,
-                max_waves_per_simd: MOST_WAVES / agent.cores,
-                array_count: ENGINES,
-                simd_arrays_per_engine: 1,
-                num_xcc: 1,
-                capability: abi::HSA_CAP_TRAP_DEBUG_SUPPORT
-                    | abi::HSA_CAP_TRAP_DEBUG_FIRMWARE_SUPPORTED
-                    | abi::HSA_CAP_TRAP_DEBUG_WAVE_LAUNCH_TRAP_OVERRIDE_SUPPORTED
-                    | abi::HSA_CAP_TRAP_DEBUG_WAVE_LAUNCH_MODE_SUPPORTED
-                    | abi::HSA_CAP_TRAP_DEBUG_PRECISE_ALU_OPERATIONS_SUPPORTED
-                    | abi::HSA_CAP_WATCH_POINTS_SUPPORTED
-                    | WATCH_BITS << abi::HSA_CAP_WATCH_POINTS_TOTALBITS_SHIFT
-                    | if is_precise { precise } else { 0 },
-                debug_prop: abi::HSA_DBG_DISPATCH_INFO_ALWAYS_VALID
-                    | WATCH_MASK_BITS[1] << abi::HSA_DBG_WATCH_ADDR_MASK_HI_BIT_SHIFT
-                    | WATCH_MASK_BITS[0],
-                ..DeviceEntry::default()
-            }
+            let imprecise = &self.device.config().without_precise_memory;
+            let is_precise = !imprecise.contains(&(agent.driver_id as u32));
+            saving::device_entry(&gpu::Agent { wave_slots: MOST_WAVES, ..agent }, is_precise)
         };
         self.device.agents().unwrap_or_default().into_iter().map(entry).collect()
     }
@@ -352,6 +314,12 @@ impl Target {
             Some((watch, _)) => done(self.device.remove_watchpoint(watch.id)),
             None => Ok(0),
         }
+    }
+
+    /// What only the GPUs have, for a core.
+    pub fn memory_map(&self) -> Vec<gpu::Extent> {
+        let made_up = self.queues.values().flat_map(|queue| queue.extents(&self.device));
+        made_up.chain(self.device.memory_map()).collect()
     }
 
     /// Reads or writes what only the GPUs have. `None` leaves it to the process's own memory.

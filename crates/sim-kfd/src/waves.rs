@@ -6,9 +6,8 @@ use std::ops::Range;
 use gpu::{QueueId, Resume, WaveId};
 use kfd::{Area, Family, SavedGroup, SavedWave, ScratchSlot, WaveOrigin};
 use sim::raw::{RawDevice, RawWave};
+use sim::saving::{self, SLOTS};
 
-pub const ENGINES: u32 = 4;
-pub const SLOTS: u32 = ENGINES * ScratchSlot::PER_ENGINE;
 /// Each needs a slot for its scratch memory. Those that are left over lead nowhere.
 pub const MOST_WAVES: u32 = SLOTS - 16;
 /// SCC, EXECZ, VCCZ and VALID, which are the bits of STATUS that the simulator has.
@@ -60,6 +59,14 @@ impl Waves {
         Some(real.start + offset % self.scratch_size..real.end)
     }
 
+    /// What a core needs to show each used slot where it seems to be.
+    pub fn scratch_extents(&self, device: &RawDevice) -> impl Iterator<Item = gpu::Extent> {
+        self.slots.iter().flat_map(|(&slot, real)| {
+            let made_up = self.scratch_base + u64::from(slot) * self.scratch_size;
+            device.extents(made_up, real.start..real.end.min(real.start + self.scratch_size))
+        })
+    }
+
     /// The real and the made-up address of a slot, where FLAT_SCRATCH is expected to hold it.
     fn flat_scratch(&self, slot: Option<u32>) -> Option<[u64; 2]> {
         let slot = slot.filter(|_| self.family == Family::Gfx940)?;
@@ -87,7 +94,11 @@ impl Waves {
         device.visit(queue, |group| {
             let packet = (group.packet % ring_packets) as u32;
             let waves = group.waves.into_iter().map(|wave| self.save_wave(wave, packet, &mut free));
-            groups.push(SavedGroup { waves: waves.collect(), lds: group.lds.to_vec() });
+            groups.push(SavedGroup {
+                waves: waves.collect(),
+                lds: group.lds.to_vec(),
+                is_lds_cut: false,
+            });
         });
         groups
     }
@@ -113,26 +124,15 @@ impl Waves {
             Shadow::of(&launched, slot)
         });
         let mut saved = SavedWave {
-            vgprs: state.vgprs().to_vec(),
-            agprs: state.agprs().copied().collect(),
-            sgprs: state.sgprs().to_vec(),
             pc: shadow.halted_at.unwrap_or(state.pc),
-            exec: state.exec(),
-            vcc: state.vcc(),
             flat_scratch: match self.flat_scratch(shadow.slot) {
                 Some([real, made_up]) if state.flat_scratch() == real => made_up,
                 _ => state.flat_scratch(),
             },
             xnack_mask: shadow.xnack_mask,
-            m0: state.m0(),
             status: shadow.status & !SIMULATED_STATUS | state.status(),
-            trap_status: state.trap_status,
-            mode: state.mode,
             ttmps: shadow.ttmps,
-            scratch: shadow.slot.map(|slot| ScratchSlot {
-                engine: slot / ScratchSlot::PER_ENGINE,
-                number: slot % ScratchSlot::PER_ENGINE,
-            }),
+            ..saving::save_registers(state, shadow.slot)
         };
         if let (Some(reasons), None) = (stop, shadow.halted_at) {
             saved.enter_trap_handler(self.family, reasons);
@@ -174,9 +174,6 @@ impl Waves {
     }
 
     fn restore_wave(&mut self, mut wave: RawWave, saved: &SavedWave) {
-        fn copy<T: Copy>(to: &mut [T], from: &[T]) {
-            to.iter_mut().zip(from).for_each(|(to, from)| *to = *from);
-        }
         let id = wave.facts().id;
         let slot = self.shadows.get(&id).and_then(|shadow| shadow.slot);
         self.shadows.insert(id, Shadow::of(saved, slot));
@@ -184,17 +181,7 @@ impl Waves {
         wave.set_motion((!saved.is_halted()).then_some(motion));
 
         let state = wave.state();
-        copy(state.vgprs_mut(), &saved.vgprs);
-        if state.agprs().zip(&saved.agprs).any(|(old, new)| old != new) {
-            copy(state.agprs_mut(), &saved.agprs);
-        }
-        copy(state.sgprs_mut(), &saved.sgprs);
-        (state.pc, state.mode, state.trap_status) =
-            (saved.program_counter(self.family), saved.mode, saved.trap_status);
-        state.set_exec(saved.exec);
-        state.set_vcc(saved.vcc);
-        state.set_m0(saved.m0);
-        state.set_scc(saved.status & 1 != 0);
+        saving::restore_registers(state, self.family, saved);
         state.set_flat_scratch(match self.flat_scratch(slot) {
             Some([real, made_up]) if saved.flat_scratch == made_up => real,
             _ => saved.flat_scratch,

@@ -371,6 +371,13 @@ impl Device for SimulatedDevice {
         })
     }
 
+    fn dump(&mut self) -> Result<Option<gpu::Dump>> {
+        let (agents, imprecise) = (self.agents()?, &self.process.config.without_precise_memory);
+        let dump =
+            |machine| crate::dump::dump(machine, &agents, imprecise).ok_or(Error::NotSupported);
+        self.process.pause().machine.as_ref().map(dump).transpose()
+    }
+
     fn simulated(&self) -> Option<&dyn Simulated> {
         Some(self)
     }

@@ -7,6 +7,7 @@
 
 mod checking;
 mod device;
+mod dump;
 mod events;
 mod kernel;
 mod library;
@@ -17,7 +18,8 @@ mod peer;
 mod process;
 mod queue;
 pub mod raw;
-mod registers;
+pub mod registers;
+pub mod saving;
 mod scheduler;
 mod server;
 mod session;

@@ -16,7 +16,7 @@ use crate::kernel::{Descriptor, Launch, workgroup_counts};
 use crate::memory::{Memory, Owner};
 use crate::scheduler::MAX_RESIDENT_WAVES;
 
-const PACKET_SIZE: u64 = size_of::<Packet>() as u64;
+pub const PACKET_SIZE: u64 = size_of::<Packet>() as u64;
 
 /// It runs one packet at a time. Its size and read index are kept here, out of the program's reach.
 pub struct Queue {
@@ -140,6 +140,13 @@ impl Queue {
     pub fn describe(&self, memory: &Memory) -> gpu::Queue {
         let write_index = self.shared(memory).write_index.load(Relaxed);
         gpu::Queue { read_index: self.read_index, write_index, ..self.facts }
+    }
+
+    /// The addresses of its read index and its write index.
+    pub fn index_addresses(&self) -> [u64; 2] {
+        use std::mem::offset_of;
+        [offset_of!(layout::Queue, read_index), offset_of!(layout::Queue, write_index)]
+            .map(|offset| self.address + offset as u64)
     }
 
     fn shared<'m>(&self, memory: &'m Memory) -> &'m layout::Queue {

@@ -128,11 +128,18 @@ impl RawDevice {
 
     /// The addresses of a queue's read index and write index.
     pub fn indices(&self, queue: QueueId) -> Option<[u64; 2]> {
-        use hsa_wire::layout::Queue;
-        let address = self.process.lock().machine.as_ref()?.queues.get(&queue)?.address;
-        let offsets =
-            [std::mem::offset_of!(Queue, read_index), std::mem::offset_of!(Queue, write_index)];
-        Some(offsets.map(|offset| address + offset as u64))
+        Some(self.process.lock().machine.as_ref()?.queues.get(&queue)?.index_addresses())
+    }
+
+    /// What a core needs of the memory that the GPUs reach and the program's own mappings lack.
+    pub fn memory_map(&self) -> Vec<gpu::Extent> {
+        self.process.lock().machine.as_ref().map(|it| it.memory.map()).unwrap_or_default()
+    }
+
+    /// What it needs to show the whole pages `source` of an allocation from `address` on.
+    pub fn extents(&self, address: u64, source: Range<u64>) -> Vec<gpu::Extent> {
+        let state = self.process.lock();
+        state.machine.as_ref().map(|it| it.memory.extents(address, source)).unwrap_or_default()
     }
 
     /// Takes a queue off the GPU or puts it back, and tells whether it exists.

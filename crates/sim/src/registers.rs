@@ -36,6 +36,7 @@ const FIRST_SGPR: u64 = 0x100;
 const FIRST_VGPR: u64 = 0x200;
 const FIRST_AGPR: u64 = 0x300;
 
+/// The registers that a wave has.
 pub fn list(wave: &Wave) -> Vec<Register> {
     let file = |prefix: char, first: u64, count: usize, size: usize| {
         (0..count as u64).map(move |n| Register {
@@ -58,6 +59,11 @@ pub fn list(wave: &Wave) -> Vec<Register> {
 
 fn special(id: RegisterId) -> Option<&'static Special> {
     SPECIALS.get(id.0.checked_sub(1)? as usize)
+}
+
+/// Whether it is STATUS, of which hardware has more bits than a [`Wave`].
+pub fn is_status(id: RegisterId) -> bool {
+    special(id).is_some_and(|special| special.name == "status")
 }
 
 /// `None` if the wave has no such register.
@@ -94,6 +100,7 @@ pub fn write(wave: &mut Wave, id: RegisterId, offset: usize, new: &[u8]) -> Opti
     Some(())
 }
 
+/// An instruction set that the simulator knows.
 pub struct InstructionSet(pub Arch);
 
 impl gpu::Architecture for InstructionSet {

@@ -10,6 +10,7 @@ use gpu::{Backend, Device, Host};
 use sim::{Config, Monitor, Simulator};
 use sim_kfd::ThroughLibrary;
 
+use crate::core_readers::WithCoreReaders;
 use crate::{Result, complain};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -91,7 +92,8 @@ pub struct Chosen {
 impl GpuChoice {
     /// The back end for debugging `program`.
     pub fn backend(&self, program: Option<&Path>) -> Result<Option<Box<dyn Backend>>> {
-        Ok(self.choose(Purpose { program, ..Purpose::default() })?.backend)
+        let backend = self.choose(Purpose { program, ..Purpose::default() })?.backend;
+        Ok(backend.map(|live| WithCoreReaders::around(live, self.machine.dbgapi.clone())))
     }
 
     pub fn choose(&self, purpose: Purpose) -> Result<Chosen> {

@@ -1,6 +1,7 @@
 //! The `wavebreak` binary: arguments, wiring, and the choice of GPU.
 
 mod arguments;
+mod core_readers;
 mod debugger;
 mod doctor;
 mod editor;

@@ -67,6 +67,9 @@ fn wavebreak_that_runs(pid: Pid) -> Option<Pid> {
 }
 
 fn of_core(engine: &mut Engine, program: &Path, core: &Path) -> Result<String> {
+    let library = std::env::var_os("WAVEBREAK_DBGAPI").map(PathBuf::from);
+    let simulator = Box::new(sim::Simulator::new(sim::Config::default()));
+    engine.set_backend(Some(crate::core_readers::WithCoreReaders::around(simulator, library)));
     engine.set_program(1, Some(program))?;
     let signal = engine.open_core(core)?.signal.filter(|&signal| diagnose::is_crash(signal));
     let crash = signal.zip(engine.selected_thread());

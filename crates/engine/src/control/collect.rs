@@ -78,7 +78,8 @@ impl Engine {
         if timeout == Some(Duration::ZERO) {
             return Ok(false);
         }
-        let gpus = self.inferiors.values().flat_map(|inferior| inferior.gpu());
+        let gpus =
+            self.inferiors.values().filter(|it| it.is_live()).flat_map(|inferior| inferior.gpu());
         let devices: Vec<_> = gpus.map(|gpu| gpu.device()).collect();
         let sources =
             devices.iter().map(|device| device.notifier()).chain([self.own_signals.as_fd()]);

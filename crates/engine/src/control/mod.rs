@@ -27,6 +27,7 @@ use host::{Exit, Pid, Signal, WatchRange};
 use plan::{Plan, Start};
 pub use skip::Skip;
 pub(crate) use vigil::Vigil;
+pub(crate) use waves::signal_for;
 
 use crate::breakpoint::{Exception, Trigger, Write};
 use crate::stack::Selection;
@@ -391,6 +392,12 @@ impl Engine {
             && !stopped.has_cause
         {
             stopped.standing.seen_pc = Some(pc);
+        }
+        if let (Reason::Signal(received), Ok(stopped)) =
+            (&stop.reason, self.threads.get_mut(thread))
+            && thread.is_wave()
+        {
+            stopped.standing.reported_signal = Some(received.signal);
         }
         if let Ok(live) = self.live_mut(thread.inferior) {
             // A static program has no dynamic linker to say when it is ready.

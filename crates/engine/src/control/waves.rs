@@ -8,7 +8,7 @@ use crate::thread::{State, Thread};
 use crate::{Engine, Notice, ReceivedSignal, Result, ThreadId, ThreadKind};
 
 /// The signal that stands for a wave's stop, in the order of priority that ROCgdb gives them.
-fn signal_for(reasons: StopReasons) -> Option<Signal> {
+pub(crate) fn signal_for(reasons: StopReasons) -> Option<Signal> {
     let signals = [
         (reasons.address_error, Signal::BUS),
         (reasons.memory_violation, Signal::SEGV),

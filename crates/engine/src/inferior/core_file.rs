@@ -1,10 +1,11 @@
 //! Opens a core file as an inferior's state, and writes a process's state as one.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use host::{Core, Signal};
+use host::{Core, Signal, Supplement};
 
-use super::Target;
+use super::{Gpu, Target};
 use crate::error::{bail, error};
 use crate::thread::State;
 use crate::{Engine, Result, ThreadKind};
@@ -14,8 +15,24 @@ use crate::{Engine, Result, ThreadKind};
 pub struct CoreSummary {
     /// The start of its command line.
     pub command: String,
-    /// The signal that it had got, if any.
+    /// The signal that the selected thread or wave had got, if any.
     pub signal: Option<Signal>,
+    /// The file that the GPU's side came from, if that is another.
+    pub gpu_file: Option<PathBuf>,
+}
+
+/// A core, with its GPUs if it has any that can be read.
+pub(crate) struct OpenCore {
+    file: Rc<Core>,
+    pub gpu: Option<Gpu>,
+}
+
+impl std::ops::Deref for OpenCore {
+    type Target = Core;
+
+    fn deref(&self) -> &Core {
+        &self.file
+    }
 }
 
 impl Engine {
@@ -26,9 +43,14 @@ impl Engine {
             bail!("The program is running. Use \"kill\" or \"detach\" first.");
         }
         let mut core = Core::open(path)?;
-        if core.is_truncated() {
+        let gpu_file = core.add_gpu_file().unwrap_or_else(|cause| {
+            self.warn(format!("The GPU's side of the core is left out. {cause}"));
+            None
+        });
+        for path in core.truncated_files() {
             self.warn(format!("{} is truncated, so some memory cannot be read.", path.display()));
         }
+        let former_program = core.executable();
         match self.selected_inferior().program.clone() {
             Some(program) => core.move_executable(&program),
             None => {
@@ -40,9 +62,12 @@ impl Engine {
             }
         }
         self.reset_to_file(number);
-        let summary = CoreSummary { command: core.command().into(), signal: core.signal() };
+        let mut summary =
+            CoreSummary { command: core.command().into(), signal: core.signal(), gpu_file };
+        let core = Rc::new(core);
         let tids: Vec<_> = core.threads().collect();
-        self.inferior_mut(number).target = Target::Core(Box::new(core));
+        self.inferior_mut(number).target =
+            Target::Core(Box::new(OpenCore { file: core.clone(), gpu: None }));
         for &tid in &tids {
             self.add_host_thread(number, tid, State::Stopped);
         }
@@ -52,6 +77,10 @@ impl Engine {
             self.warn("core file may not match specified executable file.");
         }
         self.select_inferior(number)?;
+        match self.open_gpu_core(number, &core, former_program.as_deref()) {
+            Ok(of_wave) => summary.signal = of_wave.unwrap_or(summary.signal),
+            Err(cause) => self.warn(format!("The GPU's side of the core is left out: {cause}.")),
+        }
         Ok(summary)
     }
 
@@ -64,8 +93,16 @@ impl Engine {
         had_core
     }
 
-    /// Writes the selected inferior's host threads and memory as a core file.
-    pub fn write_core(&self, path: &Path) -> Result<()> {
+    /// Writes the selected inferior's threads, waves and memory as a core file.
+    pub fn write_core(&mut self, path: &Path) -> Result<()> {
+        if let Some(cause) = self.write_what_can_be_had(path)? {
+            self.warn(format!("The core has nothing of the GPU. {cause}"));
+        }
+        Ok(())
+    }
+
+    /// Returns why the GPU's side had to be left out, if it had.
+    fn write_what_can_be_had(&self, path: &Path) -> Result<Option<crate::Error>> {
         let number = self.selection.inferior;
         let live = self
             .live(number)
@@ -80,8 +117,14 @@ impl Engine {
                 threads.push((tid, self.view(id).host_registers(true)?));
             }
         }
-        let signal = ids.first().and_then(|&id| self.signal_to_deliver(id));
+        let signal =
+            ids.first().filter(|id| !id.is_wave()).and_then(|&id| self.signal_to_deliver(id));
         let hide_sites = |address, bytes: &mut [u8]| live.sites.hide(address, bytes);
-        Ok(host::write_core(path, &live.process, &threads, signal, &hide_sites)?)
+        let (supplement, failure) = match self.gpu_supplement(number) {
+            Ok(supplement) => (supplement, None),
+            Err(cause) => (Supplement::default(), Some(cause)),
+        };
+        host::write_core(path, &live.process, &threads, signal, &hide_sites, &supplement)?;
+        Ok(failure)
     }
 }

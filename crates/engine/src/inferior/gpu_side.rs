@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use gpu::{CodeObject, CodeObjectId, CodeSource, Device, MemoryView};
+use gpu::{CodeObjectId, CodeSource, Device, MemoryView};
 use symbols::{LoadedModule, Module};
 
 use super::device_host::DeviceHost;
@@ -50,7 +50,35 @@ pub(crate) struct Gpu {
     pub admits_waves: bool,
 }
 
+/// Whether two images are the same, but for padding at the end of one.
+pub(super) fn are_alike(one: &[u8], other: &[u8]) -> bool {
+    one.starts_with(other) || other.starts_with(one)
+}
+
 impl Gpu {
+    pub(super) fn new(device: Box<dyn Device>, host: Rc<DeviceHost>) -> Self {
+        Self {
+            device: Rc::new(SharedDevice(RefCell::new(device))),
+            host,
+            runtime: None,
+            objects: Vec::new(),
+            modules: Rc::default(),
+            abort_hooks: Vec::new(),
+            watchpoints: Vec::new(),
+            exceptions: Default::default(),
+            admits_waves: true,
+        }
+    }
+
+    /// Names the architecture of the first agent, unless there is none.
+    pub(super) fn start_runtime(&mut self) -> Result<Option<String>> {
+        let Some(agent) = self.device().agents()?.into_iter().next() else { return Ok(None) };
+        let architecture = self.device().architecture(agent.id)?;
+        let sites = Sites::new(self.device.clone(), architecture.breakpoint_instruction());
+        self.runtime = Some(Runtime { architecture, sites, has_precise_memory: false });
+        Ok(Some(agent.architecture))
+    }
+
     pub fn device(&self) -> RefMut<'_, Box<dyn Device>> {
         self.device.0.borrow_mut()
     }
@@ -82,7 +110,7 @@ impl Gpu {
     }
 
     /// On a machine with unlike GPUs, takes the instruction set of the code that was loaded last.
-    fn follow_architecture(&mut self) -> Result<Option<String>> {
+    pub(super) fn follow_architecture(&mut self) -> Result<Option<String>> {
         let wanted = self.modules.last().and_then(|loaded| loaded.module.gpu_name());
         let device = self.device.0.borrow();
         let agent = device.agents()?.into_iter().find(|it| Some(&*it.architecture) == wanted);
@@ -136,31 +164,15 @@ impl Engine {
         let host = DeviceHost::new(live.process.pid(), live.sites.clone());
         let device = self.backend.as_mut().map(|backend| backend.attach(host.clone()));
         match (device, self.live_mut(number)) {
-            (Some(Ok(device)), Ok(live)) => {
-                live.gpu = Some(Gpu {
-                    device: Rc::new(SharedDevice(RefCell::new(device))),
-                    host,
-                    runtime: None,
-                    objects: Vec::new(),
-                    modules: Rc::default(),
-                    abort_hooks: Vec::new(),
-                    watchpoints: Vec::new(),
-                    exceptions: Default::default(),
-                    admits_waves: true,
-                });
-            }
+            (Some(Ok(device)), Ok(live)) => live.gpu = Some(Gpu::new(device, host)),
             (Some(Err(cause)), _) => self.warn(format!("The GPU cannot be debugged: {cause}.")),
             _ => {}
         }
     }
 
     pub(crate) fn gpu_runtime_loaded(&mut self, number: u32) -> Result<()> {
-        let gpu = self.gpu_mut(number)?;
-        let Some(agent) = gpu.device().agents()?.into_iter().next() else { return Ok(()) };
-        let architecture = gpu.device().architecture(agent.id)?;
-        let sites = Sites::new(gpu.device.clone(), architecture.breakpoint_instruction());
-        gpu.runtime = Some(Runtime { architecture, sites, has_precise_memory: false });
-        self.gpu_architecture = Some(agent.architecture);
+        let Some(architecture) = self.gpu_mut(number)?.start_runtime()? else { return Ok(()) };
+        self.gpu_architecture = Some(architecture);
         self.apply_checks(number);
         self.arm_exceptions(number)?;
         if let Err(cause) = self.update_gpu_watchpoints(number) {
@@ -212,7 +224,8 @@ impl Engine {
         }
         for object in listed {
             if kept.iter().all(|(id, _)| *id != object.id) {
-                match self.open_code_object(number, &object) {
+                let image = self.read_code_object(number, &object.source);
+                match image.and_then(|(name, bytes)| self.module_of_image(number, name, bytes)) {
                     Ok(module) => {
                         kept.push((object.id, LoadedModule { module, bias: object.load_bias }))
                     }
@@ -230,14 +243,18 @@ impl Engine {
         self.gpu_mut(number)?.write_descriptors()
     }
 
-    /// An image that the program carries is the module that its breakpoints were set in.
-    fn open_code_object(&self, number: u32, object: &CodeObject) -> Result<Arc<Module>> {
+    /// The name and the bytes of an image.
+    pub(super) fn read_code_object(
+        &self,
+        number: u32,
+        source: &CodeSource,
+    ) -> Result<(String, Vec<u8>)> {
         let inferior = &self.inferiors[&number];
         let buffer = |size: u64| match size {
             0..=MAX_IMAGE_SIZE => Ok(vec![0; size as usize]),
             _ => bail!("It claims a size of {size} bytes."),
         };
-        let (name, bytes) = match &object.source {
+        Ok(match source {
             &CodeSource::Memory { address, size } => {
                 let mut bytes = buffer(size)?;
                 inferior.read_memory(address, &mut bytes)?;
@@ -252,11 +269,19 @@ impl Engine {
                 file.read_exact_at(&mut bytes, *offset).map_err(failed)?;
                 (format!("file://{}#offset={offset}&size={}", path.display(), bytes.len()), bytes)
             }
-        };
-        let images = inferior.modules.iter().flat_map(|loaded| loaded.module.gpu_images());
-        let is_it = |image: &&Arc<Module>| {
-            bytes.starts_with(image.bytes()) || image.bytes().starts_with(&bytes)
-        };
+        })
+    }
+
+    /// An image that the program carries is the module that its breakpoints were set in.
+    pub(super) fn module_of_image(
+        &self,
+        number: u32,
+        name: String,
+        bytes: Vec<u8>,
+    ) -> Result<Arc<Module>> {
+        let modules = &self.inferiors[&number].modules;
+        let images = modules.iter().flat_map(|loaded| loaded.module.gpu_images());
+        let is_it = |image: &&Arc<Module>| !bytes.is_empty() && are_alike(&bytes, image.bytes());
         match images.map(|image| &image.module).find(is_it) {
             Some(image) => Ok(image.clone()),
             None => Ok(Module::from_bytes(name, bytes, &self.files.search)?),

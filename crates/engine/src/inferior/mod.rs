@@ -2,6 +2,7 @@
 
 mod core_file;
 mod device_host;
+mod gpu_core;
 mod gpu_side;
 mod libraries;
 mod lifecycle;
@@ -55,7 +56,7 @@ pub(crate) enum Target {
     /// There is only the file.
     None,
     Live(Box<Live>),
-    Core(Box<host::Core>),
+    Core(Box<core_file::OpenCore>),
 }
 
 pub(crate) struct Live {
@@ -199,12 +200,17 @@ impl Inferior {
     }
 
     pub(crate) fn gpu(&self) -> Result<&Gpu> {
-        self.live()?.gpu.as_ref().ok_or_else(|| error!("The program has no GPU."))
+        let gpu = match &self.target {
+            Target::Core(core) => &core.gpu,
+            _ => &self.live()?.gpu,
+        };
+        gpu.as_ref().ok_or_else(|| error!("The program has no GPU."))
     }
 
     /// The table for breakpoints on the host or on the GPU.
     pub(crate) fn sites(&self, on_gpu: bool) -> Result<&Rc<Sites>> {
-        if on_gpu { self.gpu()?.sites() } else { Ok(&self.live()?.sites) }
+        let live = self.live()?;
+        if on_gpu { self.gpu()?.sites() } else { Ok(&live.sites) }
     }
 
     pub(crate) fn auxv(&self) -> Option<&Auxv> {

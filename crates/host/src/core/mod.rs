@@ -1,10 +1,19 @@
 //! Core files, in the format that the kernel and gdb write.
 
+mod beside;
 mod read;
 mod write;
 
 pub use read::Core;
-pub use write::write_core;
+pub use write::{Piece, PieceReader, Supplement, write_core};
+
+/// The name and the type of a note.
+pub type NoteKind = (&'static str, u32);
+/// The note that leads to the state of AMD GPUs.
+pub const AMD_NOTE: NoteKind = ("AMDGPU", 33);
+
+/// A flag, in `PF_MASKOS`, of a segment that is all zero. Others with no bytes were left out.
+const PF_ZEROS: u32 = 0x0010_0000;
 
 const PAGE: u64 = 4096;
 

@@ -5,13 +5,14 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use memmap2::Mmap;
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader};
 
-use super::{status, summary};
+use super::{AMD_NOTE, NoteKind, PF_ZEROS, beside, status, summary};
 use crate::process::transfer;
 use crate::{Auxv, Error, Mapping, Pid, Registers, Result, Signal, Tid, describe};
 
@@ -20,13 +21,19 @@ use crate::{Auxv, Error, Mapping, Pid, Registers, Result, Signal, Tid, describe}
 struct Segment {
     address: u64,
     size: u64,
-    offset: u64,
+    /// The file that has its bytes, and their offset there. Without one they are all zero.
+    stored: Option<(Rc<Mmap>, u64)>,
 }
 
 /// The state of a process that a core file records.
 #[derive(Debug)]
 pub struct Core {
-    bytes: Mmap,
+    path: PathBuf,
+    /// Whether it is only the GPU's side.
+    is_of_gpu: bool,
+    /// The GPU's side, if that is what the user has named.
+    gpu_file: Option<PathBuf>,
+    truncated: Vec<PathBuf>,
     segments: Vec<Segment>,
     notes: Notes,
 }
@@ -39,6 +46,8 @@ struct Notes {
     threads: Vec<(Tid, Registers)>,
     auxv: Auxv,
     files: Vec<Mapping>,
+    /// The name, the type and the body of those that are not the kernel's.
+    others: Vec<(Vec<u8>, u32, Vec<u8>)>,
 }
 
 fn field<const N: usize>(note: &[u8], offset: usize) -> Option<[u8; N]> {
@@ -94,8 +103,46 @@ impl Notes {
 }
 
 impl Core {
-    /// Opens a core file of an x86-64 process.
+    /// Opens a core file of an x86-64 process. For the file in which ROCm's runtime has saved the
+    /// GPU's side, it opens the host's core beside it.
     pub fn open(path: &Path) -> Result<Self> {
+        let named = Self::open_file(path)?;
+        if !named.is_of_gpu {
+            return Ok(named);
+        }
+        let is_its = |core: &Self| {
+            !core.is_of_gpu && beside::gpu_files(&core.path, core.pid()).iter().any(|it| it == path)
+        };
+        let found = beside::host_files(path).iter().flat_map(|it| Self::open_file(it)).find(is_its);
+        found.map(|core| Self { gpu_file: Some(path.into()), ..core }).ok_or_else(|| {
+            Error::Refused(format!(
+                "\"{}\" holds only the GPU's side of a process. Name the host's core of that \
+                 process instead, and keep this file beside it as gpucore.PID or CORE.gpu.",
+                path.display()
+            ))
+        })
+    }
+
+    /// Takes in the GPU's side from a file beside the core, unless the core has it, and names the file.
+    pub fn add_gpu_file(&mut self) -> Result<Option<PathBuf>> {
+        let has_its_own = self.notes(AMD_NOTE).next().is_some();
+        let beside =
+            || beside::gpu_files(&self.path, self.pid()).into_iter().find(|it| it.exists());
+        let Some(path) = self.gpu_file.clone().or_else(beside).filter(|_| !has_its_own) else {
+            return Ok(None);
+        };
+        let mut other = Self::open_file(&path)?;
+        if !other.is_of_gpu || other.notes(AMD_NOTE).next().is_none() {
+            return Err(Error::Refused(format!("\"{}\" is not a GPU's core.", path.display())));
+        }
+        self.truncated.append(&mut other.truncated);
+        self.notes.others.append(&mut other.notes.others);
+        self.segments.append(&mut other.segments);
+        self.segments.sort_by_key(|segment| segment.address);
+        Ok(Some(path))
+    }
+
+    fn open_file(path: &Path) -> Result<Self> {
         let refuse =
             |why: &str| Error::Refused(format!("\"{}\" is not a core dump: {why}", path.display()));
         let unreadable =
@@ -105,34 +152,52 @@ impl Core {
         }
         let file = File::open(path).map_err(unreadable)?;
         // SAFETY: the bytes are only read, and are treated as untrusted whatever they become.
-        let bytes = unsafe { Mmap::map(&file) }.map_err(unreadable)?;
+        let mapped = Rc::new(unsafe { Mmap::map(&file) }.map_err(unreadable)?);
+        let bytes = &mapped[..];
         let header =
-            FileHeader64::<LE>::parse(&*bytes).ok().filter(|it| it.e_type(LE) == elf::ET_CORE);
+            FileHeader64::<LE>::parse(bytes).ok().filter(|it| it.e_type(LE) == elf::ET_CORE);
         let header = header.ok_or_else(|| refuse("file format not recognized"))?;
-        if header.e_machine(LE) != elf::EM_X86_64 {
+        let is_of_gpu = header.e_machine(LE) == elf::EM_AMDGPU;
+        if header.e_machine(LE) != elf::EM_X86_64 && !is_of_gpu {
             return Err(refuse("it comes from a machine other than x86-64"));
         }
 
         let damaged = || refuse("it is truncated or damaged");
         let (mut segments, mut notes) = (Vec::new(), Notes::default());
-        for segment in header.program_headers(LE, &*bytes).map_err(|_| damaged())? {
+        let mut is_truncated = false;
+        for segment in header.program_headers(LE, bytes).map_err(|_| damaged())? {
             if segment.p_type(LE) == elf::PT_LOAD {
                 let (offset, size) = segment.file_range(LE);
-                segments.push(Segment { address: segment.p_vaddr(LE), size, offset });
+                is_truncated |= size > 0 && offset.saturating_add(size) > bytes.len() as u64;
+                let (size, stored) = match size == 0 && segment.p_flags(LE) & PF_ZEROS != 0 {
+                    true => (segment.p_memsz(LE), None),
+                    false => (size, Some((mapped.clone(), offset))),
+                };
+                segments.push(Segment { address: segment.p_vaddr(LE), size, stored });
             }
-            for note in segment.notes(LE, &*bytes).map_err(|_| damaged())?.into_iter().flatten() {
+            for note in segment.notes(LE, bytes).map_err(|_| damaged())?.into_iter().flatten() {
                 let note = note.map_err(|_| damaged())?;
                 if matches!(note.name(), b"CORE" | b"LINUX") {
                     notes.add(note.n_type(LE), note.desc()).ok_or_else(damaged)?;
+                } else {
+                    notes.others.push((note.name().into(), note.n_type(LE), note.desc().into()));
                 }
             }
         }
-        if notes.threads.is_empty() {
+        if notes.threads.is_empty() && !is_of_gpu {
             return Err(damaged());
         }
         segments.retain(|segment| segment.size > 0);
         segments.sort_by_key(|segment| segment.address);
-        Ok(Self { bytes, segments, notes })
+        let truncated = Vec::from_iter(is_truncated.then(|| path.into()));
+        Ok(Self { path: path.into(), is_of_gpu, gpu_file: None, truncated, segments, notes })
+    }
+
+    /// The bodies of its notes of a kind that the kernel does not write.
+    pub fn notes(&self, (name, kind): NoteKind) -> impl Iterator<Item = &[u8]> {
+        let own =
+            self.notes.others.iter().filter(move |it| it.0 == name.as_bytes() && it.1 == kind);
+        own.map(|(_, _, body)| &body[..])
     }
 
     /// The id that the process had.
@@ -165,9 +230,9 @@ impl Core {
         self.notes.threads.iter().find(|thread| thread.0 == tid).map(|thread| &thread.1)
     }
 
-    /// Whether the file ends before the memory that it claims to hold.
-    pub fn is_truncated(&self) -> bool {
-        self.segments.iter().any(|it| it.offset.saturating_add(it.size) > self.bytes.len() as u64)
+    /// Those of its files that end before the memory that they claim to hold.
+    pub fn truncated_files(&self) -> &[PathBuf] {
+        &self.truncated
     }
 
     /// The file that the process was executing.
@@ -209,8 +274,13 @@ impl Core {
         let holder = self.segments[..after].last().filter(|it| address - it.address < it.size);
         if let Some(segment) = holder {
             let skipped = address - segment.address;
-            let held = self.bytes.get(segment.offset.checked_add(skipped)? as usize..)?;
-            let size = held.len().min(buffer.len()).min((segment.size - skipped) as usize);
+            let room = buffer.len().min((segment.size - skipped) as usize);
+            let Some((bytes, offset)) = &segment.stored else {
+                buffer[..room].fill(0);
+                return Some(room);
+            };
+            let held = bytes.get(offset.checked_add(skipped)? as usize..)?;
+            let size = held.len().min(room);
             buffer[..size].copy_from_slice(&held[..size]);
             return Some(size);
         }

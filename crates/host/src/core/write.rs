@@ -2,18 +2,20 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
 use object::elf;
 
-use super::{FXSAVE_SIZE, PAGE, status, summary};
+use super::{FXSAVE_SIZE, NoteKind, PAGE, PF_ZEROS, status, summary};
 use crate::error::failed_to;
 use crate::{Mapping, Process, Registers, Result, Signal, Tid};
 
 const HEADER_SIZE: u64 = 64;
 const PROGRAM_HEADER_SIZE: u64 = 56;
+const SECTION_HEADER_SIZE: u64 = 64;
 /// The bits of a `pagemap` entry for a page that is in memory or in swap.
 const PAGE_EXISTS: u64 = 0b11 << 62;
 const PAGES_PER_READ: u64 = 256;
@@ -24,6 +26,26 @@ struct Region {
     size: u64,
 }
 
+/// Fills a buffer from an offset in a [`Piece`], or refuses.
+pub type PieceReader<'a> = Box<dyn Fn(u64, &mut [u8]) -> bool + 'a>;
+
+/// Memory that the process does not have, or does not let a core have.
+pub struct Piece<'a> {
+    /// Its addresses. It replaces any mapping there.
+    pub addresses: Range<u64>,
+    /// `None` if it is all zero.
+    pub read: Option<PieceReader<'a>>,
+}
+
+/// What a core gets besides the process's own state.
+#[derive(Default)]
+pub struct Supplement<'a> {
+    /// Notes, with their bodies.
+    pub notes: Vec<(NoteKind, Vec<u8>)>,
+    /// Memory, in the order that the file is to have it.
+    pub memory: Vec<Piece<'a>>,
+}
+
 /// Writes `threads`, the first of which got `signal`, and the process's memory after `amend`.
 pub fn write_core(
     path: &Path,
@@ -31,46 +53,70 @@ pub fn write_core(
     threads: &[(Tid, Registers)],
     signal: Option<Signal>,
     amend: &dyn Fn(u64, &mut [u8]),
+    supplement: &Supplement,
 ) -> Result<()> {
     let write = || {
         let tid = threads.first().map_or(process.pid(), |thread| thread.0);
-        let regions = regions(&fs::read(format!("/proc/{tid}/smaps"))?);
-        let notes = notes(process, threads, signal, &regions);
-        let count = u16::try_from(regions.len() + 1).ok().filter(|&count| count < elf::PN_XNUM);
-        let count = count.ok_or_else(|| io::Error::other("the process has too many mappings"))?;
+        let mut regions = regions(&fs::read(format!("/proc/{tid}/smaps"))?);
+        let notes = notes(process, threads, signal, &regions, supplement);
+        regions.retain(|Region { mapping: Mapping { range, .. }, .. }| {
+            let mut replaced = supplement.memory.iter().map(|piece| &piece.addresses);
+            !replaced.any(|it| it.start < range.end && range.start < it.end)
+        });
+        let count = (1 + regions.len() + supplement.memory.len()) as u64;
         let file =
             File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
 
-        let notes_offset = HEADER_SIZE + PROGRAM_HEADER_SIZE * u64::from(count);
         let mut headers = file_header(count);
+        let notes_offset = headers.len() as u64 + PROGRAM_HEADER_SIZE * count;
         headers.extend(words(&[elf::PT_NOTE.into(), notes_offset, 0, 0, notes.len() as u64, 0, 4]));
         let mut offset = (notes_offset + notes.len() as u64).next_multiple_of(PAGE);
+        let mut segments = Vec::new();
+        let mut add = |flags: u32, offset: &mut u64, range: &Range<u64>, size: u64| {
+            let kind = u64::from(flags) << 32 | u64::from(elf::PT_LOAD);
+            segments.push([kind, *offset, range.start, 0, size, range.end - range.start, PAGE]);
+            *offset += size.next_multiple_of(PAGE);
+        };
         let pagemap = File::open(format!("/proc/{tid}/pagemap")).ok();
         for region in &regions {
             let Mapping { range, permissions, .. } = &region.mapping;
             let flags = [('r', elf::PF_R), ('w', elf::PF_W), ('x', elf::PF_X)].into_iter();
-            let flags: u32 =
-                flags.filter(|flag| permissions.contains(flag.0)).map(|flag| flag.1).sum();
-            let kind = u64::from(flags) << 32 | u64::from(elf::PT_LOAD);
-            headers.extend(words(&[
-                kind,
-                offset,
-                range.start,
-                0,
-                region.size,
-                range.end - range.start,
-                PAGE,
-            ]));
+            let flags = flags.filter(|flag| permissions.contains(flag.0)).map(|flag| flag.1).sum();
             region.for_each_page(process, pagemap.as_ref(), |address, page| {
                 amend(address, page);
                 file.write_all_at(page, offset + address - range.start)
             })?;
-            offset += region.size;
+            add(flags, &mut offset, range, region.size);
         }
+        for piece in &supplement.memory {
+            let flags = elf::PF_R | elf::PF_W | if piece.read.is_none() { PF_ZEROS } else { 0 };
+            let size = piece.write(&file, offset)?;
+            add(flags, &mut offset, &piece.addresses, size);
+        }
+        segments.sort_by_key(|&[_, _, address, ..]| address);
+        headers.extend(words(segments.as_flattened()));
         file.set_len(offset)?;
         file.write_all_at(&[headers, notes].concat(), 0)
     };
     write().map_err(failed_to(&format!("write {}", path.display())))
+}
+
+impl Piece<'_> {
+    /// Writes it up to the first page that cannot be read, and tells how many bytes that is.
+    fn write(&self, file: &File, offset: u64) -> io::Result<u64> {
+        let Some(read) = &self.read else { return Ok(0) };
+        let (size, mut page) = (self.addresses.end - self.addresses.start, [0; PAGE as usize]);
+        for done in (0..size).step_by(PAGE as usize) {
+            let part = &mut page[..PAGE.min(size - done) as usize];
+            if !read(done, part) {
+                return Ok(done);
+            }
+            if *part != [0; PAGE as usize][..part.len()] {
+                file.write_all_at(part, offset + done)?;
+            }
+        }
+        Ok(size)
+    }
 }
 
 impl Region {
@@ -145,6 +191,7 @@ fn notes(
     threads: &[(Tid, Registers)],
     signal: Option<Signal>,
     regions: &[Region],
+    supplement: &Supplement,
 ) -> Vec<u8> {
     let mut notes = Vec::new();
     let mut add = |name: &str, kind: u32, body: &[u8]| {
@@ -200,10 +247,12 @@ fn notes(
     );
     table.extend(files.iter().flat_map(|file| [file.path.as_os_str().as_bytes(), &[0]].concat()));
     add("CORE", elf::NT_FILE, &table);
+    supplement.notes.iter().for_each(|((name, kind), body)| add(name, *kind, body));
     notes
 }
 
-fn file_header(program_headers: u16) -> Vec<u8> {
+/// A count that is too large for its field goes into a section header, which then comes next.
+fn file_header(program_headers: u64) -> Vec<u8> {
     let mut header = elf::ELFMAG.to_vec();
     header.extend([elf::ELFCLASS64, elf::ELFDATA2LSB, elf::EV_CURRENT]);
     header.resize(16, 0);
@@ -212,9 +261,18 @@ fn file_header(program_headers: u16) -> Vec<u8> {
             .map(u16::to_le_bytes)
             .as_flattened(),
     );
-    header.extend(words(&[0, HEADER_SIZE, 0]));
-    let sizes = [0, 0, HEADER_SIZE as u16, PROGRAM_HEADER_SIZE as u16, program_headers, 0, 0, 0];
-    header.extend(sizes.map(u16::to_le_bytes).as_flattened());
+    let count = program_headers.min(elf::PN_XNUM.into()) as u16;
+    let sections = u16::from(count == elf::PN_XNUM);
+    let section_size = u64::from(sections) * SECTION_HEADER_SIZE;
+    header.extend(words(&[0, HEADER_SIZE + section_size, u64::from(sections) * HEADER_SIZE]));
+    let [own, program, section] =
+        [HEADER_SIZE, PROGRAM_HEADER_SIZE, section_size].map(|it| it as u16);
+    header.extend(
+        [0, 0, own, program, count, section, sections, 0].map(u16::to_le_bytes).as_flattened(),
+    );
+    if sections > 0 {
+        header.extend(words(&[0, 0, 0, 0, 1, program_headers << 32, 0, 0]));
+    }
     header
 }
 

@@ -65,6 +65,18 @@ impl HostMemory {
         Ok(())
     }
 
+    /// The addresses by which only a GPU knows the pinned memory, in order and without overlaps.
+    pub fn aliases(&self) -> Vec<Range<u64>> {
+        let mut all = self.pinned.read().unwrap_or_else(PoisonError::into_inner).clone();
+        all.sort_by_key(|range| range.start);
+        all.dedup_by(|next, last| {
+            let overlaps = next.start <= last.end;
+            last.end = if overlaps { last.end.max(next.end) } else { last.end };
+            overlaps
+        });
+        all.into_iter().map(|range| range.start | PINNED..range.end | PINNED).collect()
+    }
+
     /// Pinned memory is reached by either of its addresses.
     fn allows(&self, address: u64, size: usize) -> bool {
         let Some(pages) = pages(address & !PINNED, size as u64) else { return false };

@@ -3,6 +3,7 @@
 mod arena;
 mod host;
 mod recent;
+mod touched;
 mod window;
 
 use std::collections::BTreeMap;

@@ -48,6 +48,7 @@ pub fn shared_file() -> io::Result<OwnedFd> {
 pub struct Window {
     /// The mapping's address.
     start: usize,
+    pub shared_file: OwnedFd,
 }
 
 impl Window {
@@ -55,10 +56,11 @@ impl Window {
         let (size, access) = (WINDOW_SIZE as usize, ProtFlags::READ | ProtFlags::WRITE);
         let (private, shared) =
             (MapFlags::PRIVATE | MapFlags::NORESERVE, MapFlags::SHARED | MapFlags::FIXED);
+        let kept = shared_file.try_clone_to_owned()?;
         // SAFETY: the first call makes a new mapping, and the others change only that.
         unsafe {
             let start = rustix::mm::mmap_anonymous(std::ptr::null_mut(), size, access, private)?;
-            let window = Self { start: start.expose_provenance() };
+            let window = Self { start: start.expose_provenance(), shared_file: kept };
             rustix::mm::mmap(start, SHARED.end as usize, access, shared, shared_file, 0)?;
             rustix::mm::madvise(start, size, Advice::LinuxDontDump)?;
             rustix::mm::madvise(start, size, Advice::LinuxDontFork)?;

@@ -1,10 +1,13 @@
 //! What needs AMD's library, which `make test-oracles` has installed, beside the shared scenarios.
 
 mod architectures;
+mod cores;
 #[expect(dead_code, reason = "these tests use only a part of it")]
 #[path = "../e2e/harness.rs"]
 mod harness;
 mod headers;
+#[path = "../e2e/saved_waves.rs"]
+mod saved_waves;
 
 use std::path::PathBuf;
 

@@ -85,7 +85,7 @@ impl Engine {
             }
             tracker.ledger.take_in(&EVERYTHING, &tracker.read_running(inferior, &EVERYTHING, 1));
             tracker.update_labels(inferior);
-            let saw_all = inferior.gpu().is_ok() && !tracker.ledger.has_gaps;
+            let saw_all = inferior.is_live() && inferior.gpu().is_ok() && !tracker.ledger.has_gaps;
             let mut selected = select(tracker);
             if saw_all {
                 engine.credit_launch(number, &mut selected);
