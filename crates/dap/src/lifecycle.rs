@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use engine::{BreakpointKind, Engine, InferiorSettings, Motion, Pid, Place, Signal};
+use engine::{BreakpointKind, Engine, InferiorSettings, Motion, Pid, Place};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -68,7 +68,7 @@ pub struct Configuration {
     is_attach: bool,
     /// The signal that ended a core's process.
     #[serde(skip)]
-    fatal_signal: Option<Signal>,
+    fatal_signal: Option<engine::ReceivedSignal>,
 }
 
 #[derive(Deserialize)]
@@ -212,7 +212,8 @@ impl Session {
     /// Lets the program go, or tells the editor where it stands.
     pub fn start(&mut self) -> Result {
         self.phase = Phase::Started;
-        let Configuration { stop_on_entry, is_attach, fatal_signal, .. } = self.configuration;
+        let Configuration { stop_on_entry, is_attach, .. } = self.configuration;
+        let fatal_signal = self.configuration.fatal_signal.clone();
         let engine = self.console.engine();
         let main = main_function(engine).filter(|_| !is_attach);
         let thread = engine.selected_thread();
@@ -220,7 +221,7 @@ impl Session {
             let crash = thread.zip(fatal_signal);
             self.unreported = Some(match crash {
                 Some((thread, signal)) => {
-                    let finding = diagnose::explain(engine, thread, &signal.into());
+                    let finding = diagnose::explain(engine, thread, &signal);
                     Stopped::for_exception(thread, Exception::from(finding))
                 }
                 None => Stopped::new("entry", thread),

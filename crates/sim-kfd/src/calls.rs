@@ -53,10 +53,10 @@ unsafe fn put<S: Structure>(
 ///
 /// There are that many at `address`, which nothing else uses meanwhile.
 unsafe fn queue_ids<'a>(address: u64, count: u32) -> &'a mut [u32] {
-    // SAFETY: as above.
     if count == 0 {
         &mut []
     } else {
+        // SAFETY: as above.
         unsafe { slice::from_raw_parts_mut(address as *mut u32, count as usize) }
     }
 }

@@ -71,9 +71,9 @@ fn of_core(engine: &mut Engine, program: &Path, core: &Path) -> Result<String> {
     let simulator = Box::new(sim::Simulator::new(sim::Config::default()));
     engine.set_backend(Some(crate::core_readers::WithCoreReaders::around(simulator, library)));
     engine.set_program(1, Some(program))?;
-    let signal = engine.open_core(core)?.signal.filter(|&signal| diagnose::is_crash(signal));
+    let signal = engine.open_core(core)?.signal.filter(|it| diagnose::is_crash(it.signal));
     let crash = signal.zip(engine.selected_thread());
-    let crash = crash.map(|(signal, thread)| diagnose::explain(engine, thread, &signal.into()));
+    let crash = crash.map(|(signal, thread)| diagnose::explain(engine, thread, &signal));
     Ok(describe_all(engine, "", crash.is_none())
         + &crash.map(|it| it.to_string()).unwrap_or_default())
 }

@@ -245,7 +245,7 @@ impl Console {
         }
     }
 
-    fn explain_fault(&mut self, thread: ThreadId, received: &ReceivedSignal) {
+    pub(crate) fn explain_fault(&mut self, thread: ThreadId, received: &ReceivedSignal) {
         if received.fault.is_some() || received.signal == Signal::SEGV && !thread.is_wave() {
             let finding = diagnose::explain(&mut self.engine, thread, received);
             if received.fault.is_some() || finding.kind != report::Kind::Signal {

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use host::{Core, Signal, Supplement};
+use host::{Core, Supplement};
 
 use super::{Gpu, Target};
 use crate::error::{bail, error};
 use crate::thread::State;
-use crate::{Engine, Result, ThreadKind};
+use crate::{Engine, ReceivedSignal, Result, ThreadKind};
 
 /// What a core file says of its process.
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub struct CoreSummary {
     /// The start of its command line.
     pub command: String,
     /// The signal that the selected thread or wave had got, if any.
-    pub signal: Option<Signal>,
+    pub signal: Option<ReceivedSignal>,
     /// The file that the GPU's side came from, if that is another.
     pub gpu_file: Option<PathBuf>,
 }
@@ -62,8 +62,11 @@ impl Engine {
             }
         }
         self.reset_to_file(number);
-        let mut summary =
-            CoreSummary { command: core.command().into(), signal: core.signal(), gpu_file };
+        let mut summary = CoreSummary {
+            command: core.command().into(),
+            signal: core.signal().map(Into::into),
+            gpu_file,
+        };
         let core = Rc::new(core);
         let tids: Vec<_> = core.threads().collect();
         self.inferior_mut(number).target =

@@ -14,16 +14,18 @@ use symbols::LoadedModule;
 
 use super::device_host::DeviceHost;
 use super::gpu_side::are_alike;
-use super::{Gpu, Target};
+use super::{Gpu, Target, fault_note};
 use crate::error::{bail, error};
 use crate::sites::{Code, Sites};
 use crate::thread::{State, Thread};
-use crate::{Engine, Result, ThreadId};
+use crate::{Engine, ReceivedSignal, Result, ThreadId};
 
 /// What was selected: nothing for a host thread, or else a wave's [`Address`], lane and signal.
 const SELECTION: NoteKind = ("WAVEBREAK", 1);
 /// A code object that its URI no longer leads to: its load bias, and then its image.
 const IMAGE: NoteKind = ("WAVEBREAK", 2);
+/// What is known of the cause of the selected wave's signal; see [`fault_note`].
+const FAULT: NoteKind = ("WAVEBREAK", 3);
 
 /// Names a wave for any reader: its queue's ring, its packet, its workgroup and its number there.
 type Address = [u64; 6];
@@ -71,6 +73,10 @@ impl Engine {
             return Ok(Supplement::default());
         };
         let mut notes = vec![(SELECTION, self.describe_selection(gpu)?)];
+        if let Some(wave) = self.selection.thread.and_then(|id| self.wave(id)) {
+            let fault = gpu.device().simulated().and_then(|simulator| simulator.fault(wave.id));
+            notes.push((FAULT, fault_note::write(fault, !gpu.has_precise_memory())));
+        }
         let objects = gpu.device().code_objects()?;
         for object in objects {
             let loaded = gpu.modules.iter().find(|it| it.bias == object.load_bias);
@@ -106,7 +112,7 @@ impl Engine {
         number: u32,
         core: &Rc<Core>,
         former_program: Option<&Path>,
-    ) -> Result<Option<Option<Signal>>> {
+    ) -> Result<Option<Option<ReceivedSignal>>> {
         let Some(note) = core.notes(AMD_NOTE).next() else { return Ok(None) };
         let host =
             DeviceHost::new(core.pid(), Sites::new(core.clone(), host::BREAKPOINT_INSTRUCTION));
@@ -155,7 +161,8 @@ impl Engine {
         self.select_thread(id);
         // One that does not exist leaves the first active lane selected.
         let _ = lane.map(|lane| self.select_lane(id, lane));
-        Ok(Some(signal))
+        let note = core.notes(FAULT).next().unwrap_or_default();
+        Ok(Some(signal.map(|signal| fault_note::read(note, signal))))
     }
 
     /// As in a process, the waves of a runtime's own kernels are not listed.

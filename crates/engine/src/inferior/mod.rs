@@ -2,6 +2,7 @@
 
 mod core_file;
 mod device_host;
+mod fault_note;
 mod gpu_core;
 mod gpu_side;
 mod libraries;

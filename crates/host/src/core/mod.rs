@@ -4,6 +4,7 @@ mod beside;
 mod read;
 mod write;
 
+use object::elf::{PF_R, PF_W, PF_X};
 pub use read::Core;
 pub use write::{Piece, PieceReader, Supplement, write_core};
 
@@ -12,6 +13,8 @@ pub type NoteKind = (&'static str, u32);
 /// The note that leads to the state of AMD GPUs.
 pub const AMD_NOTE: NoteKind = ("AMDGPU", 33);
 
+/// A mapping's letters, and a segment's flags.
+const PERMISSIONS: [(char, u32); 3] = [('r', PF_R), ('w', PF_W), ('x', PF_X)];
 /// A flag, in `PF_MASKOS`, of a segment that is all zero. Others with no bytes were left out.
 const PF_ZEROS: u32 = 0x0010_0000;
 

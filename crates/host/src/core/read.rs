@@ -1,5 +1,6 @@
 //! Reads a core file: its threads, its memory, and the files that it leaves memory to.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
@@ -12,7 +13,7 @@ use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader};
 
-use super::{AMD_NOTE, NoteKind, PF_ZEROS, beside, status, summary};
+use super::{AMD_NOTE, NoteKind, PERMISSIONS, PF_ZEROS, beside, status, summary};
 use crate::process::transfer;
 use crate::{Auxv, Error, Mapping, Pid, Registers, Result, Signal, Tid, describe};
 
@@ -35,6 +36,8 @@ pub struct Core {
     gpu_file: Option<PathBuf>,
     truncated: Vec<PathBuf>,
     segments: Vec<Segment>,
+    /// Of each of the host's segments, by its address, also if it has no bytes.
+    flags: HashMap<u64, u32>,
     notes: Notes,
 }
 
@@ -164,10 +167,11 @@ impl Core {
 
         let damaged = || refuse("it is truncated or damaged");
         let (mut segments, mut notes) = (Vec::new(), Notes::default());
-        let mut is_truncated = false;
+        let (mut is_truncated, mut flags) = (false, HashMap::new());
         for segment in header.program_headers(LE, bytes).map_err(|_| damaged())? {
             if segment.p_type(LE) == elf::PT_LOAD {
                 let (offset, size) = segment.file_range(LE);
+                flags.insert(segment.p_vaddr(LE), segment.p_flags(LE));
                 is_truncated |= size > 0 && offset.saturating_add(size) > bytes.len() as u64;
                 let (size, stored) = match size == 0 && segment.p_flags(LE) & PF_ZEROS != 0 {
                     true => (segment.p_memsz(LE), None),
@@ -190,7 +194,7 @@ impl Core {
         segments.retain(|segment| segment.size > 0);
         segments.sort_by_key(|segment| segment.address);
         let truncated = Vec::from_iter(is_truncated.then(|| path.into()));
-        Ok(Self { path: path.into(), is_of_gpu, gpu_file: None, truncated, segments, notes })
+        Ok(Self { path: path.into(), is_of_gpu, gpu_file: None, truncated, segments, flags, notes })
     }
 
     /// The bodies of its notes of a kind that the kernel does not write.
@@ -258,6 +262,13 @@ impl Core {
             offset: 0,
             path: PathBuf::new(),
         }));
+        for mapping in &mut all {
+            if let Some(flags) = self.flags.get(&mapping.range.start) {
+                let letter =
+                    |&(letter, flag): &(char, u32)| if flags & flag != 0 { letter } else { '-' };
+                mapping.permissions = PERMISSIONS.iter().map(letter).collect();
+            }
+        }
         all.sort_by_key(|mapping| mapping.range.start);
         all
     }

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use object::elf;
 
-use super::{FXSAVE_SIZE, NoteKind, PAGE, PF_ZEROS, status, summary};
+use super::{FXSAVE_SIZE, NoteKind, PAGE, PERMISSIONS, PF_ZEROS, status, summary};
 use crate::error::failed_to;
 use crate::{Mapping, Process, Registers, Result, Signal, Tid};
 
@@ -80,8 +80,11 @@ pub fn write_core(
         let pagemap = File::open(format!("/proc/{tid}/pagemap")).ok();
         for region in &regions {
             let Mapping { range, permissions, .. } = &region.mapping;
-            let flags = [('r', elf::PF_R), ('w', elf::PF_W), ('x', elf::PF_X)].into_iter();
-            let flags = flags.filter(|flag| permissions.contains(flag.0)).map(|flag| flag.1).sum();
+            let flags = PERMISSIONS
+                .iter()
+                .filter(|flag| permissions.contains(flag.0))
+                .map(|flag| flag.1)
+                .sum();
             region.for_each_page(process, pagemap.as_ref(), |address, page| {
                 amend(address, page);
                 file.write_all_at(page, offset + address - range.start)
@@ -89,7 +92,8 @@ pub fn write_core(
             add(flags, &mut offset, range, region.size);
         }
         for piece in &supplement.memory {
-            let flags = elf::PF_R | elf::PF_W | if piece.read.is_none() { PF_ZEROS } else { 0 };
+            // The process itself has no right to it.
+            let flags = if piece.read.is_none() { PF_ZEROS } else { 0 };
             let size = piece.write(&file, offset)?;
             add(flags, &mut offset, &piece.addresses, size);
         }

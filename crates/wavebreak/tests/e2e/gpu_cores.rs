@@ -110,6 +110,23 @@ fn a_core_tells_which_wave_failed() {
 }
 
 #[test]
+fn a_core_explains_a_fault_that_the_wave_has_run_past() {
+    let program = kernels("-O0");
+    let saved = Saved::at(&program, &[], "run unmapped", "bt");
+    let address = saved.live.lines("last is at …")[0].rsplit(' ').next().unwrap();
+    let expected = format!(
+        "[sim] error[unmapped-access]: 8-byte read of host address {address}…
+         [sim] at …{} in …",
+        program.at("unmapped")
+    );
+    agrees(&saved)
+        .has(&expected)
+        .has("Warning: precise memory violation signal reporting is not …");
+    Transcript::of(merged(WAVEBREAK).arg("stacks").arg(program.path()).arg(saved.core()))
+        .has(&expected);
+}
+
+#[test]
 fn a_core_from_before_or_between_kernels_has_no_waves() {
     let program = kernels("-O0");
     for stop in ["break main \n run", "break @summed \n run"] {
