@@ -13,9 +13,6 @@ use crate::snapshot::{describe, frames_of};
 const WORD_READERS: [&str; 9] =
     ["strlen", "strnlen", "strcpy", "strncpy", "stpcpy", "strcmp", "strncmp", "strchr", "memchr"];
 
-/// The size of a `double complex`.
-const MAX_SCALAR: u64 = 16;
-
 /// A stale read whose verdict is open. If the change is sent later, the host may just be working ahead.
 pub(crate) struct Reprieve {
     history: Rc<History>,
@@ -50,7 +47,9 @@ fn sign_of_intent(engine: &Engine, number: u32, mapped: &Mapped) -> Option<&'sta
     if last_use.is_some_and(|(_, clause)| *clause == Clause::default()) {
         return Some("The region asks for the GPU's own value with `alloc`, so this may be meant.");
     }
-    (mapped.size() > MAX_SCALAR && engine.has_cleared_original(number, mapped))
+    let element =
+        mapped.variable.as_ref().map_or(size_of::<f64>() as u64, |it| it.shape.element_size());
+    (mapped.size() > element && engine.has_cleared_original(number, mapped))
         .then_some("The host has only cleared its array, so this may be meant.")
 }
 

@@ -44,16 +44,20 @@ impl Engine {
         self.find_mapped(number, |it| it.id == id)
     }
 
-    /// Whether what a mapping is a copy of is all zeros now.
+    /// Whether what a mapping is a copy of has all its bits clear now, or all set.
     pub fn has_cleared_original(&self, number: u32, mapped: &Mapped) -> bool {
         const PIECE: u64 = 1 << 16;
         let (Some(host), Some(inferior)) = (&mapped.host, self.inferiors.get(&number)) else {
             return false;
         };
-        host.clone().step_by(PIECE as usize).all(|start| {
-            let mut bytes = vec![0; PIECE.min(host.end - start) as usize];
-            inferior.read_memory(start, &mut bytes).is_ok() && bytes.iter().all(|&byte| byte == 0)
-        })
+        let is_filled = |fill: u8| {
+            host.clone().step_by(PIECE as usize).all(|start| {
+                let mut bytes = vec![0; PIECE.min(host.end - start) as usize];
+                inferior.read_memory(start, &mut bytes).is_ok()
+                    && bytes.iter().all(|&byte| byte == fill)
+            })
+        };
+        is_filled(0) || is_filled(u8::MAX)
     }
 
     /// Whether the host has freed what a mapping is a copy of.
