@@ -7,8 +7,7 @@ use crate::machine::{Event, Machine};
 
 /// Where the made-up array of devices is.
 const ARRAY: u64 = 0x7300_0000_0000_0000;
-/// Of a device's capabilities, and the one that says that it runs OpenMP.
-const CAPABILITIES: u64 = 8;
+/// Among a device's capabilities, which come before its lock. Its state comes after.
 const RUNS_OPENMP: u64 = 4;
 const INITIALISED: u64 = 1;
 
@@ -58,7 +57,7 @@ impl Loads {
                 (None, 4) => (&mut seen.count, address, 2),
                 (None, _) => (&mut seen.first, address, ARRAY),
                 (Some(offset), 4) if seen.lock.is_none() => (&mut seen.lock, offset, 0),
-                (Some(CAPABILITIES), 4) => return Ok(RUNS_OPENMP),
+                (offset @ Some(_), 4) if offset < seen.lock => return Ok(RUNS_OPENMP),
                 (Some(_), 4) => return Ok(INITIALISED),
                 (Some(offset), _) => {
                     seen.tree = Some(offset);

@@ -9,7 +9,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use gompd::{Global, Runtime};
+use gompd::{Devices, Global, Runtime};
 use self_inspection::{assert_settings, build, check};
 use testkit::Build;
 
@@ -55,6 +55,12 @@ impl gompd::Program for Waiting {
     }
 }
 
+fn exported(library: &Path, name: &str) -> u64 {
+    let symbols = testkit::run(Command::new("nm").arg("-D").arg(library)).success();
+    let line = symbols.lines().find(|line| line.contains(&format!(" {name}@"))).unwrap();
+    u64::from_str_radix(line.split(' ').next().unwrap(), 16).unwrap()
+}
+
 fn check_layout(version: u32, stripped: &Path) {
     let mut command = Command::new(Build::new("loader.c").compile().path());
     let mut child =
@@ -62,10 +68,20 @@ fn check_layout(version: u32, stripped: &Path) {
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     let [r_debug, bias] = [(); 2].map(|()| lines.next().unwrap().unwrap().parse::<u64>().unwrap());
     let memory = File::open(format!("/proc/{}/mem", child.id())).unwrap();
-    let runtime = Runtime::discover(&Waiting { memory, r_debug }).unwrap();
+    let program = Waiting { memory, r_debug };
+    let runtime = Runtime::discover(&program).unwrap();
+    let devices =
+        Devices::find(&program, bias + exported(stripped, "omp_target_is_present")).unwrap();
     assert!(child.wait().unwrap().success());
 
-    let mut ours = Vec::new();
+    let in_device = |member| format!("&((struct gomp_device_descr *) 0)->{member}");
+    let mut ours = vec![
+        ("&num_devices_openmp".into(), Some(devices.count - bias)),
+        ("&'target.c'::devices".into(), Some(devices.first - bias)),
+        ("sizeof (struct gomp_device_descr)".into(), Some(devices.size)),
+        (in_device("lock"), Some(devices.lock)),
+        (in_device("mem_map"), Some(devices.tree)),
+    ];
     for (field, offset) in runtime.layout().fields() {
         ours.push(match field.name() {
             (structure, Some(member)) => {
