@@ -70,7 +70,7 @@ session('a GPU fault is an exception with its finding', async (editor) => {
 });
 
 session("a check's finding is an exception too", async (editor) => {
-  await editor.open('launch', { program: crowd.path, args: ['racy'], initCommands: ['set check on'] });
+  await editor.open('launch', { program: crowd.path, args: ['racy'], gpu: 'sim', initCommands: ['set check on'] });
   has(await editor.go('configurationDone'), { reason: 'exception', text: 'data-race', line: line(crowd, 'odd') });
   await editor.command('quit');
   await editor.event('terminated');

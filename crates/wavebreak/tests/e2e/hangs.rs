@@ -351,5 +351,5 @@ fn why_explains_the_current_fault_again() {
         .has(&format!("The program is not being run. \n {title} \n {title} \n The program is not being run."));
     let fault = "error[unmapped-access]: …";
     debug(&crate::offload::kernels("-O0"), "run unmapped \n why")
-        .has(&format!("{fault} \n {fault}"));
+        .has(&format!("[sim] {fault} \n {fault}"));
 }
