@@ -77,7 +77,9 @@ CASE neighbour(void)
 #pragma omp target data map(tofrom: a, b) // mark: neighbour-map
 #pragma omp target
     {
+        // cppcheck-suppress arrayIndexOutOfBounds
         a[last] = 1; // mark: neighbour-a
+        // cppcheck-suppress arrayIndexOutOfBounds
         b[last] = 2; // mark: neighbour-b
     }
     return a[N - 1] + b[N - 1] == 3;

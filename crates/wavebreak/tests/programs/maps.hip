@@ -44,7 +44,7 @@ static bool run(const std::string &name)
     if (!fixed && name == "freed")
         must(hipFree(numbers)); // mark: freed-end
     int *out = !fixed && name == "pointer" ? on_stack : numbers;
-    fill<<<1, 128>>>(out, !fixed && name == "allocation" ? N + 1 : N);
+    hipLaunchKernelGGL(fill, 1, 128, 0, 0, out, !fixed && name == "allocation" ? N + 1 : N);
     must(hipDeviceSynchronize());
     bool right = !fixed && name == "on_host" ? numbers[3] == 3 : is_filled(numbers); // mark: on_host
     must(hipFree(numbers));
