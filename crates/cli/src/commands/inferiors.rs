@@ -149,11 +149,10 @@ pub(crate) fn load_core(console: &mut Console, path: &Path) -> Result {
             console.explain_fault(wave, received);
         }
     }
-    console.last_stop =
-        summary.signal.zip(console.engine.selected_thread()).map(|(signal, thread)| engine::Stop {
-            thread,
-            reason: engine::Reason::Signal(signal.into()),
-        });
+    console.last_stop = summary
+        .signal
+        .zip(console.engine.selected_thread())
+        .map(|(signal, thread)| engine::Stop { thread, reason: engine::Reason::Signal(signal) });
     console.show_frame(&console.engine.selected_frame()?);
     if console.engine.threads().len() > 1 {
         console.run_block(vec!["thread".into()])

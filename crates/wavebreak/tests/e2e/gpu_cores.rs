@@ -23,7 +23,7 @@ fn gccs_waves_keep_their_variables_and_their_launcher() {
     let program = kernels("-O0");
     let questions = "bt \n info locals \n up \n print i \n print *field \n print values[39]@3
         down \n x/3i $pc \n print/x $v1 \n print/x $s16 \n info dispatches \n info omp threads
-        frame function main \n print mode \n print field.count";
+        frame function main \n print mode \n print field.count \n compare -device values";
     let saved = Saved::at(&program, &[], "break @weighed if weight == 41 \n run", questions);
     saved.live.has(&right_result());
     agrees(&saved).has(&format!(
@@ -31,7 +31,9 @@ fn gccs_waves_keep_their_variables_and_their_launcher() {
          [Current thread is … (AMDGPU Wave 1:1:1:… (1,0,0)/…)]
          -- target region, launched by thread 1 --
          weighed = 840.5
-         $2 = {{count = 64, scale = 0.5, values = 0x…}}",
+         $2 = {{count = 64, scale = 0.5, values = 0x…}}
+         values[0:64] differs in … of 64 elements on device 0:
+         values[0] … 1",
         program.at("weighed")
     ));
     let changes = "set var weight = 1 \n set var $s4 = 1 \n break weigh \n print weight \n next
