@@ -7,7 +7,7 @@ use wave::Touch;
 use crate::calls::{CallTree, Chain, Place};
 
 /// How many different violations of each check are reported. Later ones are dropped.
-const MAX_VIOLATIONS: usize = 4096;
+const MAX_VIOLATIONS: usize = 1 << 16;
 
 /// Names a wave of a dispatch.
 #[derive(Clone, Copy, Debug, Default)]

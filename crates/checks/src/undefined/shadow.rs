@@ -1,7 +1,7 @@
 //! Which bytes of an address space are undefined, and why.
 //!
-//! Nearly every page is wholly written or wholly unwritten, and takes no room. Any other takes two
-//! bytes for each of its own.
+//! Nearly every page is wholly written or wholly unwritten, and takes no room. One that is partly
+//! written takes a bit for each byte, and two bytes once different reads have been copied into it.
 
 use std::ops::Range;
 
@@ -17,6 +17,8 @@ const CHUNK: u64 = PAGE * PAGES_IN_CHUNK;
 #[derive(Clone)]
 enum Page {
     Uniform(Mark),
+    /// The bytes whose bit is set have this mark, and the others are defined.
+    Partial(Mark, Box<[u64; PAGE as usize / 64]>),
     /// With the number of bytes that are not defined.
     Mixed(u16, Box<[Mark]>),
 }
@@ -43,21 +45,64 @@ fn undefined_in(marks: &[Mark]) -> u16 {
     marks.iter().map(|&mark| u16::from(mark != Mark::DEFINED)).sum()
 }
 
+/// The words of a page's bits that stand for `bytes`, each with the mask of those bits.
+#[inline]
+fn masks(bytes: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+    pieces(bytes.start as u64..bytes.end as u64, 64).map(|Range { start, end }| {
+        (start as usize / 64, u64::MAX >> (64 - (end - start)) << (start % 64))
+    })
+}
+
 impl Page {
+    fn get(&self, byte: usize) -> Mark {
+        match self {
+            Self::Partial(_, bits) if bits[byte / 64] >> (byte % 64) & 1 == 0 => Mark::DEFINED,
+            Self::Uniform(mark) | Self::Partial(mark, _) => *mark,
+            Self::Mixed(_, marks) => marks[byte],
+        }
+    }
+
+    #[inline]
+    fn is_defined(&self, bytes: Range<usize>) -> bool {
+        match self {
+            Self::Uniform(mark) => *mark == Mark::DEFINED,
+            Self::Partial(_, bits) => masks(bytes).all(|(word, mask)| bits[word] & mask == 0),
+            Self::Mixed(_, marks) => undefined_in(&marks[bytes]) == 0,
+        }
+    }
+
     fn set(&mut self, bytes: Range<usize>, mark: Mark) {
+        let defines = mark == Mark::DEFINED;
         match self {
             Self::Uniform(old) if *old == mark => {}
             _ if bytes.len() == PAGE as usize => *self = Self::Uniform(mark),
             Self::Uniform(old) => {
-                let marks = vec![*old; PAGE as usize];
-                *self = Self::Mixed(undefined_in(&marks), marks.into());
+                *self = match *old {
+                    Mark::DEFINED => Self::Partial(mark, Box::new([0; _])),
+                    old => Self::Partial(old, Box::new([u64::MAX; _])),
+                };
+                self.set(bytes, mark);
+            }
+            Self::Partial(old, bits) if defines || *old == mark => {
+                let mut left = 0;
+                for (word, mask) in masks(bytes) {
+                    bits[word] = if defines { bits[word] & !mask } else { bits[word] | mask };
+                    left |= bits[word];
+                }
+                if left == 0 && bits.iter().all(|&word| word == 0) {
+                    *self = Self::Uniform(Mark::DEFINED);
+                }
+            }
+            Self::Partial(..) => {
+                let marks: Box<[_]> = (0..PAGE as usize).map(|byte| self.get(byte)).collect();
+                *self = Self::Mixed(undefined_in(&marks), marks);
                 self.set(bytes, mark);
             }
             Self::Mixed(undefined, marks) => {
                 let marks = &mut marks[bytes];
                 *undefined -= undefined_in(marks);
                 marks.fill(mark);
-                *undefined += if mark == Mark::DEFINED { 0 } else { marks.len() as u16 };
+                *undefined += if defines { 0 } else { marks.len() as u16 };
                 if *undefined == 0 {
                     *self = Self::Uniform(Mark::DEFINED);
                 }
@@ -67,28 +112,25 @@ impl Page {
 }
 
 impl Shadow {
-    /// The one mark of the page at `address`, or else those of all its bytes.
+    /// The page at `address`, or else the one mark of all the pages around it.
     #[inline]
-    fn page(&self, address: u64) -> Result<Mark, &[Mark]> {
+    fn page(&self, address: u64) -> Result<&Page, Mark> {
         match self.0.get(&(address / CHUNK)) {
-            None => Ok(Mark::DEFINED),
-            Some(Chunk::Uniform(mark)) => Ok(*mark),
-            Some(Chunk::Pages(pages)) => match &pages[page_index(address)] {
-                Page::Uniform(mark) => Ok(*mark),
-                Page::Mixed(_, marks) => Err(marks),
-            },
+            None => Err(Mark::DEFINED),
+            Some(Chunk::Uniform(mark)) => Err(*mark),
+            Some(Chunk::Pages(pages)) => Ok(&pages[page_index(address)]),
         }
     }
 
     pub fn get(&self, address: u64) -> Mark {
-        self.page(address).unwrap_or_else(|marks| marks[(address % PAGE) as usize])
+        self.page(address).map_or_else(|mark| mark, |page| page.get((address % PAGE) as usize))
     }
 
     #[inline]
     pub fn is_defined(&self, range: Range<u64>) -> bool {
         pieces(range, PAGE).all(|piece| match self.page(piece.start) {
-            Ok(mark) => mark == Mark::DEFINED,
-            Err(marks) => undefined_in(&marks[in_page(&piece)]) == 0,
+            Ok(page) => page.is_defined(in_page(&piece)),
+            Err(mark) => mark == Mark::DEFINED,
         })
     }
 
@@ -120,9 +162,12 @@ impl Shadow {
     pub fn copy(&mut self, to: u64, from: Range<u64>) {
         let moved = |address: u64| to.saturating_add(address - from.start);
         for piece in pieces(from.clone(), PAGE) {
-            match self.page(piece.start).map_err(|marks| marks[in_page(&piece)].to_vec()) {
-                Ok(mark) => self.set(moved(piece.start)..moved(piece.end), mark),
-                Err(marks) => {
+            match self.page(piece.start) {
+                Err(mark) | Ok(&Page::Uniform(mark)) => {
+                    self.set(moved(piece.start)..moved(piece.end), mark)
+                }
+                Ok(page) => {
+                    let marks: Vec<_> = in_page(&piece).map(|byte| page.get(byte)).collect();
                     let mut start = moved(piece.start);
                     for run in marks.chunk_by(Mark::eq) {
                         let end = start.saturating_add(run.len() as u64);

@@ -3,7 +3,7 @@
 //! The simulator sees only instructions. Which of them are a runtime's, and which stand for a
 //! directive, is known here.
 
-use gpu::{Access, Check, Violation};
+use gpu::{Access, AddressSpace, Check, Touched, Violation};
 
 use super::trail::{Step, Trail};
 
@@ -14,13 +14,16 @@ const LIBRARY_FUNCTIONS: [&str; 10] = [
     "printf", "fprintf", "puts", "putchar", "fwrite", "write", "malloc", "calloc", "realloc",
     "free",
 ];
+/// How the name of a target region from clang starts.
+const LLVM_KERNEL: &str = "__omp_offloading_";
 
 pub(super) fn is_excused(violation: &Violation, here: &Trail, earlier: Option<&Trail>) -> bool {
     match (violation.check, earlier) {
         (Check::BarrierDivergence, Some(earlier)) => !barriers_differ(here, earlier),
         (Check::DataRace, Some(earlier)) => {
             let both = [here, earlier];
-            both.into_iter().any(is_runtimes) || both.into_iter().all(may_be_atomic)
+            both.into_iter().any(|it| is_runtimes(it) || changes_team_state(it))
+                || both.into_iter().all(may_be_atomic)
         }
         _ => false,
     }
@@ -35,6 +38,16 @@ fn is_runtimes(trail: &Trail) -> bool {
                 && !name.contains("_MOD_")
     };
     below_program.map(Step::function).any(is_runtimes)
+}
+
+/// LLVM's runtime keeps a team's state in shared memory. It is inlined, with the line of the
+/// directive that calls it, and that is all that tells it from the program.
+fn changes_team_state(trail: &Trail) -> bool {
+    let is_shared_write =
+        |it: Touched| it.space == AddressSpace::LOCAL && it.access == Access::Write;
+    trail.occurrence.touched.is_some_and(is_shared_write)
+        && calls(trail, LLVM_KERNEL)
+        && trail.culprit().source(0).is_none_or(|line| directive(line).is_some())
 }
 
 /// The first word of an OpenMP or OpenACC directive, in lower case, if `line` starts one.
@@ -56,8 +69,7 @@ fn may_be_atomic(trail: &Trail) -> bool {
     let culprit = trail.culprit();
     let Some(own) = culprit.source(0) else {
         let is_store = trail.occurrence.touched.is_some_and(|it| it.access == Access::Write);
-        return is_store
-            && trail.steps.iter().any(|it| it.function().starts_with("__omp_offloading_"));
+        return is_store && calls(trail, LLVM_KERNEL);
     };
     let before = (1..=REACH).map_while(|back| culprit.source(back));
     let statement = before.take_while(|line| !line.contains([';', '='])).chain([own]);

@@ -1,6 +1,7 @@
 //! `wavebreak check`: races, undefined values, barriers, aborts and overflows, in every toolchain.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
@@ -85,7 +86,7 @@ fn verify(build: impl Fn(&str) -> Program, expected: &[Expected], result: &str) 
 }
 
 const OPENMP_FINDINGS: [Expected; 6] = [SUM, TEAMS, NO_BARRIER, PRODUCT, BRANCH, DIVERGENCE];
-const OPENMP_RESULT: &str = "sum 2096128\ncounted 2048 2048 1 1 5\nfound 128";
+const OPENMP_RESULT: &str = "sum 2096128\ncounted 2176 2048 1 1 5\nfound 128";
 
 fn gcc(level: &str) -> Program {
     Build::new("check_threads.c").offload("gfx906").flags(level).compile()
@@ -139,6 +140,24 @@ fn hip_kernels() {
         DIVERGENCE,
     ];
     verify(hip, &expected, "sums 512 4 512\nfound 128");
+}
+
+/// They use tasks, locks, `malloc`, `printf`, host calls and grid barriers. The flags are those of
+/// the simulator's own tests, so that the builds are shared.
+#[test]
+fn the_runtimes_raise_no_alarm() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("sim").join("tests/programs");
+    let build = |name: &str| Build::new(folder.join(name));
+    let hip = build("runtime.hip").compiler("hipcc").flags("-O0 --offload-arch=gfx906").compile();
+    for (program, mode) in [
+        (&build("features.c").offload("gfx906").flags("-O2").compile(), ""),
+        (&build("stencil.f90").offload("gfx906").flags("-O2").compile(), ""),
+        (&hip, ""),
+        (&hip, "cooperative"),
+    ] {
+        let (output, findings) = check(&["--checks", KINDS], program, mode);
+        assert!(findings.is_empty() && output.status == 0, "{output:?}");
+    }
 }
 
 #[test]

@@ -66,6 +66,16 @@ static void synchronised(void) {
 #pragma omp single
     once++;
   }
+#pragma omp target map(tofrom : counted)
+  {
+#pragma omp parallel
+#pragma omp single
+#pragma omp taskloop shared(counted)
+    for (int i = 0; i < THREADS; i++) {
+#pragma omp atomic
+      counted++;
+    }
+  }
   printf("counted %d %.0f %d %d %d\n", counted, total, guarded > 1, once, bytes[5]);
 }
 
