@@ -45,7 +45,7 @@ impl Suppressions {
             let line = Some(line[..end].trim()).filter(|line| !line.is_empty())?;
             Some(Rule::parse(line).map_err(|cause| (number, cause)))
         };
-        let lines = text.trim_start_matches('\u{feff}').lines();
+        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|it| it.split('\r'));
         (1..).zip(lines).filter_map(rule).collect::<Result<_, _>>().map(Self)
     }
 
@@ -130,6 +130,7 @@ mod tests {
             "all /home/*",
             "data-race relax",
             "data-race re*",
+            "# known\rdata-race relax\r",
         ] {
             assert!(covers(rule, "relax"), "{rule}");
         }
@@ -153,7 +154,7 @@ mod tests {
 
     #[test]
     fn what_is_no_rule_is_refused_with_its_line() {
-        for bad in ["data-race", "races mesh.c", "* mesh.c:x", "* :3", "* fun:a:3", "* a\r* b"] {
+        for bad in ["data-race", "races mesh.c", "* mesh.c:x", "* :3", "* fun:a:3"] {
             assert_eq!(Suppressions::parse(&format!("* a\n{bad}")).unwrap_err().0, 2, "{bad}");
         }
     }
