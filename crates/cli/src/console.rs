@@ -69,7 +69,7 @@ impl Console {
             ),
             output,
             preferences: Preferences::default(),
-            prompt: Prompt::default(),
+            prompt: Prompt::new(),
             is_batch,
             scripts: Vec::new(),
             user_commands: BTreeMap::new(),
@@ -169,6 +169,9 @@ impl Console {
     ) -> std::result::Result<(), Exit> {
         let result = action(self);
         self.has_failed = result.is_err();
+        if matches!(result, Err(Error::Interrupted)) {
+            self.prompt.abandon_paste();
+        }
         match result {
             Err(Error::Exit(exit)) => return Err(exit),
             Err(error) => self.output.complain(&error.to_string()),

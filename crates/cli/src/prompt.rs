@@ -1,10 +1,12 @@
 //! Reads lines from the user, with history and completion on a terminal.
 
+use std::collections::VecDeque;
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::sync::mpsc;
 
+use nix::sys::signal::{SigSet, Signal};
 use rustix::event::{PollFd, PollFlags};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
@@ -18,13 +20,32 @@ const HISTORY_SIZE: usize = 1000;
 
 type Editor = rustyline::Editor<Completions, FileHistory>;
 
-#[derive(Default)]
 pub(crate) struct Prompt {
     /// Made at the first read from a terminal.
     editor: Option<Editor>,
+    /// What is left of a paste, which the editor gives as one text.
+    pasted: VecDeque<String>,
+    /// Work for the thread that reads.
+    reader: mpsc::Sender<Box<dyn FnOnce() + Send>>,
 }
 
 impl Prompt {
+    /// At Ctrl-Z the editor signals the process, and takes the terminal again as soon as that call
+    /// returns. Only the thread that takes the signal is stopped by then, so it must be the
+    /// editor's: this thread, and those that it starts later, leave SIGTSTP to that one.
+    pub fn new() -> Self {
+        let (reader, work) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
+        std::thread::spawn(move || work.into_iter().for_each(|read| read()));
+        // This fails only for a signal that does not exist.
+        let _ = SigSet::from(Signal::SIGTSTP).thread_block();
+        Self { editor: None, pasted: VecDeque::new(), reader }
+    }
+
+    /// Drops the pasted lines that have not run yet.
+    pub fn abandon_paste(&mut self) {
+        self.pasted.clear();
+    }
+
     pub fn is_terminal(&self) -> bool {
         io::stdin().is_terminal()
     }
@@ -67,6 +88,22 @@ impl Console {
         prompt: &str,
         is_remembered: bool,
     ) -> Result<Option<String>> {
+        if self.prompt.pasted.is_empty() {
+            let Some(text) = self.read_text(prompt)? else { return Ok(None) };
+            // An empty line would repeat the command before it.
+            let lines = text.lines().filter(|line| !line.trim().is_empty());
+            self.prompt.pasted = lines.map(String::from).collect();
+        }
+        let line = self.prompt.pasted.pop_front().unwrap_or_default();
+        if let (Some(editor), true) = (&mut self.prompt.editor, is_remembered) {
+            let _ = editor.add_history_entry(&line);
+            let _ = history_file().map(|path| editor.append_history(&path));
+        }
+        Ok(Some(line))
+    }
+
+    /// What the user enters at one prompt: a line, or several that were pasted.
+    fn read_text(&mut self, prompt: &str) -> Result<Option<String>> {
         let mut editor = self.prompt.editor.take();
         if self.prompt.is_terminal() {
             editor = editor.or_else(|| new_editor().ok());
@@ -75,17 +112,13 @@ impl Console {
             self.output.print_verbatim(prompt);
         }
         let prompt = prompt.to_owned();
-        let (mut editor, line) = self.wait_for(move |completions| {
+        let (editor, line) = self.wait_for(move |completions| {
             let Some(mut editor) = editor else { return (None, read_plain_line()) };
             editor.set_helper(Some(completions));
             let line = editor.readline(&prompt);
             editor.set_helper(None);
             (Some(editor), line)
         })?;
-        if let (Some(editor), Ok(line), true) = (&mut editor, &line, is_remembered) {
-            let _ = editor.add_history_entry(line);
-            let _ = history_file().map(|path| editor.append_history(&path));
-        }
         self.prompt.editor = editor;
         match line {
             Ok(line) => Ok(Some(line)),
@@ -106,7 +139,10 @@ impl Console {
     ) -> Result<T> {
         let (mut bell, ringer) = io::pipe().map_err(|_| Error::Exit(Exit(1)))?;
         let ((asker, questions), (answerer, answers)) = (mpsc::channel(), mpsc::channel());
-        let reader = std::thread::spawn(move || read(Completions { ringer, asker, answers }));
+        let (finisher, result) = mpsc::channel();
+        let work = move || drop(finisher.send(read(Completions { ringer, asker, answers })));
+        // Work that is dropped undone closes the pipe too, and so fails below.
+        let _ = self.prompt.reader.send(Box::new(work));
         loop {
             let sources = [bell.as_fd(), self.engine.own_signals().as_fd()];
             let mut sources = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
@@ -114,7 +150,7 @@ impl Console {
             if !sources[0].revents().is_empty() {
                 let Some(line) = bell.read(&mut [0]).ok().and_then(|_| questions.recv().ok())
                 else {
-                    return reader.join().map_err(|_| error!("The line editor has failed."));
+                    return result.recv().map_err(|_| error!("The line editor has failed."));
                 };
                 let _ = answerer.send(self.complete(&line));
             }

@@ -94,6 +94,33 @@ fn names_are_completed_and_history_lasts() {
 }
 
 #[test]
+fn lines_that_are_pasted_or_typed_ahead_all_run() {
+    let home = tempfile::tempdir().unwrap();
+    let screen = Screen::open(&home, "socket", &basics());
+    screen.press(&["print 1", "Enter", "print 2", "Enter"], "$2 = 2\n(wavebreak)");
+    screen.tmux(&["set-buffer", "print 3\n\ndefine four\n\tprint 4\nend\nfour\n"]);
+    screen.tmux(&["paste-buffer", "-p"]);
+    screen.press(&["Enter"], "$4 = 4\n(wavebreak)");
+    screen.press(&["Up"], "(wavebreak) four");
+}
+
+#[test]
+fn the_line_comes_back_after_ctrl_z_and_fg() {
+    let (home, program) = (tempfile::tempdir().unwrap(), kernels("-O0"));
+    let screen = Screen::running(&home, "socket", &["env", "PS1=shell>", "bash", "--norc"]);
+    screen.wait_for("shell>");
+    // After a run, the simulator has threads too.
+    let start = format!("'{WAVEBREAK}' -q -ex start '{}'", program.path().display());
+    screen.press(&[&start, "Enter"], "(wavebreak)");
+    screen.press(&["print 1"], "(wavebreak) print 1");
+    for _ in 0..5 {
+        screen.press(&["C-z"], "shell>");
+        screen.press(&["fg", "Enter"], "(wavebreak) print 1");
+    }
+    screen.press(&["C-a", "C-k", "prin", "Tab"], "(wavebreak) print");
+}
+
+#[test]
 fn a_long_run_shows_its_progress_and_ends_with_its_terminal() {
     let (home, program) = (tempfile::tempdir().unwrap(), kernels("-O0"));
     let screen =
