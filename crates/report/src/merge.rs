@@ -43,7 +43,7 @@ pub struct Merged {
     /// The files whose process had no rank, with the numbers that they go by.
     pub unranked: Vec<(String, u32)>,
     ranks: BTreeSet<u32>,
-    job_size: u32,
+    job_sizes: BTreeSet<u32>,
     kernels_run: u64,
     /// Whether some rank has used a real GPU, where kernels are not counted.
     has_uncounted_kernels: bool,
@@ -88,7 +88,7 @@ impl Merged {
             return self.damaged.push((name, format!("another file has rank {rank} too")));
         }
         self.endings.entry(report.ending()).or_default().push(rank);
-        self.job_size = self.job_size.max(report.job_size.unwrap_or(0).min(MAX_JOB_SIZE));
+        self.job_sizes.extend(report.job_size);
         self.kernels_run = self.kernels_run.saturating_add(report.gpu.kernels_run.unwrap_or(0));
         self.has_uncounted_kernels |= report.gpu.kernels_run.is_none();
         self.tree.add(rank, &report.stacks);
@@ -118,7 +118,8 @@ impl Merged {
 
     /// The ranks of the job that no report was merged for.
     pub fn missing_ranks(&self) -> Vec<u32> {
-        (0..self.job_size).filter(|rank| !self.ranks.contains(rank)).collect()
+        let job_size = self.job_sizes.last().map_or(0, |size| MAX_JOB_SIZE.min(*size));
+        (0..job_size).filter(|rank| !self.ranks.contains(rank)).collect()
     }
 
     /// How each group of ranks ended, and which have no report: their ranks and the words for it.
@@ -141,8 +142,14 @@ impl Merged {
             true => "kernels on real GPUs are not counted".into(),
             false => format!("{} ran", counted(self.kernels_run, "kernel")),
         };
+        let mixture = match (self.job_sizes.first(), self.job_sizes.last()) {
+            (Some(least), Some(most)) if least != most => format!(
+                "; they mix jobs of {least} and of {most} ranks, so empty the directory between jobs"
+            ),
+            _ => String::new(),
+        };
         format!(
-            "{} merged{left_out}; {kernels}; {}",
+            "{} merged{left_out}; {kernels}; {}{mixture}",
             counted(self.ranks.len() as u64, "report"),
             tally(self.findings.iter().map(|it| &it.finding))
         )

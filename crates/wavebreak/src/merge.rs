@@ -8,6 +8,12 @@ use report::Merged;
 use crate::{Result, complain, print};
 
 pub fn merge(folder: &Path, page: Option<&Path>) -> Result<u8> {
+    if folder.is_file() {
+        let cause = format!("{} is a file, not a directory of reports", folder.display());
+        let remedy =
+            "end the name in a slash, as in \"--report out/\", or all ranks write one file";
+        return Err(format!("{cause}; {remedy}").into());
+    }
     let merged = Merged::of_folder(folder).map_err(|cause| {
         format!("cannot read the directory {}: {}", folder.display(), describe(&cause))
     })?;

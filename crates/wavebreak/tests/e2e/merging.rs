@@ -64,6 +64,26 @@ fn a_folder_without_reports_is_refused() {
 }
 
 #[test]
+fn a_report_that_all_ranks_shared_is_explained() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    assert_eq!(merge(file.path()).has("… is a file, …\"--report out/\"…").status, 125);
+}
+
+#[test]
+fn reports_left_by_a_larger_job_are_pointed_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = |size: u32| {
+        (0..size)
+            .for_each(|rank| write_rank(folder.path(), rank, |it| it["job_size"] = size.into()));
+        merge(folder.path())
+    };
+    job(4).lacks("they mix");
+    job(2).has("4 reports merged; …; they mix jobs of 2 and of 4 ranks, …");
+    let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
+    assert!(page.contains("they mix jobs"), "{page}");
+}
+
+#[test]
 fn the_programs_text_stays_text() {
     const MARKUP: &str = "</title></svg><script>alert(\"x\")</script>\u{1b}[2J";
     let folder = tempfile::tempdir().unwrap();
