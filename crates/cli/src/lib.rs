@@ -16,3 +16,4 @@ mod unknown;
 pub use commands::{Description, descriptions, state_text, task_text};
 pub use console::{Console, Exit};
 pub use embed::Failure;
+pub use unknown::closest;

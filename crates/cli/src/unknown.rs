@@ -78,7 +78,7 @@ pub(crate) fn undefined<'a>(
 }
 
 /// The name that one slip of the fingers turns into `word`, or two in a long word.
-fn closest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let slips = if word.len() < 6 { 1 } else { 2 };
     let word = word.to_lowercase();
     let near = known.filter(|name| word.len() > 2 && name.len().abs_diff(word.len()) <= slips);

@@ -182,6 +182,9 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Mode, clap::Error> {
     }
     let mut definition = definition();
     definition.build();
+    if let Some(refusal) = mistyped_command(&definition, &words) {
+        return Err(clap::Error::raw(clap::error::ErrorKind::InvalidSubcommand, refusal));
+    }
     match words.get(1).and_then(|word| definition.find_subcommand(word)) {
         Some(subcommand) => double_dashes(subcommand, &mut words[1..]),
         None => double_dashes(&definition, &mut words),
@@ -205,6 +208,20 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Mode, clap::Error> {
             let steps = steps_in_order(&debugger, &matches);
             Mode::Debug(Box::new(debugger), steps)
         }
+    })
+}
+
+/// The refusal of a first word that is no program, but is close to a command.
+fn mistyped_command(definition: &clap::Command, words: &[OsString]) -> Option<String> {
+    let word = words.get(1)?.to_str().filter(|word| word.chars().all(char::is_alphabetic))?;
+    let commands = definition.get_subcommands().map(clap::Command::get_name);
+    let meant = if word == "help" { "--help" } else { cli::closest(word, commands)? };
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let mut folders = std::env::split_paths(&path).chain([".".into()]);
+    let may_be_program = folders.any(|folder| folder.join(word).is_file())
+        || words.iter().any(|it| it.to_string_lossy().trim_start_matches('-').starts_with("cd"));
+    (meant != word && !may_be_program).then(|| {
+        format!("there is no command or program '{word}'. Did you mean 'wavebreak {meant}'?\n")
     })
 }
 

@@ -126,3 +126,15 @@ fn the_shell_completes_options_and_man_shows_the_page() {
         .has("--gpu-arch\nNAME\n--batch\nWAVEBREAK RUN\n--report…\nCOMMANDS\ninfo omp threads\nFILES")
         .lacks("warning:");
 }
+
+#[test]
+fn a_mistyped_first_word_gets_a_suggestion_unless_it_is_a_program() {
+    let folder = tempfile::tempdir().unwrap();
+    let start =
+        |words: &[&str]| Transcript::of(merged(WAVEBREAK).args(words).current_dir(folder.path()));
+    let refused = start(&["chek", "--report", "out/", "./a.out"]);
+    assert_eq!(refused.has("… Did you mean 'wavebreak check'?").status, 125);
+    start(&["help"]).has("… Did you mean 'wavebreak --help'?");
+    std::fs::copy(basics().path(), folder.path().join("chek")).unwrap();
+    start(&["chek", "-batch", "-ex", "print corners[1].y"]).has("$1 = 4");
+}
