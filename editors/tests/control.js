@@ -141,6 +141,7 @@ session('filters catch events, and a crash is explained', async (editor) => {
   const info = await editor.ask('exceptionInfo', { threadId: 1 });
   has(info, { exceptionId: 'signal', breakMode: 'unhandled' });
   assert.match(info.description, /^SIGSEGV.*0x0/);
+  assert.match(await editor.command('why'), new RegExp(`SIGSEGV[^]*editor.cpp:${line(cpp, 'crash')} in main`));
   await editor.ask('continue', { threadId: 1 });
   assert.equal(await editor.exitCode(), 139);
 });
