@@ -3,12 +3,14 @@ DEMO_PACKAGES = gcc libc6-dev gcc-12-offload-amdgcn
 PACKAGES = $(DEMO_PACKAGES) g++ gfortran gdb tmux man-db dwz libc6-dbg python3.11-dbg \
 	llvm-19 clang-19 lld-19 clang-tools-19 libomp-19-dev hipcc zip unzip \
 	openmpi-bin libopenmpi-dev
+BENCH_PACKAGES = time oclgrind ocl-icd-opencl-dev librados2-dbg
 LINT_PACKAGES = cppcheck flake8 gfortran mypy shellcheck
 
 WAVEBREAK = $(or $(CARGO_TARGET_DIR),target)/debug/wavebreak
+RELEASE = $(or $(CARGO_TARGET_DIR),target)/release/wavebreak
 OFFLOAD = -no-pie -fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx906
 
-.PHONY: dist vsix test-packages demo demo-packages test test-oracles test-openmp-oracles test-dbgapi test-hardware lint
+.PHONY: bench dist vsix test-packages demo demo-packages test test-oracles test-openmp-oracles test-dbgapi test-hardware lint
 
 # The demo and the tests are written for the simulator, even on a machine with a GPU.
 export WAVEBREAK_GPU = sim
@@ -69,11 +71,20 @@ $(ORACLES)/debian13:
 	debootstrap --variant=minbase --include=gcc,g++,gfortran,libc6-dev,gcc-14-offload-amdgcn trixie $@.part
 	mv $@.part $@
 
+# Needs micromamba. Any other gdb or lldb on PATH joins in.
+BENCHMARKS = host simulator check waves omp_threads merge
+
+bench:
+	@scripts/install-packages $(PACKAGES) $(BENCH_PACKAGES)
+	scripts/install-oracles $(ORACLES)
+	cargo build --locked --release --package wavebreak
+	for name in $(BENCHMARKS); do bench/$$name.py $(RELEASE) || exit; done
+
 # A Debian package, in build/.
 dist:
 	@scripts/install-packages dpkg-dev gcc libc6-dev
 	cargo build --locked --release --package wavebreak
-	scripts/build-deb $(or $(CARGO_TARGET_DIR),target)/release/wavebreak build
+	scripts/build-deb $(RELEASE) build
 
 # The extension for VS Code.
 vsix:

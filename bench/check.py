@@ -1,59 +1,40 @@
 #!/usr/bin/env python3
 """Times `wavebreak check` against Oclgrind's race detector, and measures the checks' memory.
 
-Usage: bench/check.py WAVEBREAK [speed|memory]
+Usage: bench/check.py WAVEBREAK [speed|memory]...
 
-The times are those of the kernel, as the programs print them; the whole command's time and its
-peak memory follow in brackets. Memory is the peak beyond that of `wavebreak run`.
+The times are those of the kernel, as the programs print them. Memory is the peak beyond that of
+`wavebreak run`.
 """
 
-import os
-import sys
-import tempfile
+from pathlib import Path
 
-from simulator import HIPCC, NATIVE, SLOW_ROUNDS, Contender, Race
-from simulator import build, compare, measure, product_checksum
+from harness import build, choose, compare
+from simulator import HIP, kernel, oclgrind, product
 
-WIDTH = 256
 TOUCHED_MEGABYTES = 256
-WAYS = {
-    "check": ["check"],
-    "check without races": ["check", "--checks", "no-data-race"],
-}
+WAYS = {"check": ["check"], "check without races": ["check", "--checks", "no-data-race"]}
 
 
-def speed(wavebreak: str) -> None:
-    size = f"-DWIDTH={WIDTH}"
-    program = build(HIPCC, "matmul.hip", size)
-    ways = WAYS | {"run": ["run"]}
-    contenders = [
-        Contender(name, [wavebreak, *words, "--gpu", "sim", program])
-        for name, words in ways.items()
-    ]
-    oclgrind = ["oclgrind", "--data-races", build(NATIVE, "matmul_cl.c", size, "-lOpenCL")]
-    contenders.append(Contender("Oclgrind --data-races", oclgrind, SLOW_ROUNDS))
-    compare("matrix product", Race(f"{WIDTH} wide", product_checksum(WIDTH), contenders))
+def speed(wavebreak: str, folder: Path) -> None:
+    small, large, without_races = (
+        product(folder, [wavebreak, *way, "--gpu", "sim"], width, "hipcc", "matmul.hip", *HIP)
+        for way, width in ((["check"], 256), (["check"], 560), (WAYS["check without races"], 256))
+    )
+    peers = {"check without races": without_races} | oclgrind(folder, "--data-races")
+    compare("HIP's matrix product under check, 256 wide", small, peers, large)
 
 
-def memory(wavebreak: str) -> None:
+def memory(wavebreak: str, folder: Path) -> None:
+    program = build(folder, "hipcc", "touch.hip", *HIP)
     for pattern in ([], ["padded"]):
-        program = ["--gpu", "sim", build(HIPCC, "touch.hip"), *pattern]
-        plain = measure([wavebreak, "run", *program], None).megabytes
-        print(f"{TOUCHED_MEGABYTES} MiB, {'every other word' if pattern else 'every word'}:")
-        for name, words in WAYS.items():
-            extra = measure([wavebreak, *words, *program], None).megabytes - plain
+        arguments = ["--gpu", "sim", program, *pattern]
+        plain = kernel([wavebreak, "run", *arguments]).megabytes
+        print(f"\n{TOUCHED_MEGABYTES} MiB, {'every other word' if pattern else 'every word'}")
+        for name, way in WAYS.items():
+            extra = kernel([wavebreak, *way, *arguments]).megabytes - plain
             print(f"  {name}: {extra / TOUCHED_MEGABYTES:.2f} more bytes for each", flush=True)
 
 
-def main(wavebreak: str, names: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        for benchmark in (speed, memory):
-            if not names or benchmark.__name__ in names:
-                benchmark(wavebreak)
-
-
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= {"speed", "memory"}:
-        sys.exit(__doc__)
-    main(os.path.abspath(sys.argv[1]), sys.argv[2:])
+    choose(__doc__, {"speed": speed, "memory": memory})

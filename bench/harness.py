@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,9 +29,9 @@ class Sample:
             sys.exit(f"{found} of /{pattern}/, not {count}, in:\n{self.output[-3000:]}")
         return self
 
-    def self_timed(self, label: str = "SECONDS") -> "Sample":
+    def self_timed(self) -> "Sample":
         """With the time that the program has printed, which leaves out the start."""
-        times = re.findall(rf"{label} ([0-9.e-]+)", self.expect(rf"{label} \d").output)
+        times = re.findall(r"SECONDS ([0-9.]+)", self.expect(r"SECONDS \d").output)
         return replace(self, seconds=float(times[0]))
 
 
@@ -39,7 +39,7 @@ Contender = Callable[[], Sample]
 
 
 def run(command: list[str], **variables: str) -> Sample:
-    environment = os.environ | {"DEBUGINFOD_URLS": ""} | variables
+    environment = os.environ | {"DEBUGINFOD_URLS": "", "WAVEBREAK_GPU": "sim"} | variables
     with tempfile.TemporaryFile() as output, tempfile.NamedTemporaryFile("r") as peak:
         # A child of this process would start with Python's memory as its peak.
         measured = ["time", "--quiet", "--format=%M", f"--output={peak.name}", *command]
@@ -77,11 +77,11 @@ def medians(contenders: dict[str, Contender]) -> dict[str, Sample]:
 
 
 def compare(
-    title: str, ours: Contender, peers: dict[str, Contender], tenfold: Contender | None = None
+    title: str, ours: Contender, peers: Mapping[str, Contender], tenfold: Contender | None = None
 ) -> None:
     """`tenfold` is `ours` on ten times the work."""
     larger = {"wavebreak, 10 x the work": tenfold} if tenfold else {}
-    results = medians({"wavebreak": ours} | peers | larger)
+    results = medians({"wavebreak": ours, **peers, **larger})
     base = results["wavebreak"]
     print(f"\n{title}")
     for name, it in results.items():
@@ -91,3 +91,12 @@ def compare(
             f"{it.megabytes:9.0f} MB {memory_ratio:6.2f} x",
             flush=True,
         )
+
+
+def choose(usage: str, cases: Mapping[str, Callable[[str, Path], None]]) -> None:
+    """Gives the binary and an empty folder to each case that the command line names, or to all."""
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(cases):
+        sys.exit(usage)
+    for name in sys.argv[2:] or cases:
+        with tempfile.TemporaryDirectory() as folder:
+            cases[name](os.path.abspath(sys.argv[1]), Path(folder))

@@ -8,13 +8,12 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness import Sample, batch, build, compare, run
+from harness import Sample, batch, build, choose, compare, run
 
 RADOS = Path("/usr/lib/x86_64-linux-gnu/librados.so.2")
 # What a case does with a debugger, at a multiple of its usual size.
@@ -53,10 +52,8 @@ def session(debugger: str, commands: list[str], *arguments: str, **variables: st
 def sized(folder: Path, source: str, **sizes: int) -> dict[int, str]:
     """The program at its usual size and at ten times that."""
     flags = ["-g", "-O0", "-fopenmp", "-foffload=disable"]
-    return {
-        scale: build(folder, "gcc", source, *flags, *(f"-D{k}={scale * v}" for k, v in sizes.items()))
-        for scale in (1, 10)
-    }
+    macros = {scale: [f"-D{name}={scale * n}" for name, n in sizes.items()] for scale in (1, 10)}
+    return {scale: build(folder, "gcc", source, *flags, *macros[scale]) for scale in macros}
 
 
 def tiny(folder: Path) -> Case:
@@ -101,11 +98,13 @@ def attach(folder: Path) -> Case:
     def case(debugger: str, scale: int) -> Sample:
         threads = 2048 * scale
         settings = {"OMP_NUM_THREADS": str(threads), "OMP_STACKSIZE": "128K"}
-        with subprocess.Popen(program, env=os.environ | settings, stdout=subprocess.PIPE) as parked:
+        parked = subprocess.Popen(program, env=os.environ | settings, stdout=subprocess.PIPE)
+        with parked:
             try:
                 assert parked.stdout and parked.stdout.readline() == b"ready %d\n" % threads
                 wait_until_asleep(parked.pid)
-                sample = session(debugger, ["thread apply all bt", "detach"], "-p", str(parked.pid))
+                commands = ["thread apply all bt", "detach"]
+                sample = session(debugger, commands, "-p", str(parked.pid))
             finally:
                 parked.kill()
         return sample.expect(r"park ?\(depth=4\)", threads)
@@ -133,25 +132,19 @@ def steps(folder: Path) -> Case:
     return case
 
 
+def race(title: str, prepare: Callable[[Path], Case], wavebreak: str, folder: Path) -> None:
+    case = prepare(folder)
+    others = {name: partial(case, path, 1) for name, path in peers().items()}
+    compare(title, partial(case, wavebreak, 1), others, partial(case, wavebreak, 10))
+
+
 CASES = {
-    "tiny": ("Start, break, bt, quit: a tiny program", tiny),
-    "large": ("The same with 302 MB of compressed DWARF", large),
-    "condition": ("20,000 hits of a false condition in four threads", condition),
-    "attach": ("Attach to 2,048 threads, all backtraces, detach", attach),
-    "next": ("2,000 next with 63 idle workers", steps),
+    "tiny": partial(race, "Start, break, bt, quit: a tiny program", tiny),
+    "large": partial(race, "The same with 302 MB of compressed DWARF", large),
+    "condition": partial(race, "20,000 hits of a false condition in four threads", condition),
+    "attach": partial(race, "Attach to 2,048 threads, all backtraces, detach", attach),
+    "next": partial(race, "2,000 next with 63 idle workers", steps),
 }
 
-
-def main(wavebreak: str, names: list[str]) -> None:
-    installed = peers()
-    with tempfile.TemporaryDirectory() as folder:
-        for title, prepare in (CASES[name] for name in names or CASES):
-            case = prepare(Path(folder))
-            others = {name: partial(case, path, 1) for name, path in installed.items()}
-            compare(title, partial(case, wavebreak, 1), {**others}, partial(case, wavebreak, 10))
-
-
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(CASES):
-        sys.exit(__doc__)
-    main(os.path.abspath(sys.argv[1]), sys.argv[2:])
+    choose(__doc__, CASES)
