@@ -1,4 +1,4 @@
-//! The last few blocks of stack that were read. Unwinding takes many words from each.
+//! The last few blocks of stack and code that were read. A backtrace takes many words from each.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -12,9 +12,9 @@ const MOST_BLOCKS: usize = 8;
 type Key = (u64, u32, u64);
 
 #[derive(Default)]
-pub(crate) struct StackCache(RefCell<VecDeque<(Key, Box<[u8; BLOCK]>)>>);
+pub(crate) struct BlockCache(RefCell<VecDeque<(Key, Box<[u8; BLOCK]>)>>);
 
-impl StackCache {
+impl BlockCache {
     /// Fills `buffer`, if it lies in one block that can be read.
     pub fn read(&self, epoch: u64, from: &Inferior, address: u64, buffer: &mut [u8]) -> Option<()> {
         let offset = address as usize % BLOCK;

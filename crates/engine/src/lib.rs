@@ -4,6 +4,7 @@
 //! it. All of them stop together: between two calls of [`Engine::go`], nothing runs.
 
 mod attendant;
+mod block_cache;
 mod breakpoint;
 mod checks;
 mod context;
@@ -20,7 +21,6 @@ mod settings;
 mod sites;
 mod sources;
 mod stack;
-mod stack_cache;
 mod stop;
 mod thread;
 mod view;
@@ -90,7 +90,7 @@ pub struct Engine {
     vigil: control::Vigil,
     /// Changes whenever memory or registers may have, which outdates every unwound stack.
     epoch: u64,
-    stack_cache: stack_cache::StackCache,
+    block_cache: block_cache::BlockCache,
     code_cache: symbols::CodeCache,
 }
 
@@ -128,7 +128,7 @@ impl Engine {
             stop_in_call: None,
             vigil: control::Vigil::default(),
             epoch: 0,
-            stack_cache: Default::default(),
+            block_cache: Default::default(),
             code_cache: Default::default(),
         }
     }

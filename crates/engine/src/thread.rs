@@ -213,6 +213,17 @@ impl Engine {
         Some(self.threads.all.get(&id)?.numbers?.1)
     }
 
+    /// That number, after the inferior's if there are several: `2` or `1.2`.
+    pub fn thread_label(&self, id: ThreadId) -> Option<String> {
+        let number = self.thread_number(id)?;
+        let has_one_inferior = self.inferiors().map(|inferior| inferior.number).eq([1]);
+        Some(if has_one_inferior {
+            number.to_string()
+        } else {
+            format!("{}.{number}", id.inferior)
+        })
+    }
+
     /// What to show of a thread that is alive or selected.
     pub fn thread_info(&self, id: ThreadId) -> Option<ThreadInfo> {
         let thread = self.threads.all.get(&id)?;
@@ -231,14 +242,11 @@ impl Engine {
                 (target_id, live.and_then(|live| live.process.thread_name(tid)))
             }
         };
-        let has_one_inferior = self.inferiors().map(|inferior| inferior.number).eq([1]);
+
         Some(ThreadInfo {
             id,
             number,
-            label: match has_one_inferior {
-                true => number.to_string(),
-                false => format!("{}.{number}", id.inferior),
-            },
+            label: self.thread_label(id)?,
             target_id,
             name: thread.name.clone().or(own_name),
             has_exited: thread.state == State::Exited,

@@ -68,8 +68,8 @@ impl View<'_> {
         match self.wave_memory(space) {
             Some(memory) => inferior.gpu()?.read(memory, address, buffer),
             None if space == AddressSpace::GLOBAL => {
-                let Engine { stack_cache, epoch, .. } = self.engine;
-                if self.reads_stack && stack_cache.read(*epoch, inferior, address, buffer).is_some()
+                let Engine { block_cache, epoch, .. } = self.engine;
+                if self.reads_stack && block_cache.read(*epoch, inferior, address, buffer).is_some()
                 {
                     return Ok(());
                 }
@@ -94,7 +94,7 @@ impl View<'_> {
 
     pub fn write(&self, space: AddressSpace, address: u64, bytes: &[u8]) -> Result<()> {
         let inferior = self.inferior()?;
-        self.engine.stack_cache.clear();
+        self.engine.block_cache.clear();
         match (self.wave_memory(space), &inferior.target) {
             (Some(memory), _) => inferior.gpu()?.write(memory, address, bytes),
             _ if space != AddressSpace::GLOBAL => {

@@ -22,7 +22,7 @@ impl Process {
     /// Opens a process that is traced and stopped.
     pub fn open(pid: Pid) -> Result<Self> {
         // The files of a leader that has exited are empty, so use any thread that has them.
-        let folders = thread_ids(pid).into_iter().map(|tid| format!("/proc/{pid}/task/{tid}"));
+        let folders = leader_first(pid).map(|tid| format!("/proc/{pid}/task/{tid}"));
         let mut live = folders
             .filter_map(|folder| Some((fs::read_link(format!("{folder}/exe")).ok()?, folder)));
         let (executable, folder) = live.next().ok_or(Error::ThreadGone)?;
@@ -60,8 +60,9 @@ impl Process {
 
     /// The name that a thread has given itself, or the program's.
     pub fn thread_name(&self, tid: Tid) -> Option<String> {
-        let name = fs::read(format!("/proc/{}/task/{tid}/comm", self.pid)).ok()?;
-        Some(String::from_utf8_lossy(&name).trim_end_matches('\n').to_owned())
+        let (mut name, path) = ([0; 64], format!("/proc/{}/task/{tid}/comm", self.pid));
+        let size = File::open(path).ok()?.read_at(&mut name, 0).ok()?;
+        Some(String::from_utf8_lossy(&name[..size]).trim_end_matches('\n').to_owned())
     }
 
     /// Whether a signal would end the process, because it neither handles nor ignores it.
@@ -82,8 +83,7 @@ impl Process {
     /// Its mappings, in address order.
     pub fn mappings(&self) -> Vec<Mapping> {
         let of_thread = |tid| fs::read(format!("/proc/{}/task/{tid}/maps", self.pid)).ok();
-        let text =
-            thread_ids(self.pid).into_iter().filter_map(of_thread).find(|text| !text.is_empty());
+        let text = leader_first(self.pid).filter_map(of_thread).find(|text| !text.is_empty());
         text.unwrap_or_default().split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect()
     }
 }
@@ -106,6 +106,11 @@ pub(crate) fn transfer(
 pub(crate) fn thread_ids(pid: Pid) -> Vec<Tid> {
     let entries = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+/// The same, but listing the others only if the leader will not do: there may be thousands.
+fn leader_first(pid: Pid) -> impl Iterator<Item = Tid> {
+    [pid].into_iter().chain(std::iter::once_with(move || thread_ids(pid)).flatten())
 }
 
 /// One field of a thread's `status` file.

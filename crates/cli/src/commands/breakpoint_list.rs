@@ -138,7 +138,7 @@ fn notes(console: &Console, breakpoint: &Breakpoint) -> Vec<String> {
 }
 
 fn thread_label(console: &Console, breakpoint: &Breakpoint) -> Option<String> {
-    Some(console.engine.thread_info(breakpoint.thread?)?.label)
+    console.engine.thread_label(breakpoint.thread?)
 }
 
 fn address_and_what(console: &Console, location: &Location) -> (String, String) {

@@ -204,7 +204,7 @@ fn lane(console: &mut Console, number: &str) -> Result {
     }
     let lane =
         console.engine.lanes(thread)?.swap_remove(console.engine.current_lane(thread) as usize);
-    let label = console.engine.thread_info(thread).map(|info| info.label).unwrap_or_default();
+    let label = console.engine.thread_label(thread).unwrap_or_default();
     if number.is_empty() {
         say!(console, "[Current lane is {}, thread {label} ({})]", lane.number, lane.target_id);
         return Ok(());

@@ -60,7 +60,7 @@ fn approve(console: &mut Console, folder: &str) -> Result {
 }
 
 pub(super) fn label(console: &Console, thread: ThreadId) -> String {
-    console.engine.thread_info(thread).map_or("?".into(), |info| info.label)
+    console.engine.thread_label(thread).unwrap_or("?".into())
 }
 
 pub(super) fn place(source: &SourceLine) -> String {

@@ -125,10 +125,9 @@ impl Sweep<'_> {
         if self.flags.contains(&"-s") && !is_fatal && (result.is_err() || printed.is_empty()) {
             return Ok(());
         }
-        if !self.flags.contains(&"-q") {
-            say!(console, "{heading}");
-        }
-        console.output.print_verbatim(&printed);
+        let heading =
+            if self.flags.contains(&"-q") { String::new() } else { format!("{heading}\n") };
+        console.output.print_verbatim(&(report::harmless(&heading).into_owned() + &printed));
         match result {
             Err(error) if self.flags.contains(&"-c") && !is_fatal => say!(console, "{error}"),
             other => other?,

@@ -147,7 +147,9 @@ impl Engine {
 
     fn host_instruction(&self, inferior: u32, address: u64) -> Option<Instruction> {
         let mut bytes = [0; MAX_INSTRUCTION_SIZE];
-        self.inferiors.get(&inferior)?.read_memory(address, &mut bytes).ok()?;
+        let inferior = self.inferiors.get(&inferior)?;
+        let cached = self.block_cache.read(self.epoch, inferior, address, &mut bytes);
+        cached.or_else(|| inferior.read_memory(address, &mut bytes).ok())?;
         Instruction::decode(address, &bytes)
     }
 

@@ -321,6 +321,7 @@ fn one_look_does_not_call_a_moving_program_deadlocked() {
     for program in [with_libgomp("stuck.c", "-O2"), with_libomp("stuck.c", "-O2")] {
         let process = Talk::start(Command::new(program.path()).arg("drains"));
         let pid = process.pid().to_string();
+        stacks_with("waits in fread", &pid);
         let seen = stacks_with("the barrier", &pid);
         seen.has("Nothing shows that it is stuck for good: thread 2 waits at a barrier that … has not reached.")
             .has("thread 1 waits in fread at …")
