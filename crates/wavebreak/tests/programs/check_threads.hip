@@ -176,7 +176,7 @@ int main(int argc, char **argv) {
   copy_padding<<<1, THREADS>>>(padded, allocate<Padded>(THREADS, false), results + 7);
   printf("found %d\n", fetch(results + 7));
 
-  dynamic_shared<<<1, 64, (bad ? 63 : 64) * sizeof(int)>>>();
+  hipLaunchKernelGGL(dynamic_shared, 1, 64, (bad ? 63 : 64) * sizeof(int), 0);
   divergent_barrier<<<1, THREADS>>>(out, bad);
   return hipDeviceSynchronize();
 }
