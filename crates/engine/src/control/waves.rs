@@ -199,6 +199,23 @@ impl Engine {
         })
     }
 
+    /// Resumes the waves of a process that is about to be detached. AMD's library would leave one
+    /// that has faulted or raised an exception halted for good, with the runtime waiting for it.
+    pub(crate) fn release_waves(&self, inferior: u32) {
+        let Some(gpu) = self.gpu(inferior).ok().filter(|gpu| gpu.device().simulated().is_none())
+        else {
+            return;
+        };
+        for id in
+            self.threads.matching(|id, it| id.inferior == inferior && it.state == State::Stopped)
+        {
+            if let ThreadKind::Wave(wave) = id.kind {
+                // It fails only for a wave that is gone.
+                let _ = gpu.device().resume_wave(wave, Resume::Continue);
+            }
+        }
+    }
+
     /// Lets the device hold its waves back while `work` makes `count` requests.
     pub(super) fn in_bulk(
         &mut self,

@@ -206,6 +206,7 @@ impl Engine {
                 sites.lift_all();
             }
             // A real driver lets the waves go only while the process is traced.
+            self.release_waves(number);
             self.live_mut(number)?.gpu = None;
             for child in self.hidden_children(number) {
                 self.detach(child)?;

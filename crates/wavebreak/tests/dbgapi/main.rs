@@ -2,6 +2,7 @@
 
 mod architectures;
 mod cores;
+mod detaching;
 #[expect(dead_code, reason = "these tests use only a part of it")]
 #[path = "../e2e/harness.rs"]
 mod harness;

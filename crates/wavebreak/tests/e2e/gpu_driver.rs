@@ -65,3 +65,12 @@ fn steps_over_a_breakpoint_on_an_invalid_instruction() {
         "tbreak @endless \n run \n set var *(unsigned *)$pc = 0xffffffff \n break *$pc \n continue";
     debug(&kernels("-O0"), commands).has("Thread … received signal SIGILL, Illegal instruction.");
 }
+
+#[test]
+fn a_detach_hands_a_fault_to_the_runtime() {
+    let program = kernels("-O0");
+    let mut session = Talk::debugger(&[program.path()]);
+    session.ask("run unmapped").has("Thread … received signal SIGSEGV, Segmentation fault.");
+    session.say("detach");
+    session.read_until("Memory access fault by GPU");
+}
