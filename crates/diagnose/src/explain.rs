@@ -150,6 +150,11 @@ fn classify(
             let advice = "That is past the thread's stack. Look for a large local array or a deep recursion, or build with -foffload-options=-mstack-size=BYTES.";
             return (Kind::StackOverflow, "stack address ", Some(advice));
         }
+        // Only GCC makes a whole wave one thread.
+        _ if address < NULL_REGION && engine.lanes_as_threads(thread).is_some() => (
+            "address ",
+            "That is a null pointer. Check where it is set, or what the launch passes.",
+        ),
         _ if address < NULL_REGION => (
             "address ",
             "That is a null pointer. GCC makes a pointer null on the GPU if what it points to is not mapped.",

@@ -63,6 +63,10 @@ impl Datum {
     }
 }
 
+fn low_word(bits: u64) -> u64 {
+    bits & 0xffff_ffff
+}
+
 /// An operation, by its mnemonic.
 #[derive(Clone, Copy)]
 pub struct Rule {
@@ -95,6 +99,11 @@ impl Rule {
             |it: Datum, by| it.shifted(by, width, |it, by| it.field(by, width - by, is_signed));
         let joined =
             |high: Datum, low: Datum, at| high.moved(|it| it << at).or(low.field(0, at, false));
+        // Each source on its own, so that one which gives no undefined bit does not lend its mark.
+        let picked = |pick: &dyn Fn(u64) -> u64| {
+            let word = |it: Datum, at: u32| it.moved(|bits| pick(low_word(bits) << at));
+            word(a, 32).or(word(b, 0))
+        };
         let high_half = |it: Datum| it.moved(|bits| bits >> 16);
         let result = match stem {
             "mov" | "accvgpr_mov" | "accvgpr_read" | "accvgpr_write" | "not" => a,
@@ -116,11 +125,11 @@ impl Rule {
             "bfe" if is_vector => a.field(b.value % 32, c.value % 32, is_signed),
             "bfe" => a.field(b.value % width, b.value >> 16 & 0x7f, is_signed),
             "sext" => a.field(0, width, true),
-            "alignbit" => joined(a, b, 32).field(c.value % 32, 32, false),
-            "alignbyte" => joined(a, b, 32).field(c.value % 4 * 8, 32, false),
-            "perm" => joined(a, b, 32).moved(|bits| {
+            "alignbit" => picked(&|bits| low_word(bits >> (c.value % 32))),
+            "alignbyte" => picked(&|bits| low_word(bits >> (c.value % 4 * 8))),
+            "perm" => picked(&|bits| {
                 let byte = |selector: u8| bits.to_le_bytes().get(usize::from(selector)).copied();
-                u64::from_le_bytes(c.value.to_le_bytes().map(|it| byte(it).unwrap_or(0)))
+                low_word(u64::from_le_bytes(c.value.to_le_bytes().map(|it| byte(it).unwrap_or(0))))
             }),
             "pack" | "pack_ll" => joined(b, a, 16),
             "pack_lh" => joined(high_half(b), a, 16),
@@ -143,6 +152,13 @@ impl Rule {
         }
         if let Some(Ok(byte)) = self.stem.strip_prefix("cvt_f32_ubyte").map(str::parse::<u32>) {
             a.bits &= 0xff << (8 * byte);
+        }
+        if !is_float && matches!(self.stem, "mul" | "mul_lo" | "mad") {
+            // A factor's low zeros are a shift, which is how a compiler puts a product in its field.
+            let times = |bits: u64, factor: Datum| {
+                bits.checked_shl((factor.value | factor.doubt.bits).trailing_zeros()).unwrap_or(0)
+            };
+            (a.bits, b.bits) = (times(a.bits, sources[1]), times(b.bits, sources[0]));
         }
         let all = a.or(b).or(c).computed();
         let carries =
@@ -200,6 +216,7 @@ mod tests {
     #[test]
     fn masks_and_byte_shifts_copy_and_the_rest_computes() {
         let padded = unknown(0xffff_ff00);
+        let sum = Datum { doubt: padded.doubt.computed(), ..padded };
         for (mnemonic, sources, bits, is_computed) in [
             ("v_and_b32", [known(0xff), padded, known(0)], 0, false),
             ("v_or_b32", [known(0xff00), padded, known(0)], 0xffff_0000, false),
@@ -212,6 +229,9 @@ mod tests {
             ("v_lshlrev_b32", [known(1), padded, known(0)], 0xffff_fe00, true),
             ("v_add_u32", [known(1), unknown(0x100), known(0)], 0xffff_ff00, true),
             ("v_mul_u32_u24", [known(3), unknown(0xff00_0000), known(0)], 0, false),
+            ("v_mul_u32_u24", [unknown(0xff00), known(0x3_0000), known(0)], 0xff00_0000, true),
+            ("v_perm_b32", [padded, sum, known(0x070c_0400)], 0xff00_0000, false),
+            ("v_perm_b32", [padded, sum, known(0x0c0c_0100)], 0xff00, true),
             ("v_max_i32", [known(1), unknown(0x100), known(0)], 0xffff_ffff, true),
         ] {
             let doubt = Rule::new(mnemonic).apply(sources, true, false);

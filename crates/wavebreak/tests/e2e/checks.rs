@@ -142,6 +142,12 @@ fn hip_kernels() {
     verify(hip, &expected, "sums 512 4 512\nfound 128");
 }
 
+#[test]
+fn a_null_pointer_in_hip_is_not_blamed_on_gcc() {
+    let said = check(&[], &hip("-O2"), "null").0.stderr;
+    assert!(said.contains("That is a null pointer. Check where it is set"), "{said}");
+}
+
 /// They use tasks, locks, `malloc`, `printf`, host calls and grid barriers. The flags are those of
 /// the simulator's own tests, so that the builds are shared.
 #[test]

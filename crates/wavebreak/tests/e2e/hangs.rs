@@ -205,6 +205,7 @@ fn a_wait_for_a_kernel_shows_its_waves() {
     for (build, waves) in [
         (source().offload("gfx906").flags("-O0"), "1 wave is"),
         (source().offload("gfx906").flags("-O2"), "1 wave is"),
+        (source().clang_offload("gfx906").flags("-O0"), "1 wave is"),
         (source().clang_offload("gfx906").flags("-O2"), "1 wave is"),
         (with_hip("-O0"), "20 waves are"),
         (with_hip("-O2"), "20 waves are"),

@@ -1,5 +1,5 @@
 // Races, undefined values and barriers in HIP. With "faulty", each kernel makes its mistake; with
-// "correct", none does. "abort" and "overflow" end the program.
+// "correct", none does. "abort", "overflow" and "null" end the program.
 #include <hip/hip_runtime.h>
 #include <cassert>
 #include <cstdio>
@@ -123,6 +123,18 @@ __global__ void copy_padding(const Padded *in, Padded *out, int *found) {
   if (copy.tag == 1 && copy.value == (threadIdx.x ^ 64) && copy.low == 5) atomicAdd(found, 1);
 }
 
+// At -O2 a pixel is worked on as one word, with the channel that is never set.
+__global__ void paint(uchar4 *pixels, bool is_first) {
+  uchar4 &pixel = pixels[threadIdx.x];
+  if (is_first) {
+    pixel.x = threadIdx.x, pixel.y = 1, pixel.z = 2;
+  } else {
+    uchar4 copy = pixel;
+    copy.x += copy.y, copy.z *= 3;
+    pixel = copy;
+  }
+}
+
 __global__ void dynamic_shared() {
   extern __shared__ int room[];
   room[threadIdx.x] = 1; // mark: shared-overrun
@@ -154,7 +166,7 @@ int main(int argc, char **argv) {
   std::string mode = argc > 1 ? argv[1] : "";
   bool bad = mode == "faulty";
   int *out = allocate<int>(N, true), *results = allocate<int>(16, true);
-  deep<<<1, 1>>>(results, mode == "overflow" ? 100000 : 1, mode == "abort" ? 0 : 100);
+  deep<<<1, 1>>>(mode == "null" ? nullptr : results, mode == "overflow" ? 100000 : 1, mode == "abort" ? 0 : 100);
   printf("descended %d\n", fetch(results));
 
   count_in_one_wave<<<1, 64>>>(out, bad);
@@ -175,6 +187,9 @@ int main(int argc, char **argv) {
   fill_some<<<1, THREADS>>>(padded);
   copy_padding<<<1, THREADS>>>(padded, allocate<Padded>(THREADS, false), results + 7);
   printf("found %d\n", fetch(results + 7));
+  uchar4 *pixels = allocate<uchar4>(THREADS, false);
+  paint<<<1, THREADS>>>(pixels, true);
+  paint<<<1, THREADS>>>(pixels, false);
 
   hipLaunchKernelGGL(dynamic_shared, 1, 64, (bad ? 63 : 64) * sizeof(int), 0);
   divergent_barrier<<<1, THREADS>>>(out, bad);
