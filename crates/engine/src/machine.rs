@@ -100,6 +100,9 @@ impl Engine {
     fn wave_return_registers(&self, wave: ThreadId) -> Result<ReturnRegisters> {
         const V0: u16 = 2560;
         const S24: u16 = 56;
+        if self.is_lane_inactive(wave) {
+            bail!("The current lane is inactive, and had no part in the call.");
+        }
         let frame = self.innermost_frame(wave)?.frame;
         let producer = frame.function().and_then(|function| function.die().producer());
         let (first, lane) = match self.lanes_as_threads(wave) {

@@ -10,6 +10,8 @@ use crate::{Engine, Error, Inferior, Result, ThreadId, ThreadKind};
 
 pub(crate) const DWARF_PC: u16 = 16;
 pub(crate) const DWARF_EXEC: u16 = 17;
+/// Device memory is allocated in multiples of this.
+const PAGE: u64 = 4096;
 
 /// Whose registers and memory are meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,17 +78,20 @@ impl View<'_> {
                 let result = inferior.read_memory(address, buffer);
                 // The host only reserves the addresses of device memory, which then read as zeros.
                 let is_blank = result.is_err() || buffer.iter().all(|&byte| byte == 0);
-                let mut on_gpu = vec![0; if is_blank { buffer.len() } else { 0 }];
-                match inferior.gpu() {
-                    Ok(gpu)
-                        if is_blank
-                            && gpu.read(MemoryView::Global, address, &mut on_gpu).is_ok() =>
-                    {
-                        buffer.copy_from_slice(&on_gpu);
-                        Ok(())
+                let may_be_gpus = is_blank && inferior.module_at(address).is_none();
+                let Some(gpu) = inferior.gpu().ok().filter(|_| may_be_gpus) else { return result };
+                // A read may run past the end of an allocation, and the part before that counts.
+                let mut done = 0;
+                while done < buffer.len() {
+                    let at = address.wrapping_add(done as u64);
+                    let end = buffer.len().min(done + (PAGE - at % PAGE) as usize);
+                    if gpu.read(MemoryView::Global, at, &mut buffer[done..end]).is_err() {
+                        buffer[done..end].fill(0);
+                        return result;
                     }
-                    _ => result,
+                    done = end;
                 }
+                Ok(())
             }
             None => bail!("That address is on the GPU. Select a wave to read it."),
         }

@@ -101,6 +101,11 @@ fn sized_type(variable: Entry) -> Option<Entry> {
     chain.find(|entry| entry.own(dw::DW_AT_byte_size).is_some())
 }
 
+/// The size of a variable that is no array.
+pub(crate) fn size_of_scalar(variable: &Die) -> Option<u64> {
+    sized_type(variable.entry())?.unsigned(dw::DW_AT_byte_size)
+}
+
 impl Evaluation<'_> {
     /// The expression of an attribute at the frame's pc.
     pub(crate) fn expression<'d>(&self, die: &'d Die, name: dw::DwAt) -> Result<Option<&'d [u8]>> {
@@ -140,12 +145,12 @@ impl Evaluation<'_> {
         run_in(Some(&frame.ok_or_else(|| Error::OtherFrame(owner.name()))?))
     }
 
-    fn variable(self, die: &Die) -> Result<Location> {
+    pub(crate) fn variable(self, die: &Die) -> Result<Location> {
         self.check_depth()?;
         if die.has(dw::DW_AT_location) {
-            let size =
-                sized_type(die.entry()).and_then(|entry| entry.unsigned(dw::DW_AT_byte_size));
+            let size = size_of_scalar(die);
             let location = self.run(die, dw::DW_AT_location, |e, code| e.location(code, size))?;
+            let location = self.loop_counter(die, location)?;
             let other = if location.is_unavailable() { self.after_call(die) } else { None };
             return Ok(other.or_else(|| self.copy_in_program(die)).unwrap_or(location));
         }

@@ -172,6 +172,14 @@ impl<'a> Request<'a> {
         })
     }
 
+    /// Shows the watchpoints a write whose address is known only as it happens.
+    pub(crate) fn watched(self, machine: &mut Machine, size: u64) -> Self {
+        if self.space == AddressSpace::GLOBAL {
+            machine.note_write(self.lane, self.address, size);
+        }
+        self
+    }
+
     pub(crate) fn store<const N: usize>(self, machine: &mut Machine, bytes: [u8; N]) {
         if self.try_store(machine, bytes).is_none() {
             self.refuse(machine, N, Access::Write);

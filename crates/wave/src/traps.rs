@@ -107,7 +107,10 @@ impl Builder {
 
     /// Leaves the block if the instruction has raised an exception.
     pub(crate) fn after_instruction(&mut self, instruction: &Instruction) {
-        let writes = matches!(instruction.row.form, Form::Store(_) | Form::Atomic(_));
+        let writes = matches!(
+            instruction.row.form,
+            Form::Store(_) | Form::StoreFormat(..) | Form::Atomic(_)
+        );
         let result = checked_result(instruction).filter(|_| self.mode.0 & ARITHMETIC != 0);
         if let Some(width) = result {
             let op = self.effect(Action::indirect(judge_result), 0);
@@ -164,17 +167,24 @@ fn judge_result(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
 }
 
 fn note_write(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
-    let raised = &mut machine.traps.raised;
-    for (index, range) in machine.watched.iter().enumerate().filter(|it| !it.1.is_empty()) {
-        for lane in each(registers.exec()) {
-            let start = registers.in_lane(op.sources[0], lane).wrapping_add(op.immediate);
-            if start < range.end && range.start < start.saturating_add(op.words.into()) {
-                raised.watches |= 1 << index;
-                raised.origin.lanes |= 1 << lane;
+    for lane in each(registers.exec()) {
+        let start = registers.in_lane(op.sources[0], lane).wrapping_add(op.immediate);
+        machine.note_write(lane, start, op.words.into());
+    }
+    Flow::Next
+}
+
+impl Machine<'_> {
+    /// Compares a lane's write to global memory with the watched ranges.
+    pub(crate) fn note_write(&mut self, lane: usize, start: u64, size: u64) {
+        let ranges = if self.mode & ADDRESS_WATCH == 0 { &[] } else { self.watched };
+        for (index, range) in ranges.iter().enumerate() {
+            if start < range.end && range.start < start.saturating_add(size) {
+                self.traps.raised.watches |= 1 << index;
+                self.traps.raised.origin.lanes |= 1 << lane;
             }
         }
     }
-    Flow::Next
 }
 
 fn stop_if_raised(machine: &mut Machine, op: &Op, _: Registers) -> Flow {

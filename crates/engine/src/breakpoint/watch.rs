@@ -159,7 +159,22 @@ impl Engine {
                 None => bail!("Cannot watch constant value `{text}'."),
             }
         }
+        if !watch.is_on_gpu() && self.has_device_copy(&watch) {
+            self.warn(format!(
+                "`{text}' is mapped to a GPU, and only the host's copy is watched. \
+                 To watch the device's copy, stop in a kernel and set the watchpoint there."
+            ));
+        }
         Ok(BreakpointKind::Watch(Box::new(watch)))
+    }
+
+    fn has_device_copy(&mut self, watch: &Watch) -> bool {
+        let place = watch.object.as_ref().and_then(Value::address);
+        let Some((_, address)) = place.filter(|_| self.gpu(watch.inferior).is_ok()) else {
+            return false;
+        };
+        let mapped = self.mapped_from(watch.inferior, address);
+        mapped.is_some_and(|it| !it.has_ended && !it.addresses.contains(&address))
     }
 
     /// The frame that holds the variables of `block`: for a region, that may be its opener's.

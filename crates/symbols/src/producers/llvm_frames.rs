@@ -2,7 +2,8 @@
 //!
 //! A function gets its return address in s[30:31], the stack pointer in s32 and the frame pointer in
 //! s33. It moves them to other scalar registers or to single lanes of vector registers, which it may
-//! in turn store on the stack. Following those moves shows where each of the caller's registers is.
+//! in turn store on the stack. With no vector register to spare, it stores them there directly.
+//! Following those moves shows where each of the caller's registers is.
 
 use std::collections::BTreeMap;
 
@@ -34,6 +35,8 @@ struct Vector {
     /// The caller's register, and whether that is so in the inactive lanes too.
     whole: Option<(u16, bool)>,
     lanes: BTreeMap<u8, Scalar>,
+    /// What is in each lane that was active at the call.
+    in_active: Option<Scalar>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -43,7 +46,10 @@ struct Moves {
     vectors: BTreeMap<u16, Vector>,
     /// By their distance in each lane's stack from where that ended at the call.
     slots: BTreeMap<i32, Vector>,
-    are_all_lanes_on: bool,
+    /// The lanes that are surely on.
+    lanes_on: u64,
+    /// Whether the lanes that are on are still those of the call.
+    has_callers_lanes: bool,
     /// How much the stack pointer changes for one byte in each lane.
     scale: i32,
 }
@@ -51,6 +57,7 @@ struct Moves {
 impl Knowledge for Vector {
     fn meet(&mut self, other: &Self) {
         self.whole = self.whole.filter(|_| self.whole == other.whole);
+        self.in_active = self.in_active.filter(|_| self.in_active == other.in_active);
         self.lanes.retain(|lane, held| other.lanes.get(lane) == Some(held));
     }
 }
@@ -71,7 +78,8 @@ impl Knowledge for Moves {
                 *own != Vector::default()
             })
         });
-        self.are_all_lanes_on &= other.are_all_lanes_on;
+        self.lanes_on &= other.lanes_on;
+        self.has_callers_lanes &= other.has_callers_lanes;
     }
 }
 
@@ -93,13 +101,14 @@ impl Moves {
             scalars,
             vectors: BTreeMap::new(),
             slots: BTreeMap::new(),
-            are_all_lanes_on: false,
+            lanes_on: 0,
+            has_callers_lanes: true,
             scale,
         }
     }
 
     fn vector(&self, number: u16) -> Vector {
-        let untouched = || Vector { whole: Some((number, true)), lanes: BTreeMap::new() };
+        let untouched = || Vector { whole: Some((number, true)), ..Vector::default() };
         self.vectors.get(&number).cloned().unwrap_or_else(untouched)
     }
 
@@ -109,10 +118,18 @@ impl Moves {
     }
 
     /// What arrives when `source` is copied with the lanes that are on.
-    fn copied(&self, source: Vector) -> Vector {
-        let whole =
-            source.whole.map(|(number, is_in_all)| (number, is_in_all && self.are_all_lanes_on));
-        Vector { whole, lanes: if self.are_all_lanes_on { source.lanes } else { BTreeMap::new() } }
+    fn copied(&self, mut source: Vector) -> Vector {
+        let whole = source
+            .whole
+            .map(|(number, is_in_all)| (number, is_in_all && self.lanes_on == u64::MAX));
+        source.lanes.retain(|&lane, _| {
+            self.lanes_on.checked_shr(lane.into()).is_some_and(|on| on & 1 == 1)
+        });
+        Vector {
+            whole,
+            lanes: source.lanes,
+            in_active: source.in_active.filter(|_| self.has_callers_lanes),
+        }
     }
 
     /// The slot that a load or a store with a constant address on the stack starts at.
@@ -158,7 +175,10 @@ impl Moves {
                     (self.vector(number).lanes, second.constant(Type::B32)? as u8);
                 lanes.remove(&lane);
                 lanes.extend(self.scalar(first, 0).map(|held| (lane, held)));
-                return Some(Vector { whole: None, lanes });
+                return Some(Vector { lanes, ..Vector::default() });
+            }
+            "v_mov_b32" if matches!(first, Operand::Scalar(..)) && instruction.sdwa.is_none() => {
+                Vector { in_active: self.scalar(first, 0), ..Vector::default() }
             }
             "v_mov_b32" | "v_accvgpr_read_b32" | "v_accvgpr_write_b32"
                 if instruction.dpp.is_none() && instruction.sdwa.is_none() =>
@@ -201,18 +221,24 @@ impl Moves {
                 .take(count.into())
                 .zip(values)
                 .for_each(|(held, value)| *held = value);
-            self.are_all_lanes_on &= first & !1 != isa::register::EXEC;
+            if first & !1 == isa::register::EXEC {
+                (self.lanes_on, self.has_callers_lanes) = (0, false);
+            }
         }
         if name == "s_swappc_b64" {
             self.pass_call();
         }
-        let is_all = instruction.sources[0] == Operand::Integer(-1);
+        let mask = match instruction.sources[0] {
+            Operand::Integer(mask) => i64::from(mask) as u64,
+            _ => 0,
+        };
         if name.contains("saveexec") || name.starts_with("v_cmpx") {
-            self.are_all_lanes_on = name == "s_or_saveexec_b64" && is_all;
+            self.lanes_on = if name == "s_or_saveexec_b64" { mask } else { 0 };
+            self.has_callers_lanes = false;
         } else if name == "s_mov_b64"
             && instruction.result == Operand::Scalar(isa::register::EXEC, 2)
         {
-            self.are_all_lanes_on = is_all;
+            self.lanes_on = mask;
         }
     }
 
@@ -251,7 +277,12 @@ impl Moves {
             Some(Rule::Lane(home, *held.lanes.iter().find(|(_, it)| Some(**it) == wanted)?.0))
         };
         let in_register = holder.map(|holder| Rule::Register(sgpr(holder.into())));
-        in_register.or_else(|| self.homes().find_map(in_lane)).unwrap_or(Rule::Undefined)
+        let in_active = || self.slots.iter().find(|(_, held)| held.in_active == wanted);
+        let on_stack = || Some(Rule::ActiveLane(VectorHome::Stack(*in_active()?.0)));
+        in_register
+            .or_else(|| self.homes().find_map(in_lane))
+            .or_else(on_stack)
+            .unwrap_or(Rule::Undefined)
     }
 
     fn vector_rule(&self, number: u16) -> Rule {

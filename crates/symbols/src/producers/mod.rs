@@ -6,6 +6,7 @@ pub(crate) mod gcc_registers;
 pub(crate) mod gfortran;
 pub(crate) mod llvm;
 pub(crate) mod llvm_frames;
+pub(crate) mod llvm_loops;
 
 use crate::dwarf::Unit;
 

@@ -166,6 +166,11 @@ impl Physical {
                 Rule::Lane(home, lane) => {
                     Some(Location { pieces: vector(*home).slice(32 * u64::from(*lane), 32) })
                 }
+                Rule::ActiveLane(home) => {
+                    active_mask(view).filter(|&mask| mask != 0).map(|mask| Location {
+                        pieces: vector(*home).slice(32 * u64::from(mask.trailing_zeros()), 32),
+                    })
+                }
                 Rule::Vector { home, is_in_all: true } => Some(vector(*home)),
                 Rule::Vector { home, .. } => active_lanes(view, &vector(*home)),
                 Rule::CallerPair(_) => continue,
@@ -243,9 +248,13 @@ impl Physical {
     }
 }
 
+fn active_mask(view: &dyn ThreadView) -> Option<u128> {
+    Location::from(crate::Place::Register(EXEC)).read_number(view, 8).ok()
+}
+
 /// The lanes of `vector` that are active now, and so were when any caller saved them.
 fn active_lanes(view: &dyn ThreadView, vector: &Location) -> Option<Location> {
-    let active = Location::from(crate::Place::Register(EXEC)).read_number(view, 8).ok()?;
+    let active = active_mask(view)?;
     let missing = Location::unavailable();
     let lane = |lane| if active >> lane & 1 == 1 { vector } else { &missing }.slice(32 * lane, 32);
     Some(Location { pieces: (0..LANES).flat_map(lane).collect() })

@@ -40,6 +40,8 @@ pub(crate) enum Rule {
     CallerPair(u16),
     /// In one lane of a GPU's vector.
     Lane(VectorHome, u8),
+    /// In each lane of a GPU's vector that was active at the call.
+    ActiveLane(VectorHome),
     /// It is a GPU's vector, of which perhaps only the lanes that were active have been saved.
     Vector {
         home: VectorHome,

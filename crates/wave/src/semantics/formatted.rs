@@ -288,6 +288,7 @@ fn store<const WIDTH: u32, const FIRST: u32>(
         }
         for (lowest, request) in format.requests(machine, op, registers, lane) {
             let word = (element >> lowest) as u32;
+            let request = request.watched(machine, format.bytes.min(4).into());
             match format.bytes {
                 1 => request.store(machine, [word as u8]),
                 2 => request.store(machine, (word as u16).to_le_bytes()),

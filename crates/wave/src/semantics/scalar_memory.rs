@@ -128,7 +128,9 @@ fn load_at_once(machine: &mut Machine, op: &Op, registers: Registers) -> Option<
 fn store(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
     for index in 0..op.words {
         if let Some(request) = request(machine, op, registers, index) {
-            request.store(machine, registers.get(op.sources[1].0, index).to_le_bytes());
+            request
+                .watched(machine, 4)
+                .store(machine, registers.get(op.sources[1].0, index).to_le_bytes());
         }
     }
     machine.check_fault(op)
@@ -137,7 +139,9 @@ fn store(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
 fn update(machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
     let Source(data, _) = op.sources[1];
     let data = [data, data.after(op.words)].map(|datum| registers.pair(datum));
-    let old = request(machine, op, registers, 0).map_or(0, |request| request.update(machine, data));
+    let old = request(machine, op, registers, 0).map_or(0, |request| {
+        request.watched(machine, 4 * u64::from(op.words)).update(machine, data)
+    });
     (0..op.words).for_each(|index| registers.set(op.result, index, (old >> (32 * index)) as u32));
     machine.check_fault(op)
 }

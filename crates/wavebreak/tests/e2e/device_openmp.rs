@@ -2,7 +2,7 @@
 
 use testkit::{Build, Program};
 
-use crate::harness::{Transcript, debug};
+use crate::harness::{Transcript, debug, with_marks};
 
 fn gcc() -> Program {
     Build::new("seats.c").offload("gfx906").compile()
@@ -235,4 +235,52 @@ fn hip_has_its_coordinates_and_no_launcher() {
              -- asynchronous launch, whose launcher has moved on --",
         )
         .lacks("#1");
+}
+
+#[test]
+fn clangs_loop_counter_is_right_or_unknown_and_a_reduction_unwinds() {
+    let program = Build::new("counters.c").clang_offload("gfx906").flags("-O0").compile();
+    let commands = "tbreak @weigh if at == 11 \n run \n up \n print i \n bt
+         tbreak @threes \n continue \n lane 2 \n print j \n print '.omp.iv'
+         tbreak @host if k == 5 \n continue \n step";
+    debug(&program, commands).has(&format!(
+        "$1 = 11
+         -- target region, launched by thread 1 --
+         #… in main () at …{}
+         …clang describes a copy of this loop counter that never changes…
+         $2 = 2
+         weigh (at=4, …",
+        program.at("launch")
+    ));
+}
+
+#[test]
+fn a_kernel_may_be_under_a_declaration_or_directly_under_its_unit() {
+    // The abbreviation of the parent without code: a subprogram with children, an origin in another
+    // unit, and a sibling. In the others, a description takes up those two attributes' bytes.
+    const PARENT: [u8; 8] = [0x2e, 1, 0x31, 0x10, 0x01, 0x13, 0, 0];
+    const DECLARATION: [u8; 8] = [0x2e, 1, 0x3c, 0x19, 0x5a, 0x07, 0, 0];
+    const CHILDLESS: [u8; 8] = [0x36, 0, 0x34, 0x19, 0x5a, 0x07, 0, 0];
+    let program =
+        Build::new("accelerated.c").offload("gfx906").flags("-fno-openmp -fopenacc").compile();
+    let commands = "break @parallel if i == 2 \n break @kernels if j == 3
+         run \n info locals \n bt \n continue \n info locals \n bt";
+    let mut bytes = std::fs::read(program.path()).unwrap();
+    let places: Vec<_> = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(&PARENT)).collect();
+    assert_eq!(places.len(), 1);
+    let folder = tempfile::tempdir().unwrap();
+    for (name, shape) in [("declared", DECLARATION), ("free", CHILDLESS)] {
+        let path = folder.path().join(name);
+        bytes[places[0]..][..shape.len()].copy_from_slice(&shape);
+        std::fs::copy(program.path(), &path).unwrap();
+        std::fs::write(&path, &bytes).unwrap();
+        debug(&Program::installed(path.to_str().unwrap()), &with_marks(&program, commands)).has(
+            &format!(
+                "square = 4 \n #0  update._omp_fn.0 () at …{} \n #1  0x… in update (…
+             twice = 24 \n #0  update._omp_fn.1 () at …{} \n #1  0x… in update (…",
+                program.at("parallel"),
+                program.at("kernels")
+            ),
+        );
+    }
 }

@@ -144,3 +144,34 @@ fn the_simulator_names_the_lane_of_an_exception() {
         program.at("fault-3")
     ));
 }
+
+fn stores() -> Program {
+    Build::new("stores.hip").compiler("hipcc").flags("-O0 --offload-arch=gfx906").compile()
+}
+
+#[test]
+fn a_watchpoint_sees_scalar_and_formatted_stores() {
+    debug(&stores(), "tbreak store \n run \n watch cells[0] \n continue \n continue")
+        .has("Old value = 0 \n New value = 4 \n Old value = 4 \n New value = 9");
+}
+
+#[test]
+fn a_lane_that_made_no_call_has_no_result() {
+    debug(&stores(), "tbreak @triple \n run \n lane 1 \n finish")
+        .has("Cannot determine the value returned: The current lane is inactive…");
+}
+
+#[test]
+fn a_host_read_that_runs_past_device_memory_is_right_up_to_there() {
+    let commands = "tbreak @triple \n run \n up \n set var cells[1023] = 7
+         set var $end = (long)&cells[1023] \n thread 1 \n print/x *(long *)$end";
+    debug(&stores(), commands).has("$1 = 0x7");
+}
+
+#[test]
+fn a_host_watchpoint_on_a_mapped_variable_says_which_copy_it_watches() {
+    let commands = "tbreak @kernel \n run \n up 2 \n watch -l values[3] \n watch -l field";
+    let transcript = debug(&kernels("-O0"), commands);
+    transcript.has("warning: `values[3]' is mapped to a GPU, and only the host's copy is watched…");
+    transcript.has("Hardware watchpoint 3: …").lacks("`field' is mapped");
+}

@@ -152,3 +152,18 @@ fn a_recursion_that_is_too_deep_overflows_the_lanes_stack() {
          [sim] at …calls.hip:… in descend, …",
     );
 }
+
+#[test]
+fn unknown_parts_of_an_id_are_question_marks() {
+    let wave = gpu::Wave {
+        id: gpu::WaveId(5),
+        agent: gpu::AgentId(1),
+        queue: gpu::QueueId(2),
+        dispatch: None,
+        workgroup: None,
+        number_in_workgroup: None,
+        lanes: 64,
+    };
+    assert_eq!(wave.to_string(), "AMDGPU Wave 1:2:?:5 (?,?,?)/?");
+    assert_eq!(wave.lane_id(3, None), "AMDGPU Lane 1:2:?:5/3 (?,?,?)[?,?,?]");
+}
