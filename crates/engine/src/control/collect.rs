@@ -44,8 +44,16 @@ impl Engine {
         Ok(())
     }
 
-    /// Takes in the end of a thread that was killed while it stood still.
+    /// Takes in the end of a thread that was killed while it stood still, or of a wave's process.
     pub(super) fn notice_kill(&mut self, id: ThreadId) -> Result<()> {
+        if id.is_wave() {
+            let threads = self.threads.on_host(id.inferior);
+            if threads.first().is_some_and(|&(_, tid)| self.tracer.is_dying(tid)) {
+                for (id, _) in threads {
+                    self.threads.get_mut(id)?.state = State::Stopping;
+                }
+            }
+        }
         if let (crate::ThreadKind::Host(tid), Ok(thread)) = (id.kind, self.threads.get_mut(id))
             && self.tracer.is_dying(tid)
         {
