@@ -57,7 +57,7 @@ impl Library {
 }
 
 fn store(variable: unpack::Environment) -> io::Result<PathBuf> {
-    let folder = unpack::unpack(env!("SHIM_HASH"), &[(NAME, BYTES)], variable)?;
+    let folder = unpack::unpack(env!("CONTENT_HASH"), &[(NAME, BYTES)], variable)?;
     // LLVM's runtime asks for it without the version.
     match symlink(NAME, folder.join(NAME.trim_end_matches(".1"))) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
