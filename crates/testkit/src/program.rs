@@ -69,8 +69,8 @@ impl Build {
     pub fn compile(self) -> Program {
         let text = fs::read_to_string(&self.source).unwrap();
         let mut hasher = DefaultHasher::new();
-        // Debuggers warn of a source that is newer than its program.
-        (&self, &text, self.source.metadata().unwrap().modified().unwrap()).hash(&mut hasher);
+        self.hash(&mut hasher);
+        hash_with_headers(&self.source, &mut hasher);
         let folder = cache_folder().join(format!("{:016x}", hasher.finish()));
         fs::create_dir_all(&folder).unwrap();
         let path = folder.join(self.source.file_stem().unwrap());
@@ -85,6 +85,17 @@ impl Build {
             File::create(built).unwrap();
         }
         Program { path, source: self.source, text }
+    }
+}
+
+/// Takes in a source file, and the headers beside it that it includes.
+fn hash_with_headers(source: &Path, hasher: &mut impl Hasher) {
+    let text = fs::read_to_string(source).unwrap();
+    // Debuggers warn of a source that is newer than its program.
+    (&text, source.metadata().unwrap().modified().unwrap()).hash(hasher);
+    let names = text.lines().filter_map(|line| line.strip_prefix("#include \"")?.split('"').next());
+    for header in names.map(|name| source.with_file_name(name)).filter(|path| path.is_file()) {
+        hash_with_headers(&header, hasher);
     }
 }
 
