@@ -219,5 +219,9 @@ impl Console {
 
 /// What a signal to the debugger does to the command that is running.
 pub(crate) fn interruption(signal: Signal) -> Error {
-    if signal == Signal::INT { Error::Interrupted } else { Error::Exit(Exit(128 + signal.0 as u8)) }
+    if signal == Signal::INT {
+        Error::Interrupted
+    } else {
+        Error::Exit(Exit(signal.exit_status() as u8))
+    }
 }

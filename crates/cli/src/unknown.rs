@@ -39,7 +39,6 @@ const ABSENT: &[(&str, &str, &str)] = &[
     ("info ", "scope common", "Use \"info locals\" in that function."),
     ("info ", "types classes vtbl", "Use \"ptype\"."),
     ("info ", "module modules", "A module's variable prints as MODULE::NAME."),
-    ("info ", "handle", "Use \"info signals\"."),
     ("info ", "set", "Use \"show\"."),
     ("info ", "tasks", "For OpenMP's tasks, use \"info omp tasks\"."),
     ("info ", "auto-load auxv bookmarks checkpoints connections copying dcache exceptions extensions frame-filter \

@@ -272,7 +272,6 @@ impl Session {
 }
 
 fn main_function(engine: &Engine) -> Option<Place> {
-    let main = engine.selected_inferior().executable()?.main_function();
-    let place = Place::Function(main.map_or("main".into(), |function| function.name()), None);
+    let place = engine.main_place();
     engine.locate(&place).is_ok().then_some(place)
 }

@@ -66,7 +66,7 @@ impl fmt::Display for Reference {
 /// The GPU code object that holds `address`, or else the executable or library.
 pub fn module_at(engine: &Engine, address: u64) -> Option<LoadedModule> {
     let sides = [true, false].map(|on_gpu| engine.selected_inferior().modules_for(on_gpu));
-    sides.into_iter().flat_map(|side| side.iter()).find(|it| it.contains(address)).cloned()
+    sides.into_iter().find_map(|side| LoadedModule::holding(side, address)).cloned()
 }
 
 #[derive(Deserialize)]

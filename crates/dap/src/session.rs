@@ -82,7 +82,7 @@ impl Session {
             // Signals come first, so that the ring for a message that is missed below is not lost.
             if let Some(own) = self.engine().next_own_signal().filter(|it| it.signal != Signal::INT)
             {
-                return 128 + own.signal.0 as u8;
+                return own.signal.exit_status() as u8;
             }
             let next = self.link.inbox.waiting().pop_front();
             match next {

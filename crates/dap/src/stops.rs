@@ -1,6 +1,6 @@
 //! Tells the editor, after each request, whether the program has stopped or gone, and why.
 
-use engine::{BreakpointKind, Engine, Exit, Hit, HitDetail, Reason, Stop, ThreadId};
+use engine::{BreakpointKind, Exit, Hit, HitDetail, Reason, Stop, ThreadId};
 use eval::Value;
 use serde_json::json;
 
@@ -95,7 +95,7 @@ impl Session {
         if let Some(exit) = exit {
             let code = match exit {
                 Exit::Code(code) => code,
-                Exit::Signal(signal) => 128 + signal.0,
+                Exit::Signal(signal) => signal.exit_status(),
             };
             self.link.outbox().event("exited", json!({"exitCode": code}));
         }
@@ -127,7 +127,8 @@ impl Session {
             Reason::Hit(hits) => self.describe_hits(thread, &hits),
             Reason::Stepped { .. } | Reason::Arrived | Reason::CallReturned(_) => plain("step"),
             Reason::Finished(function) => {
-                let returned = function.and_then(|function| result_of(engine, thread, &function));
+                // The console has said why, if it cannot be found.
+                let returned = function.and_then(|it| engine.returned_value(thread, &it).ok()?);
                 Stopped { returned, ..plain("step") }
             }
             Reason::Signal(received) => {
@@ -194,10 +195,4 @@ impl Session {
             "details": exception.details,
         }))
     }
-}
-
-/// The console has said why, if it cannot be found.
-fn result_of(engine: &mut Engine, thread: ThreadId, function: &symbols::Function) -> Option<Value> {
-    let registers = engine.return_registers(thread).ok()?;
-    eval::return_value(function.die(), &registers, &engine.context()).ok()?
 }

@@ -3,9 +3,9 @@
 use engine::{Engine, Pid, ReceivedSignal, Signal, ThreadId};
 use gpu::{Access, AddressSpace, Fault};
 use report::{Finding, Frame, Kind, Stack};
-use symbols::{FrameKind, SourceLine};
+use symbols::{FrameKind, LoadedModule, SourceLine};
 
-use crate::snapshot::{describe, frame_at, frames_of};
+use crate::snapshot::{describe, frame_at, frames_of, functions_at};
 
 /// No program has memory below this, so such an address is a null pointer plus an offset.
 pub(crate) const NULL_REGION: u64 = 1 << 16;
@@ -39,9 +39,7 @@ pub fn explain(engine: &mut Engine, thread: ThreadId, received: &ReceivedSignal)
         }
         None => place_of_crash(engine, thread),
     };
-    let text = source
-        .as_ref()
-        .and_then(|it| Some(engine.sources.text(&it.file).ok()?.line(it.line)?.to_owned()));
+    let text = source.as_ref().and_then(|line| engine.sources.line(line));
     let target_id = engine.thread_info(thread).map(|info| info.target_id).unwrap_or_default();
     let finding = Finding {
         file: culprit.file,
@@ -72,6 +70,23 @@ pub(crate) fn explain_death(pid: Pid, signal: Signal) -> Finding {
     }
 }
 
+/// Whether the host has memory at `address`. It cannot read device memory, though that is in its
+/// address space too.
+pub(crate) fn is_readable(engine: &Engine, thread: ThreadId, address: u64) -> bool {
+    let mapping = engine.inferior(thread.inferior).ok().and_then(|it| it.mapping_at(address));
+    mapping.is_some_and(|it| it.permissions.starts_with('r'))
+}
+
+/// What a finding calls an access.
+pub(crate) fn noun(access: Access) -> &'static str {
+    match access {
+        Access::Read => "read",
+        Access::Write => "write",
+        Access::Atomic => "atomic update",
+        Access::Execute => "instruction fetch",
+    }
+}
+
 fn is_wave_fault(thread: ThreadId, received: &ReceivedSignal) -> bool {
     thread.is_wave() && matches!(received.signal, Signal::SEGV | Signal::BUS)
 }
@@ -87,14 +102,8 @@ fn cause(engine: &Engine, thread: ThreadId, received: &ReceivedSignal) -> Cause 
     let signal = received.signal;
     match received.fault {
         Some(Fault::Memory { pc, lane, space, address, size, access }) => {
-            let access = match access {
-                Access::Read => "read",
-                Access::Write => "write",
-                Access::Atomic => "atomic update",
-                Access::Execute => "instruction fetch",
-            };
             let (kind, what, advice) = classify(engine, thread, (space, address), pc);
-            let message = format!("{size}-byte {access} of {what}{address:#x}");
+            let message = format!("{size}-byte {} of {what}{address:#x}", noun(access));
             Cause { kind, message, address: Some(address), lane: Some(lane), advice }
         }
         Some(Fault::Instruction { ref mnemonic, .. }) => plain(
@@ -136,10 +145,6 @@ fn classify(
         || engine
             .disassemble(pc)
             .is_ok_and(|it| it.text.starts_with("buffer_") && it.text.contains("s[0:3]"));
-    let mappings = engine.inferior(thread.inferior).map(|it| it.mappings()).unwrap_or_default();
-    // The host cannot read device memory, though that is in its address space too.
-    let is_host =
-        mappings.iter().any(|it| it.range.contains(&address) && it.permissions.starts_with('r'));
     let (what, advice) = match space {
         AddressSpace::LOCAL => return (Kind::OutOfBounds, "shared address local#", None),
         _ if is_on_stack => {
@@ -159,7 +164,7 @@ fn classify(
             "address ",
             "That is a null pointer. GCC makes a pointer null on the GPU if what it points to is not mapped.",
         ),
-        _ if is_host => (
+        _ if is_readable(engine, thread, address) => (
             "host address ",
             "The GPU cannot reach the host's memory. Map what this pointer points to.",
         ),
@@ -179,28 +184,14 @@ fn place_of_access(
 ) -> (Stack, Frame, Option<SourceLine>) {
     let modules =
         engine.inferior(thread.inferior).map(|it| it.modules_for(true).clone()).unwrap_or_default();
-    let Some(loaded) = modules.iter().find(|loaded| loaded.contains(pc)) else {
+    let Some(loaded) = LoadedModule::holding(&modules, pc) else {
         let frame = frame_at(pc, None, None, None);
         return (Stack(vec![frame.clone()]), frame, None);
     };
-    let address = loaded.to_file(pc);
-    let source = loaded.module.line_at(address).map(|entry| entry.source);
-    let functions = loaded.module.functions_at(address);
-    let mut frames = Vec::new();
-    let mut line = source.clone();
-    for function in &functions {
-        frames.push(frame_at(pc, Some(function.name()), line.as_ref(), Some(loaded)));
-        line = function.call_site();
-    }
-    let symbol = loaded.module.symbol_at(address);
-    if frames.is_empty() {
-        frames.push(frame_at(
-            pc,
-            symbol.as_ref().map(|it| it.demangled()),
-            source.as_ref(),
-            Some(loaded),
-        ));
-    }
+    let describe_function =
+        |(name, line): (_, Option<_>)| frame_at(pc, name, line.as_ref(), Some(loaded));
+    let mut frames: Vec<_> = functions_at(loaded, pc).into_iter().map(describe_function).collect();
+    let symbol = loaded.symbol_at(pc).map(|(symbol, _)| symbol);
     let now = frames_of(engine, thread);
     let mut outward = now.iter().skip_while(|it| it.frame.kind() == FrameKind::Inlined);
     let start = |symbol: Option<symbols::Symbol>| symbol.map(|symbol| symbol.address);
@@ -208,7 +199,7 @@ fn place_of_access(
         frames.extend(outward.map(describe));
     }
     let culprit = frames[0].clone();
-    (Stack(frames), culprit, source)
+    (Stack(frames), culprit, loaded.source_at(pc))
 }
 
 /// The culprit is the innermost frame whose source is at hand, which libc's `abort` is not.

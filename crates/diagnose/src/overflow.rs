@@ -1,9 +1,8 @@
 //! Recognises the crash of a host thread that has run out of stack.
 
 use engine::{Engine, ReceivedSignal, Signal, ThreadId, ThreadKind};
-use symbols::FrameKind;
+use symbols::{FrameKind, register};
 
-const DWARF_SP: u16 = 7;
 /// How far below its stack pointer a function may write, with room for a call.
 const RED_ZONE: u64 = 256;
 /// This many frames can only be a recursion.
@@ -35,14 +34,13 @@ pub(crate) fn stack_overflow(
         true => inferior.read_word(inferior.symbol_address("__libc_stack_end")?).ok()?,
         false => posture.as_ref()?.registers.thread_pointer(),
     };
-    let stack = inferior.mappings().into_iter().find(|it| it.range.contains(&top))?.range;
+    let stack = inferior.mapping_at(top)?.range;
 
     // Fortran's runtime catches the signal, and raises it again from its handler.
-    let frames: Vec<_> =
-        (0..2 * DEEP).map_while(|level| engine.unfiltered_frame(thread, level).ok()?).collect();
+    let frames: Vec<_> = engine.unfiltered_frames(thread).take(2 * DEEP).collect();
     let handler = frames.iter().position(|it| it.frame.kind() == FrameKind::SignalTrampoline);
     let frames = &frames[handler.map_or(0, |at| at + 1)..];
-    let sp = engine.register_in(frames.first()?, DWARF_SP)?;
+    let sp = engine.register_in(frames.first()?, register::RSP)?;
     let reach = sp.saturating_sub(RED_ZONE);
     let is_overflow = match received.address.filter(|&address| address != 0 && handler.is_none()) {
         Some(address) => (reach..stack.start).contains(&address),

@@ -53,7 +53,7 @@ impl Outcome {
     /// The status to exit with.
     pub fn exit_status(&self) -> i32 {
         match self.fatal_signal {
-            Some(signal) => 128 + signal.0,
+            Some(signal) => signal.exit_status(),
             None if self.findings.iter().any(Finding::is_error) => FOUND_ERRORS,
             None => self.own_status.unwrap_or(0),
         }

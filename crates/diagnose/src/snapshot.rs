@@ -25,7 +25,7 @@ pub fn merged_stacks(engine: &Engine) -> BTreeMap<u32, StackTree> {
 }
 
 pub(crate) fn frames_of(engine: &Engine, thread: ThreadId) -> Vec<StackFrame> {
-    (0..MAX_FRAMES).map_while(|level| engine.frame(thread, level).ok().flatten()).collect()
+    engine.frames(thread).take(MAX_FRAMES).collect()
 }
 
 pub(crate) fn describe(shown @ StackFrame { frame, .. }: &StackFrame) -> Frame {
@@ -50,4 +50,20 @@ pub(crate) fn frame_at(
         address: format!("{pc:#x}"),
         module: module.map(|loaded| loaded.module.path().display().to_string()),
     }
+}
+
+/// The functions at `pc` from the innermost, each with its line. There is always one.
+pub(crate) fn functions_at(
+    loaded: &LoadedModule,
+    pc: u64,
+) -> Vec<(Option<String>, Option<SourceLine>)> {
+    let mut line = loaded.source_at(pc);
+    let mut functions = Vec::new();
+    for function in loaded.module.functions_at(loaded.to_file(pc)) {
+        functions.push((Some(function.name()), std::mem::replace(&mut line, function.call_site())));
+    }
+    if functions.is_empty() {
+        functions.push((loaded.symbol_at(pc).map(|(symbol, _)| symbol.demangled()), line));
+    }
+    functions
 }

@@ -1,11 +1,11 @@
 //! The lanes of a wave, and what else a GPU holds: agents, queues and dispatches.
 
+use symbols::register::EXEC;
 use symbols::{LoadedModule, Symbol, ThreadView};
 
 use crate::error::{bail, error};
 use crate::inferior::Gpu;
 use crate::thread::Thread;
-use crate::view::DWARF_EXEC;
 use crate::{Engine, Result, ThreadId};
 
 /// Whether a lane takes part in the wave's next instruction.
@@ -49,8 +49,8 @@ pub(crate) fn is_from_gcc(loaded: &LoadedModule) -> bool {
 /// The dispatches that have waves, each with its kernel's symbol.
 fn launches(gpu: &Gpu) -> Result<Vec<(gpu::Dispatch, Option<Symbol>)>> {
     let named = |dispatch: gpu::Dispatch| {
-        let home = gpu.modules.iter().find(|loaded| loaded.contains(dispatch.entry));
-        let symbol = home.and_then(|it| it.module.symbol_at(it.to_file(dispatch.entry)));
+        let home = LoadedModule::holding(&gpu.modules, dispatch.entry);
+        let symbol = home.and_then(|loaded| Some(loaded.symbol_at(dispatch.entry)?.0));
         (dispatch, symbol)
     };
     Ok(gpu.device().dispatches()?.into_iter().map(named).collect())
@@ -106,7 +106,7 @@ impl Engine {
     /// Every lane of a wave.
     pub fn lanes(&self, thread: ThreadId) -> Result<Vec<Lane>> {
         let wave = self.wave(thread).ok_or_else(no_lanes)?;
-        let active = self.view(thread).register_word(DWARF_EXEC)?;
+        let active = self.view(thread).register_word(EXEC)?;
         let dispatches = self.gpu(thread.inferior)?.device().dispatches()?;
         let dispatch = dispatches.iter().find(|dispatch| Some(dispatch.id) == wave.dispatch);
         let lane = |number| {
@@ -141,7 +141,7 @@ impl Engine {
         let pc = thread.is_wave().then(|| self.pc(thread).ok()).flatten()?;
         let view = self.view(thread);
         view.modules().iter().find(|loaded| loaded.contains(pc) && !is_from_gcc(loaded))?;
-        view.register_word(DWARF_EXEC).ok()
+        view.register_word(EXEC).ok()
     }
 
     /// Whether a wave is running code of which its current lane is not a part.

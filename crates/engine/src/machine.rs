@@ -1,11 +1,12 @@
 //! Registers by name, and instructions, on the CPU and on the GPU.
 
-use eval::{Register, RegisterKind, ReturnRegisters};
+use eval::{Register, RegisterKind, ReturnRegisters, Value};
 use host::{Flow, RegisterClass};
-use symbols::{AddressSpace, Frame, Place};
+use symbols::register::{FIRST_VGPR, PC, sgpr};
+use symbols::{AddressSpace, Frame, Function, Place};
 
 use crate::error::{bail, error};
-use crate::view::{DWARF_PC, View, Viewpoint};
+use crate::view::{View, Viewpoint};
 use crate::{Engine, Error, Result, ThreadId, ThreadKind};
 
 /// More than the longest instruction of either machine.
@@ -79,8 +80,18 @@ impl Engine {
         Ok(listed.filter(|it| it.read(&registers).is_some()).map(|it| it.name.clone()).collect())
     }
 
+    /// The result of `function`, which has just returned in the selected `thread`, if it has one.
+    pub fn returned_value(
+        &mut self,
+        thread: ThreadId,
+        function: &Function,
+    ) -> eval::Result<Option<Value>> {
+        let registers = self.return_registers(thread)?;
+        eval::return_value(function.die(), &registers, &self.context())
+    }
+
     /// The registers in which a function that has just returned in `thread` left its result.
-    pub fn return_registers(&self, thread: ThreadId) -> Result<ReturnRegisters> {
+    pub(crate) fn return_registers(&self, thread: ThreadId) -> Result<ReturnRegisters> {
         if thread.is_wave() {
             return self.wave_return_registers(thread);
         }
@@ -98,16 +109,14 @@ impl Engine {
 
     /// clang returns a scalar in each lane of v0 and on, and GCC 12 in s24 and on.
     fn wave_return_registers(&self, wave: ThreadId) -> Result<ReturnRegisters> {
-        const V0: u16 = 2560;
-        const S24: u16 = 56;
         if self.is_lane_inactive(wave) {
             bail!("The current lane is inactive, and had no part in the call.");
         }
         let frame = self.innermost_frame(wave)?.frame;
         let producer = frame.function().and_then(|function| function.die().producer());
         let (first, lane) = match self.lanes_as_threads(wave) {
-            Some(_) => (V0, self.current_lane(wave) as usize),
-            None if producer.is_some_and(|name| name.contains(" 12.")) => (S24, 0),
+            Some(_) => (FIRST_VGPR, self.current_lane(wave) as usize),
+            None if producer.is_some_and(|name| name.contains(" 12.")) => (sgpr(24), 0),
             None => {
                 bail!("It is not known where this compiler's GPU functions leave their results.")
             }
@@ -233,7 +242,7 @@ impl Engine {
         point: Viewpoint,
         name: &str,
     ) -> Result<Option<(gpu::Register, Option<u16>)>> {
-        const DWARF_NUMBERS: std::ops::Range<u16> = DWARF_PC..3328;
+        const DWARF_NUMBERS: std::ops::Range<u16> = PC..3328;
         let Some(ThreadKind::Wave(wave)) = point.thread else { return Err(Error::NoStack) };
         let gpu = self.gpu(point.inferior)?;
         let architecture = gpu.architecture()?;
@@ -268,7 +277,7 @@ impl View<'_> {
 
 /// The DWARF number of a register that differs from frame to frame.
 fn unwound_number(register: &host::Register) -> Option<u16> {
-    register.dwarf.filter(|&number| number <= DWARF_PC)
+    register.dwarf.filter(|&number| number <= PC)
 }
 
 fn host_register(name: &str) -> Option<&'static host::Register> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::SystemTime;
 
-use symbols::SourceFile;
+use symbols::{SourceFile, SourceLine};
 
 use crate::Result;
 use crate::error::{bail, error};
@@ -65,6 +65,11 @@ impl Sources {
         let text = Rc::new(SourceText { path: path.clone(), modified, lines });
         self.read.insert(path, text.clone());
         Ok(text)
+    }
+
+    /// The text of one line, if its file is at hand.
+    pub fn line(&mut self, source: &SourceLine) -> Option<String> {
+        Some(self.text(&source.file).ok()?.line(source.line)?.into())
     }
 
     /// A file that has been read, by the name that messages give it, unless that fits several.

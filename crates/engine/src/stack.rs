@@ -59,10 +59,12 @@ pub(crate) struct Selection {
 impl Engine {
     /// Like [`Self::frame`], but of the thread's own stack with the OpenMP runtime's frames.
     pub fn unfiltered_frame(&self, thread: ThreadId, level: usize) -> Result<Option<StackFrame>> {
-        let hidden = self.threads.get(thread)?.standing.hidden_frames;
-        let past_main = self.settings.backtrace_past_main;
-        let frame = self.unwind(thread, level.saturating_add(hidden), past_main)?;
-        Ok(frame.map(|frame| StackFrame { level, ..frame }))
+        self.shown_frame(thread, level, self.settings.backtrace_past_main)
+    }
+
+    /// Those frames from the innermost one on, for as long as they can be found.
+    pub fn unfiltered_frames(&self, thread: ThreadId) -> impl Iterator<Item = StackFrame> {
+        (0..).map_while(move |level| self.unfiltered_frame(thread, level).ok().flatten())
     }
 
     /// The selected frame.
@@ -114,8 +116,18 @@ impl Engine {
         thread: ThreadId,
         level: usize,
     ) -> Result<Option<StackFrame>> {
+        self.shown_frame(thread, level, true)
+    }
+
+    /// The frame at `level`, not counting hidden ones.
+    fn shown_frame(
+        &self,
+        thread: ThreadId,
+        level: usize,
+        past_main: bool,
+    ) -> Result<Option<StackFrame>> {
         let hidden = self.threads.get(thread)?.standing.hidden_frames;
-        let frame = self.unwind(thread, level.saturating_add(hidden), true)?;
+        let frame = self.unwind(thread, level.saturating_add(hidden), past_main)?;
         Ok(frame.map(|frame| StackFrame { level, ..frame }))
     }
 

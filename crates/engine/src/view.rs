@@ -2,14 +2,13 @@
 
 use gpu::MemoryView;
 use host::{GeneralRegisters, Register, Registers};
+use symbols::register::{EXEC, PC};
 use symbols::{AddressSpace, Architecture, LoadedModule, ThreadView};
 
 use crate::error::{bail, error};
 use crate::inferior::Target;
 use crate::{Engine, Error, Inferior, Result, ThreadId, ThreadKind};
 
-pub(crate) const DWARF_PC: u16 = 16;
-pub(crate) const DWARF_EXEC: u16 = 17;
 /// Device memory is allocated in multiples of this.
 const PAGE: u64 = 4096;
 
@@ -194,7 +193,7 @@ impl ThreadView for View<'_> {
         if let Some(chosen) = thread.ok().and_then(|thread| thread.lane) {
             return chosen;
         }
-        let active = self.point.is_wave().then(|| self.register_word(DWARF_EXEC).ok()).flatten();
+        let active = self.point.is_wave().then(|| self.register_word(EXEC).ok()).flatten();
         active.filter(|&lanes| lanes != 0).map_or(0, u64::trailing_zeros)
     }
 }
@@ -219,7 +218,7 @@ impl Engine {
     pub(crate) fn pc(&self, id: ThreadId) -> Result<u64> {
         match id.kind {
             ThreadKind::Host(_) => Ok(self.general_registers(id)?.pc()),
-            ThreadKind::Wave(_) => self.view(id).register_word(DWARF_PC),
+            ThreadKind::Wave(_) => self.view(id).register_word(PC),
         }
     }
 

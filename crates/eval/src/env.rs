@@ -59,7 +59,7 @@ impl<'a> Env<'a> {
     }
 
     pub(crate) fn module_at(&self, address: u64) -> Option<&'a LoadedModule> {
-        self.view().modules().iter().find(|loaded| loaded.contains(address))
+        LoadedModule::holding(self.view().modules(), address)
     }
 
     pub(crate) fn is_recording(&self) -> bool {

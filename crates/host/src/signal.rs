@@ -77,6 +77,11 @@ impl Signal {
         self.named().map_or_else(|| format!("Real-time event {}", self.0), |named| named.1.into())
     }
 
+    /// The exit status that a shell gives a process which it has ended.
+    pub fn exit_status(self) -> i32 {
+        128 + self.0
+    }
+
     /// Whether its default action stops the process.
     pub fn stops_the_process(self) -> bool {
         matches!(self.0, libc::SIGSTOP | libc::SIGTSTP | libc::SIGTTIN | libc::SIGTTOU)

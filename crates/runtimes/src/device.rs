@@ -5,7 +5,7 @@ use symbols::{AddressSpace, Frame, LoadedModule, NameKind, ThreadView, dw};
 use crate::{Entry, is_runtime_frame};
 
 /// clang's kernels, and the functions that it makes for them, start with this.
-const KERNEL_PREFIX: &str = "__omp_offloading_";
+pub const KERNEL_PREFIX: &str = "__omp_offloading_";
 /// It ends the name of the function that has a construct's statements and variables.
 const BODY_SUFFIX: &str = "_debug__";
 const OUTLINED: &str = "_omp_outlined";

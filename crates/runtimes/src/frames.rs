@@ -8,10 +8,6 @@ fn is_in(frame: &Frame, libraries: &[&str]) -> bool {
     frame.module().is_some_and(|loaded| is_library(&loaded.module, libraries))
 }
 
-fn symbol_name(frame: &Frame) -> String {
-    frame.symbol().map(|symbol| symbol.name).unwrap_or_default()
-}
-
 /// Whether `name` is that of a function that a compiler made from the body of a construct.
 pub fn is_outlined(name: &str) -> bool {
     ["._omp_fn.", ".omp_outlined", ".omp_task_entry."].iter().any(|mark| name.contains(mark))
@@ -20,7 +16,7 @@ pub fn is_outlined(name: &str) -> bool {
 /// Whether the frame is in an OpenMP runtime, shared or static, or in our preload companion.
 pub fn is_runtime_frame(frame: &Frame) -> bool {
     is_in(frame, &["libgomp", "libgompd", "libomp", "libiomp5"]) || {
-        let name = symbol_name(frame);
+        let name = frame.symbol_name();
         // A program may give its own functions the last prefix, but those have debug information.
         let is_runtimes = ["GOMP_", "gomp_", "__kmp"].iter().any(|prefix| name.starts_with(prefix))
             || name.starts_with("omp_") && frame.function().is_none();
@@ -30,9 +26,9 @@ pub fn is_runtime_frame(frame: &Frame) -> bool {
 
 /// Whether the frame only passes a call on: the companion's, or clang's around the outlined `callee`.
 pub fn is_wrapper_frame(frame: &Frame, callee: Option<&Frame>) -> bool {
-    let name = |frame: &Frame| frame.name().unwrap_or_else(|| symbol_name(frame));
+    let name = |frame: &Frame| frame.name().unwrap_or_else(|| frame.symbol_name());
     let is_around_body = || {
-        symbol_name(frame).contains(".omp_")
+        frame.symbol_name().contains(".omp_")
             && callee.is_some_and(|callee| name(callee).contains(".omp_outlined"))
             && !name(frame).contains("_debug__")
     };
@@ -45,7 +41,7 @@ pub fn is_system_frame(frame: &Frame) -> bool {
         || is_in(frame, &["libc", "libpthread", "ld", "linux-vdso"])
         || frame.function().is_none()
             && matches!(
-                symbol_name(frame).trim_start_matches('_'),
+                frame.symbol_name().trim_start_matches('_'),
                 "start_thread" | "clone" | "clone3"
             )
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Add, Range, Sub};
 use std::sync::Arc;
 
-use crate::Module;
+use crate::{Module, SourceLine, Symbol};
 
 /// An address as the linker assigned it. Addresses in a running program are plain `u64`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,6 +42,11 @@ pub struct LoadedModule {
 }
 
 impl LoadedModule {
+    /// The one of `modules` that [contains](Self::contains) `address`.
+    pub fn holding(modules: &[Self], address: u64) -> Option<&Self> {
+        modules.iter().find(|loaded| loaded.contains(address))
+    }
+
     /// Where `address` is in memory.
     pub fn to_loaded(&self, address: FileAddress) -> u64 {
         address.0.wrapping_add(self.bias)
@@ -60,6 +65,18 @@ impl LoadedModule {
     /// Whether `address` lies between the start of the first segment and the end of the last.
     pub fn contains(&self, address: u64) -> bool {
         self.module.address_range().contains(&self.to_file(address))
+    }
+
+    /// The ELF symbol that holds `address`, and how far into it that is.
+    pub fn symbol_at(&self, address: u64) -> Option<(Symbol, u64)> {
+        let symbol = self.module.symbol_at(self.to_file(address))?;
+        let offset = address.wrapping_sub(self.to_loaded(symbol.address));
+        Some((symbol, offset))
+    }
+
+    /// The line of the code at `address`.
+    pub fn source_at(&self, address: u64) -> Option<SourceLine> {
+        Some(self.module.line_at(self.to_file(address))?.source)
     }
 }
 

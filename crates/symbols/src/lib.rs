@@ -19,6 +19,7 @@ mod naming;
 mod producers;
 mod progress;
 mod prologue;
+pub mod register;
 mod scope;
 mod source;
 mod tables;

@@ -1,5 +1,6 @@
 //! Source files and lines.
 
+use std::fmt;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -31,13 +32,19 @@ impl SourceFile {
     }
 }
 
-/// A line of a source file.
+/// A line of a source file. It displays as `FILE:LINE`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SourceLine {
     /// The file.
     pub file: SourceFile,
     /// From 1.
     pub line: u32,
+}
+
+impl fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", self.file.name, self.line)
+    }
 }
 
 /// One row of a line table.

@@ -45,7 +45,7 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
         (News::SoFar(outcome), Some(file)) => {
             let mut report = make_report(engine, &program, rank, outcome);
             if outcome.fatal_signal.is_none() {
-                (report.unfinished, report.exit_status) = (true, 128 + Signal::KILL.0);
+                (report.unfinished, report.exit_status) = (true, Signal::KILL.exit_status());
             }
             file.write_draft(&report);
         }

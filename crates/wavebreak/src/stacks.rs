@@ -21,7 +21,7 @@ pub fn stacks(targets: &[PathBuf]) -> Result<u8> {
             for pid in pids {
                 // Many processes take a while, and only a stopped one must not be left behind.
                 if let Some(own) = engine.next_own_signal() {
-                    return Ok(128 + own.signal.0 as u8);
+                    return Ok(own.signal.exit_status() as u8);
                 }
                 match of_process(&mut engine, pid) {
                     Ok(text) => print(&text),
@@ -81,8 +81,7 @@ fn of_core(engine: &mut Engine, program: &Path, core: &Path) -> Result<String> {
 /// The stacks of each process and what is stuck in it. With `doubts`, also what may be.
 pub fn describe_all(engine: &mut Engine, prefix: &str, doubts: bool) -> String {
     let stacks = diagnose::thread_stacks(engine, true);
-    let processes: Vec<_> =
-        engine.inferiors().filter_map(|it| Some((it.number, it.pid()?))).collect();
+    let processes = engine.processes();
     let describe = |(inferior, pid)| {
         let mut tree = StackTree::default();
         for group in stacks.iter().filter(|it| it.process == pid) {

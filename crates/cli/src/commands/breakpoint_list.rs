@@ -147,12 +147,11 @@ fn address_and_what(console: &Console, location: &Location) -> (String, String) 
     let function = code.function.as_ref().map(|function| format!("in {} ", function.signature()));
     let mut what = match (&code.source, symbol) {
         (Some(source), _) => {
-            format!("{}at {}:{}", function.unwrap_or_default(), source.file.name, source.line)
+            format!("{}at {source}", function.unwrap_or_default())
         }
-        (None, Some(symbol)) => match code.address.0 - symbol.address.0 {
-            0 => format!("<{}>", symbol.demangled()),
-            offset => format!("<{}+{offset}>", symbol.demangled()),
-        },
+        (None, Some(symbol)) => {
+            format!("<{}>", symbol.name_with(code.address.0 - symbol.address.0))
+        }
         (None, None) => String::new(),
     };
     what.extend(location.gpu().map(|architecture| format!(" on {architecture}")));

@@ -76,7 +76,7 @@ fn whereabouts(place: &Place, locations: &[Location]) -> String {
     if locations.iter().any(|location| location.gpu().is_some()) {
         let mut sides: Vec<&str> = locations.iter().map(|it| it.gpu().unwrap_or("host")).collect();
         sides.dedup();
-        let source = first.code.source.as_ref().map(|it| format!("{}:{}", it.file.name, it.line));
+        let source = first.code.source.as_ref().map(ToString::to_string);
         let place = source.unwrap_or_else(|| place.to_string());
         return format!(
             "at {place} ({count} location{}: {})",

@@ -119,8 +119,7 @@ fn team(console: &Console, thread: ThreadId) -> Vec<ThreadId> {
 
 /// A thread's innermost frame in the function of `model`.
 fn counterpart(console: &Console, thread: ThreadId, model: &StackFrame) -> Option<StackFrame> {
-    let mut frames = (0..).map_while(|level| console.engine.frame(thread, level).ok().flatten());
-    frames.find(|it| it.frame.id().function == model.frame.id().function)
+    console.engine.frames(thread).find(|it| it.frame.id().function == model.frame.id().function)
 }
 
 fn stacks(console: &mut Console, _: &str) -> Result {

@@ -2,7 +2,7 @@
 
 use engine::{Launch, OmpWave, Seat};
 
-use super::openmp::{label, place, state_text};
+use super::openmp::{label, state_text};
 use crate::Console;
 use crate::output::say;
 use crate::render::table;
@@ -50,7 +50,7 @@ pub(super) fn list_waves(console: &mut Console, waves: Vec<OmpWave>) {
             numbers(|seat| seat.size),
             numbers(|seat| seat.level),
             state_text(&wave.state),
-            wave.source.as_ref().map_or("-".into(), place),
+            wave.source.as_ref().map_or("-".into(), ToString::to_string),
         ]);
     }
     say!(console, "On the GPU:");

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use engine::Instruction;
 use eval::{Context, Format, Options, RegisterKind, Style, Value};
-use symbols::{AddressSpace, ThreadView};
+use symbols::{AddressSpace, LoadedModule, ThreadView};
 
 use super::values::Layout;
 use crate::Console;
@@ -140,7 +140,7 @@ impl Console {
 /// The name, the entry and the ranges of the function around an address.
 fn function_around(console: &mut Console, address: u64) -> Option<(String, u64, Vec<Range<u64>>)> {
     let context = console.engine.context();
-    let loaded = context.modules().iter().find(|loaded| loaded.contains(address))?;
+    let loaded = LoadedModule::holding(context.modules(), address)?;
     let address = loaded.to_file(address);
     if let Some(function) = loaded.module.function_at(address) {
         let ranges = function.ranges().iter().map(|range| loaded.to_loaded_range(range)).collect();

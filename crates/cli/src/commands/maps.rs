@@ -5,7 +5,6 @@ use std::ops::Range;
 use engine::{Lifetime, Mapped, Role, Variable};
 use eval::{ObjectShape, Options, Value};
 
-use super::openmp::place;
 use crate::Console;
 use crate::command::{Command, command};
 use crate::error::{Result, bail, error};
@@ -32,7 +31,7 @@ fn made_by(mapped: &Mapped) -> String {
     match (&mapped.origin, mapped.lifetime) {
         (Some(origin), _) => {
             let within = || origin.function.as_ref().map(|name| format!(" in {name}"));
-            let at = origin.source.as_ref().map(|it| format!(" at {}", place(it))).or_else(within);
+            let at = origin.source.as_ref().map(|it| format!(" at {it}")).or_else(within);
             format!("{}{}", origin.title, at.unwrap_or_default())
         }
         (None, Lifetime::Global) => "declare target".into(),

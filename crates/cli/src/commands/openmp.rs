@@ -1,7 +1,6 @@
 //! OpenMP's threads, regions, tasks and control variables, and its part in backtraces.
 
 use engine::{Boundary, OmpEvent, OmpState, OmpSubject, OmpTask, Seat, ThreadId, Wait};
-use symbols::SourceLine;
 
 use crate::Console;
 use crate::command::{Command, command};
@@ -63,10 +62,6 @@ pub(super) fn label(console: &Console, thread: ThreadId) -> String {
     console.engine.thread_label(thread).unwrap_or("?".into())
 }
 
-pub(super) fn place(source: &SourceLine) -> String {
-    format!("{}:{}", source.file.name, source.line)
-}
-
 /// What a thread is doing, in words.
 pub fn state_text(state: &OmpState) -> String {
     let (wait, lock, name) = match state {
@@ -121,7 +116,7 @@ fn host_threads(console: &mut Console) -> Result {
             number(|seat| seat.size),
             number(|seat| seat.level),
             state,
-            thread.source.as_ref().map_or("-".into(), place),
+            thread.source.as_ref().map_or("-".into(), ToString::to_string),
         ]);
     }
     console.output.print(&table(&rows));
@@ -135,7 +130,7 @@ fn regions(console: &mut Console, _: &str) -> Result {
         say!(console, "No parallel region is open.");
     }
     for region in regions {
-        let source = region.source.map(|it| format!(" at {}", place(&it))).unwrap_or_default();
+        let source = region.source.map(|it| format!(" at {it}")).unwrap_or_default();
         let function = region.function.map(|name| format!(" in {name}")).unwrap_or_default();
         let members: Vec<_> =
             region.members.values().map(|&member| label(console, member)).collect();
@@ -171,7 +166,7 @@ pub fn task_text(task: &OmpTask) -> String {
         (false, false) => "task".into(),
     };
     match &task.body {
-        Some((name, Some(source))) => format!("{kind} {name} at {}", place(source)),
+        Some((name, Some(source))) => format!("{kind} {name} at {source}"),
         Some((name, None)) => format!("{kind} {name}"),
         None => kind,
     }

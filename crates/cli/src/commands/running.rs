@@ -1,6 +1,6 @@
 //! Starting, resuming and stepping.
 
-use engine::{BreakpointKind, Motion, Place, Reason, Request};
+use engine::{BreakpointKind, Motion, Reason, Request};
 
 use crate::Console;
 use crate::command::Repeat::Whole;
@@ -91,9 +91,7 @@ fn run(console: &mut Console, arguments: &str) -> Result {
 
 fn start(console: &mut Console, arguments: &str) -> Result {
     confirm_restart(console)?;
-    let main =
-        console.engine.selected_inferior().executable().and_then(|module| module.main_function());
-    let place = Place::Function(main.map_or("main".into(), |function| function.name()), None);
+    let place = console.engine.main_place();
     console.engine.locate(&place)?;
     console.add_breakpoint(
         BreakpointKind::Code(place),

@@ -141,8 +141,7 @@ fn find(console: &mut Console, which: &str) -> Result<StackFrame> {
         ("", _) => return Ok(console.engine.selected_frame()?),
         ("level", level) => console.integer(level)?,
         ("function", name) => {
-            let mut frames =
-                (0..).map_while(|level| console.engine.frame(thread, level).ok().flatten());
+            let mut frames = console.engine.frames(thread);
             let found = frames.find(|it| it.frame.name().as_deref() == Some(name));
             found.ok_or_else(|| error!("No frame for function \"{name}\"."))?.level
         }
@@ -255,8 +254,7 @@ fn info_frame(console: &mut Console, which: &str) -> Result {
 
     say!(console, "Stack level {level}, frame at {}:", hex(frame.cfa()));
     let name = frame.name().map(|name| format!(" in {name}")).unwrap_or_default();
-    let source =
-        frame.source().map(|it| format!(" ({}:{})", it.file.name, it.line)).unwrap_or_default();
+    let source = frame.source().map(|it| format!(" ({it})")).unwrap_or_default();
     let unwound = frame.caller(&console.engine.context_of(&selected)).ok().flatten();
     say!(
         console,

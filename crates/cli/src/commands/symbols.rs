@@ -19,7 +19,7 @@ pub(super) const COMMANDS: &[Command] = &[
 
 impl Console {
     fn module_at(&mut self, address: u64) -> Option<LoadedModule> {
-        self.engine.context().modules().iter().find(|loaded| loaded.contains(address)).cloned()
+        LoadedModule::holding(self.engine.context().modules(), address).cloned()
     }
 
     pub(crate) fn line_at(&mut self, address: u64) -> Option<(LoadedModule, LineEntry)> {
@@ -49,9 +49,9 @@ fn info_line(console: &mut Console, location: &str) -> Result {
     let modules = console.engine.context().modules().to_vec();
     for wanted in console.lines_of(if location.is_empty() { "+0" } else { location })? {
         let (file, line) = (wanted.file.path.to_string_lossy(), wanted.line);
-        let with_rows =
+        let mut with_rows =
             modules.iter().map(|loaded| (loaded, loaded.module.line_ranges(&file, line)));
-        let Some((loaded, mut rows)) = { with_rows }.find(|(_, rows)| !rows.is_empty()) else {
+        let Some((loaded, mut rows)) = with_rows.find(|(_, rows)| !rows.is_empty()) else {
             say!(console, "Line number {line} is out of range for \"{}\".", wanted.file.name);
             continue;
         };
@@ -89,14 +89,12 @@ fn describe(console: &mut Console, loaded: &LoadedModule, entry: &LineEntry, ask
 
 fn info_symbol(console: &mut Console, expression: &str) -> Result {
     let address = console.address(required(expression, "address")?)?;
-    let found = console
-        .module_at(address)
-        .and_then(|it| Some((it.module.symbol_at(it.to_file(address))?, it)));
-    let Some((symbol, loaded)) = found else {
+    let found = console.module_at(address).and_then(|it| Some((it.symbol_at(address)?, it)));
+    let Some(((symbol, offset), loaded)) = found else {
         say!(console, "No symbol matches {expression}.");
         return Ok(());
     };
-    let offset = match address.wrapping_sub(loaded.to_loaded(symbol.address)) {
+    let offset = match offset {
         0 => String::new(),
         offset => format!(" + {offset}"),
     };

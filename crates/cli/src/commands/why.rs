@@ -17,8 +17,7 @@ pub(super) const COMMANDS: &[Command] = &[command(
 
 fn why(console: &mut Console, _: &str) -> Result {
     let engine = &mut console.engine;
-    let processes: Vec<_> =
-        engine.inferiors().filter_map(|it| Some((it.number, it.pid()?))).collect();
+    let processes = engine.processes();
     if processes.is_empty() {
         return Err(engine::Error::NotRunning.into());
     }

@@ -44,15 +44,12 @@ impl Console {
         let address =
             if shown.is_mid_line() { format!("{:#018x} in ", frame.pc()) } else { String::new() };
         let name = frame.name().unwrap_or_else(|| "??".into());
-        let is_library = |module| self.engine.context_of(shown).modules().first() != Some(module);
-        let place = match (
-            shown.source(),
-            frame.module().filter(|module| module.module.gpu_name().is_none()),
-        ) {
-            (Some(source), _) => format!(" at {}:{}", source.file.name, source.line),
-            (None, Some(loaded))
-                if { is_library }(loaded) && loaded.module.path().is_absolute() =>
-            {
+        let mut is_library =
+            |module| self.engine.context_of(shown).modules().first() != Some(module);
+        let on_host = frame.module().filter(|it| it.module.gpu_name().is_none());
+        let place = match (shown.source(), on_host) {
+            (Some(source), _) => format!(" at {source}"),
+            (None, Some(loaded)) if is_library(loaded) && loaded.module.path().is_absolute() => {
                 format!(" from {}", loaded.module.path().display())
             }
             (None, _) => String::new(),

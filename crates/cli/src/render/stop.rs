@@ -41,7 +41,7 @@ fn lanes_text(mask: u64) -> String {
 fn exception_text(exception: &engine::Exception) -> String {
     let place = match &exception.source {
         _ if exception.is_imprecise => ", at or shortly before this place".into(),
-        Some(source) => format!(" at {}:{}", source.file.name, source.line),
+        Some(source) => format!(" at {source}"),
         None => String::new(),
     };
     exception.name() + &place
@@ -262,10 +262,7 @@ impl Console {
     }
 
     fn show_result(&mut self, thread: ThreadId, function: &Function) -> Result {
-        let registers = self.engine.return_registers(thread).map_err(eval::Error::from);
-        match registers
-            .and_then(|it| eval::return_value(function.die(), &it, &self.engine.context()))
-        {
+        match self.engine.returned_value(thread, function) {
             Ok(Some(value)) => {
                 let options = self.print_options();
                 self.record_and_show("Value returned is ", &value, &options)?;

@@ -4,6 +4,7 @@
 //! directive, is known here.
 
 use gpu::{Access, AddressSpace, Check, Touched, Violation};
+use runtimes::device::KERNEL_PREFIX;
 
 use super::trail::{Step, Trail};
 
@@ -14,8 +15,6 @@ const LIBRARY_FUNCTIONS: [&str; 10] = [
     "printf", "fprintf", "puts", "putchar", "fwrite", "write", "malloc", "calloc", "realloc",
     "free",
 ];
-/// How the name of a target region from clang starts.
-const LLVM_KERNEL: &str = "__omp_offloading_";
 
 pub(super) fn is_excused(violation: &Violation, here: &Trail, earlier: Option<&Trail>) -> bool {
     match (violation.check, earlier) {
@@ -46,7 +45,7 @@ fn changes_team_state(trail: &Trail) -> bool {
     let is_shared_write =
         |it: Touched| it.space == AddressSpace::LOCAL && it.access == Access::Write;
     trail.occurrence.touched.is_some_and(is_shared_write)
-        && calls(trail, LLVM_KERNEL)
+        && calls(trail, KERNEL_PREFIX)
         && trail.culprit().source(0).is_none_or(|line| directive(line).is_some())
 }
 
@@ -69,7 +68,7 @@ fn may_be_atomic(trail: &Trail) -> bool {
     let culprit = trail.culprit();
     let Some(own) = culprit.source(0) else {
         let is_store = trail.occurrence.touched.is_some_and(|it| it.access == Access::Write);
-        return is_store && calls(trail, LLVM_KERNEL);
+        return is_store && calls(trail, KERNEL_PREFIX);
     };
     let before = (1..=REACH).map_while(|back| culprit.source(back));
     let statement = before.take_while(|line| !line.contains([';', '='])).chain([own]);

@@ -7,6 +7,7 @@ use std::io::Read;
 use std::path::Path;
 
 use report::{Frame, Kind, Kinds};
+use runtimes::device::KERNEL_PREFIX;
 use wildmatch::WildMatch;
 
 const MAX_SIZE: u64 = 1 << 20;
@@ -99,7 +100,7 @@ fn tails<'a>(name: &'a str, separator: &'a str) -> impl Iterator<Item = &'a str>
 /// The function that the user wrote, without what compilers add for regions, modules and templates.
 fn written_name(name: &str) -> String {
     let region = || {
-        let rest = name.strip_prefix("__omp_offloading_")?.splitn(3, '_').nth(2)?;
+        let rest = name.strip_prefix(KERNEL_PREFIX)?.splitn(3, '_').nth(2)?;
         let is_line = |at: &usize| rest[at + 2..].starts_with(|it: char| it.is_ascii_digit());
         rest.rmatch_indices("_l").map(|(at, _)| at).find(is_line).map(|end| &rest[..end])
     };

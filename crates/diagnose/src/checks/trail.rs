@@ -5,9 +5,10 @@ use std::rc::Rc;
 use engine::{Engine, SourceText, ThreadId};
 use gpu::{Occurrence, Violation};
 use report::{Frame, Related, Stack};
-use symbols::{LoadedModule, SourceFile, SourceLine};
+use runtimes::device::KERNEL_PREFIX;
+use symbols::{LoadedModule, SourceFile};
 
-use crate::snapshot::frame_at;
+use crate::snapshot::{frame_at, functions_at};
 
 /// Where compilers keep their headers, and where GCC's libraries for the GPU were built.
 const LIBRARY_FOLDERS: [&str; 8] = [
@@ -47,9 +48,7 @@ impl Step {
 
     /// Whether it is the body of an OpenMP or OpenACC construct.
     pub fn is_region(&self) -> bool {
-        ["._omp_fn.", "omp_outlined", "__omp_offloading_"]
-            .iter()
-            .any(|it| self.function().contains(it))
+        ["._omp_fn.", "omp_outlined", KERNEL_PREFIX].iter().any(|it| self.function().contains(it))
     }
 
     /// Whether the user is known to have written it.
@@ -63,20 +62,6 @@ pub(super) struct Trail<'a> {
     pub occurrence: &'a Occurrence,
     pub steps: Vec<Step>,
     lanes_are_threads: bool,
-}
-
-/// The functions at `pc`, each with its line.
-fn functions_at(loaded: &LoadedModule, pc: u64) -> Vec<(Option<String>, Option<SourceLine>)> {
-    let address = loaded.to_file(pc);
-    let mut line = loaded.module.line_at(address).map(|entry| entry.source);
-    let mut functions = Vec::new();
-    for function in loaded.module.functions_at(address) {
-        functions.push((Some(function.name()), std::mem::replace(&mut line, function.call_site())));
-    }
-    if functions.is_empty() {
-        functions.push((loaded.module.symbol_at(address).map(|it| it.demangled()), line));
-    }
-    functions
 }
 
 impl<'a> Trail<'a> {
@@ -96,7 +81,7 @@ impl<'a> Trail<'a> {
         let calls = occurrence.callers.iter().map(|&pc| (pc, pc.wrapping_sub(1)));
         let mut steps = Vec::new();
         for (pc, inside) in [(occurrence.pc, occurrence.pc)].into_iter().chain(calls) {
-            let loaded = modules.iter().find(|loaded| loaded.contains(inside));
+            let loaded = LoadedModule::holding(&modules, inside);
             for (name, line) in loaded.map_or(vec![(None, None)], |it| functions_at(it, inside)) {
                 let line = line.filter(|line| line.line != 0);
                 let text = line.as_ref().and_then(|line| engine.sources.text(&line.file).ok());

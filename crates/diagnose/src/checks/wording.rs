@@ -1,20 +1,14 @@
 //! What a finding says about a violation.
 
-use gpu::{Access, AddressSpace, Check, Touched, Violation};
+use gpu::{AddressSpace, Check, Touched, Violation};
+
+use crate::explain::noun;
 
 pub(super) struct Words {
     pub message: String,
     /// What happens at the finding's second place.
     pub other: String,
     pub advice: Option<&'static str>,
-}
-
-fn noun(access: Access) -> &'static str {
-    match access {
-        Access::Read | Access::Execute => "read",
-        Access::Write => "write",
-        Access::Atomic => "atomic update",
-    }
 }
 
 /// The access that a violation is about.

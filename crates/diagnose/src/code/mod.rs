@@ -12,7 +12,7 @@ use std::ops::Range;
 use engine::Inferior;
 pub(crate) use holds::{Holdings, LockCall, LockKind, Locks};
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, OpKind, Register};
-use symbols::{LoadedModule, SourceLine, Symbol};
+use symbols::Symbol;
 
 /// A larger function is not looked into.
 const MAX_FUNCTION_SIZE: u64 = 128 << 10;
@@ -31,22 +31,10 @@ pub(crate) struct Callee {
     pub local: Option<u64>,
 }
 
-impl<'a> Code<'a> {
-    pub fn module(self, address: u64) -> Option<&'a LoadedModule> {
-        self.0.modules_for(false).iter().find(|loaded| loaded.contains(address))
-    }
-
-    /// The symbol that holds `address`, and where it starts.
+impl Code<'_> {
+    /// The symbol that holds `address`, and how far into it that is.
     pub fn symbol(self, address: u64) -> Option<(Symbol, u64)> {
-        let loaded = self.module(address)?;
-        let symbol = loaded.module.symbol_at(loaded.to_file(address))?;
-        let start = loaded.to_loaded(symbol.address);
-        Some((symbol, start))
-    }
-
-    pub fn line(self, address: u64) -> Option<SourceLine> {
-        let loaded = self.module(address)?;
-        Some(loaded.module.line_at(loaded.to_file(address))?.source)
+        self.0.module_at(address)?.symbol_at(address)
     }
 
     /// The little-endian number of `size` bytes, at most eight, at `address`.
@@ -80,7 +68,7 @@ impl<'a> Code<'a> {
             }
             false => return None,
         };
-        let (symbol, _) = self.symbol(target).filter(|(_, start)| *start == target)?;
+        let (symbol, _) = self.symbol(target).filter(|(_, offset)| *offset == 0)?;
         // A static libgomp has a second name for each function.
         let name = symbol.name.split('@').next()?.trim_start_matches("gomp_ialias_").to_owned();
         let is_foreign = symbol.name.ends_with("@plt") || runtimes::Entry::named(&name).is_some();
@@ -91,7 +79,8 @@ impl<'a> Code<'a> {
 
     /// The extent and the instructions of the function that holds `address`.
     pub fn function(self, address: u64) -> Option<(Range<u64>, Vec<Instruction>)> {
-        let (symbol, start) = self.symbol(address)?;
+        let (symbol, offset) = self.symbol(address)?;
+        let start = address.wrapping_sub(offset);
         (1..=MAX_FUNCTION_SIZE).contains(&symbol.size).then_some(())?;
         let mut bytes = vec![0; symbol.size as usize];
         self.0.read_memory(start, &mut bytes).ok()?;

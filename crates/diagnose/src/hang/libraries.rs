@@ -33,7 +33,7 @@ const FILES: [(Library, &[&str]); 3] = [
 ];
 
 pub(super) fn library_of(frame: &Frame) -> Option<Library> {
-    let file = frame.module().and_then(|it| it.module.path().file_name()?.to_str()).unwrap_or("");
+    let file = frame.module_name();
     let listed = FILES.iter().find(|(_, starts)| starts.iter().any(|it| file.starts_with(it)));
     match listed {
         Some((library, _)) => Some(*library),

@@ -11,7 +11,7 @@ use super::graph::{Claim, Graph, Owner};
 use super::stacks::tidy_stack;
 use super::survey::Activity;
 use crate::code::{Code, LockCall, LockKind};
-use crate::snapshot::{describe, frames_of};
+use crate::snapshot::{describe, frames_of, functions_at};
 
 /// How many frames of a thread are searched for a lock's variable.
 const MAX_NAMING_FRAMES: usize = 12;
@@ -69,13 +69,9 @@ impl<'a> Teller<'a> {
                 (LockKind::Critical, symbol) => {
                     runtimes::libgomp::critical_name(&symbol?.0.name).map(String::from)
                 }
-                (_, symbol) => self.name_in_frames(claim).or_else(|| {
-                    let (symbol, start) = symbol?;
-                    Some(match address.wrapping_sub(start) {
-                        0 => symbol.demangled(),
-                        offset => format!("{}+{offset}", symbol.demangled()),
-                    })
-                }),
+                (_, symbol) => self
+                    .name_in_frames(claim)
+                    .or_else(|| symbol.map(|(it, offset)| it.name_with(offset))),
             };
             self.names.insert(address, name);
         }
@@ -224,12 +220,9 @@ impl<'a> Teller<'a> {
     }
 
     fn place_of_call(&mut self, site: u64, called: &str) -> Related {
-        let line = self.code().and_then(|code| code.line(site));
-        let function = self.code().and_then(|code| {
-            let loaded = code.module(site)?;
-            let innermost = loaded.module.functions_at(loaded.to_file(site)).into_iter().next();
-            innermost.map(|it| it.name()).or_else(|| Some(code.symbol(site)?.0.demangled()))
-        });
+        let loaded = self.code().and_then(|code| code.0.module_at(site));
+        let innermost = loaded.and_then(|loaded| functions_at(loaded, site).into_iter().next());
+        let (function, line) = innermost.unwrap_or_default();
         let line = line.map(|line| self.directive_from(line, called));
         self.place_at(line, function)
     }
@@ -248,9 +241,8 @@ impl<'a> Teller<'a> {
     }
 
     fn place_at(&mut self, line: Option<SourceLine>, function: Option<String>) -> Related {
-        let text = line.as_ref().and_then(|it| self.engine.sources.text(&it.file).ok());
         Related {
-            source: text.zip(line.as_ref()).and_then(|(text, it)| Some(text.line(it.line)?.into())),
+            source: line.as_ref().and_then(|line| self.engine.sources.line(line)),
             file: line.as_ref().map(|it| it.file.name.to_string()),
             line: line.map(|it| it.line),
             function,
@@ -317,8 +309,7 @@ impl<'a> Teller<'a> {
         let mut groups: BTreeMap<_, (ThreadId, u64)> = BTreeMap::new();
         for id in self.waves() {
             let Ok(Some(innermost)) = self.engine.frame(id, 0) else { continue };
-            let frames = (0..MAX_NAMING_FRAMES)
-                .map_while(|level| self.engine.unfiltered_frame(id, level).ok()?);
+            let frames = self.engine.unfiltered_frames(id).take(MAX_NAMING_FRAMES);
             let line = frames.filter_map(|it| it.source()).next().map(|it| (it.file.name, it.line));
             let function = innermost.frame.name();
             groups.entry((line.is_none(), line, function)).or_insert((id, 0)).1 += 1;

@@ -6,7 +6,7 @@ use gpu::{Access, AddressSpace, Fault, Touched};
 use report::{Finding, Kind};
 
 use super::{NEAR, Subject, capitalised, construct, directive, place};
-use crate::explain::NULL_REGION;
+use crate::explain::{NULL_REGION, is_readable};
 
 /// Where nothing else is, this many bytes from an object count as near it, or so many times its size.
 const FAR: (u64, u64) = (1 << 20, 16);
@@ -32,11 +32,6 @@ pub(crate) fn explain_fault(
         }
         _ => finding,
     }
-}
-
-fn is_readable(engine: &Engine, thread: ThreadId, address: u64) -> bool {
-    let mappings = engine.inferior(thread.inferior).map(|it| it.mappings()).unwrap_or_default();
-    mappings.iter().any(|it| it.range.contains(&address) && it.permissions.starts_with('r'))
 }
 
 /// The object that an address which the device refuses was most likely meant to be in.

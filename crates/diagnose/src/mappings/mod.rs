@@ -9,6 +9,8 @@ use gpu::{Access, Touched};
 use report::{Directive, Finding, Kind};
 pub(crate) use violations::{Reprieve, explain_violation, is_excused};
 
+use crate::explain::noun;
+
 /// Within this many bytes of an object, an access is taken to have been meant for it.
 const NEAR: u64 = 32 << 10;
 
@@ -25,7 +27,7 @@ fn place(origin: &Origin, finding: &Finding) -> String {
         (Some(at), _) if finding.file.as_deref() == Some(&at.file.name) => {
             format!("at line {}", at.line)
         }
-        (Some(at), _) => format!("at {}:{}", at.file.name, at.line),
+        (Some(at), _) => format!("at {at}"),
         (None, Some(function)) => format!("in {function}"),
         (None, None) => format!("at {:#x}", origin.pc),
     }
@@ -52,12 +54,12 @@ fn directive(origin: &Origin) -> Option<Directive> {
     origin.source.as_ref().map(|at| Directive { file: at.file.name.to_string(), line: at.line })
 }
 
-/// The noun and the verb for an access.
-fn words(access: Access) -> (&'static str, &'static str) {
+/// What a kernel does in an access.
+fn verb(access: Access) -> &'static str {
     match access {
-        Access::Read | Access::Execute => ("read", "reads"),
-        Access::Write => ("write", "writes"),
-        Access::Atomic => ("atomic update", "updates"),
+        Access::Read | Access::Execute => "reads",
+        Access::Write => "writes",
+        Access::Atomic => "updates",
     }
 }
 
@@ -97,7 +99,7 @@ impl Subject {
         let element = self.mapped.element(address, size.into());
         let what = element
             .map_or_else(|| format!("address {address:#x}"), |element| format!("`{element}`"));
-        format!("{size}-byte {} of {what}", words(access).0)
+        format!("{size}-byte {} of {what}", noun(access))
     }
 
     /// Such as "mapped at line 10", and with `names_clause` "mapped `to` at line 10".
@@ -157,7 +159,7 @@ impl Subject {
             "{} is {}, and the kernel {} {}. {fix} all that it uses, or correct the index.",
             self.whole(),
             self.made(false),
-            words(self.touched.access).1,
+            verb(self.touched.access),
             self.part(),
         );
         self.conclude(Kind::OutOfBounds, message, advice)

@@ -5,6 +5,7 @@
 //! launch under way has yet to start, which are met at their first instruction.
 
 use gpu::{Exceptions, MemoryView, WaveId};
+use symbols::register::{EXEC, sgpr};
 use symbols::{LoadedModule, SourceLine, Symbol};
 
 use super::{BreakpointKind, Catch, Trigger};
@@ -190,16 +191,14 @@ impl Engine {
         }
         let origin = gpu.device().simulated().and_then(|simulator| simulator.origin(wave));
         let is_precise = gpu.exceptions.is_precise || origin.is_some();
-        let active = self.view(id).register_word(crate::view::DWARF_EXEC)?;
+        let active = self.view(id).register_word(EXEC)?;
         let alone = (is_precise && active.is_power_of_two()).then_some(active);
         let inside = self.pc(id)?.wrapping_sub(1);
-        let home = gpu.modules.iter().find(|loaded| is_precise && loaded.contains(inside));
+        let home = LoadedModule::holding(&gpu.modules, inside).filter(|_| is_precise);
         let source = home.and_then(|loaded| {
-            let address = loaded.to_file(inside);
-            let own = loaded.module.line_at(address).map(|entry| entry.source);
-            let calls =
-                loaded.module.functions_at(address).into_iter().flat_map(|it| it.call_site());
-            own.into_iter().chain(calls).find(is_programs)
+            let functions = loaded.module.functions_at(loaded.to_file(inside));
+            let calls = functions.into_iter().flat_map(|it| it.call_site());
+            loaded.source_at(inside).into_iter().chain(calls).find(is_programs)
         });
         let lanes = origin.map(|origin| origin.lanes).or(alone);
         Ok(Some(Exception { kinds, source, lanes, is_imprecise: !is_precise }))
@@ -207,13 +206,12 @@ impl Engine {
 
     /// The catchpoints that stop a wave at `pc`, if it is about to divide in software there.
     pub(crate) fn division_triggers(&mut self, id: ThreadId, pc: u64) -> Result<Vec<Trigger>> {
-        const S24: u16 = 56;
         let gpu = self.gpu(id.inferior).ok().filter(|_| id.is_wave());
         let mut hooks = gpu.into_iter().flat_map(|gpu| &gpu.exceptions.divisions);
         let Some(&(_, is_double)) = hooks.find(|(site, _)| site.address() == pc) else {
             return Ok(Vec::new());
         };
-        let word = |index| self.view(id).register_word(S24 + index);
+        let word = |index: u16| self.view(id).register_word(sgpr(24 + index));
         let (dividend, divisor, quotient) = if is_double {
             let [a, b] = [word(0)? | word(1)? << 32, word(2)? | word(3)? << 32].map(f64::from_bits);
             (a, b, a / b)
@@ -221,13 +219,14 @@ impl Engine {
             let [a, b] = [word(0)?, word(1)?].map(|bits| f32::from_bits(bits as u32));
             (a.into(), b.into(), (a / b).into())
         };
-        let kinds = match () {
-            () if quotient.is_nan() && !dividend.is_nan() && !divisor.is_nan() => {
-                Exceptions::INVALID
-            }
-            () if !quotient.is_infinite() || dividend.is_infinite() => return Ok(Vec::new()),
-            () if divisor == 0.0 => Exceptions::DIVIDE_BY_ZERO,
-            () => Exceptions::OVERFLOW,
+        let kinds = if quotient.is_nan() && !dividend.is_nan() && !divisor.is_nan() {
+            Exceptions::INVALID
+        } else if !quotient.is_infinite() || dividend.is_infinite() {
+            return Ok(Vec::new());
+        } else if divisor == 0.0 {
+            Exceptions::DIVIDE_BY_ZERO
+        } else {
+            Exceptions::OVERFLOW
         };
         self.exception_triggers(
             id,
@@ -258,7 +257,7 @@ impl Engine {
 
     /// The level of a wave's innermost frame that is not in a math library.
     pub(crate) fn programs_level(&self, id: ThreadId) -> usize {
-        let mut frames = (0..MAX_DEPTH).map_while(|level| self.frame(id, level).ok()?);
+        let mut frames = self.frames(id).take(MAX_DEPTH);
         // clang gives the call of a `declare variant` function the line of that function.
         let is_its = |it: crate::StackFrame| {
             let declared = it.frame.function().and_then(|function| function.die().declared_at());

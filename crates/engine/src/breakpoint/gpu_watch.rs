@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use gpu::{MemoryView, WaveId};
 use isa::{Encoding, Form, Operand, Part, Segment};
+use symbols::register::{EXEC, FIRST_VGPR, VCC, sgpr};
 use symbols::{AddressSpace, ThreadView};
 
 use super::{BreakpointKind, Trigger, Watch};
 use crate::error::{bail, error};
-use crate::view::DWARF_EXEC;
 use crate::{Engine, Notice, Result, StackFrame, ThreadId, lanes_in};
 
 /// The size of every instruction that writes to global memory by lanes' own addresses.
@@ -36,20 +36,18 @@ impl Watch {
 /// The DWARF number of a gfx9 register.
 fn dwarf_number(operand: Operand, word: u8) -> Option<u16> {
     Some(match operand {
-        Operand::Vector(first, _) => 2560 + u16::from(first) + u16::from(word),
-        Operand::Scalar(first @ ..64, _) => 32 + u16::from(first) + u16::from(word),
-        Operand::Scalar(first @ ..102, _) => 1024 + u16::from(first) + u16::from(word),
+        Operand::Vector(first, _) => FIRST_VGPR + u16::from(first) + u16::from(word),
+        Operand::Scalar(first @ ..102, _) => sgpr(first.into()) + u16::from(word),
         _ => return None,
     })
 }
 
 /// The value that an operand of one or two words has in each lane. An absent one is zero.
 fn lane_values(view: &dyn ThreadView, operand: Operand) -> Option<[u64; 64]> {
-    const DWARF_VCC: u16 = 768;
     let (count, mut values) = match operand {
         Operand::None => (0, [0; 64]),
         Operand::Scalar(isa::register::VCC, 2) => {
-            (0, [u64::from_le_bytes(view.register(DWARF_VCC).ok()?.try_into().ok()?); 64])
+            (0, [u64::from_le_bytes(view.register(VCC).ok()?.try_into().ok()?); 64])
         }
         Operand::Scalar(_, count) | Operand::Vector(_, count) => (count.min(2), [0; 64]),
         _ => return None,
@@ -182,7 +180,7 @@ impl Engine {
             let start = base.wrapping_add(own[lane as usize]);
             (lane, start..start.saturating_add(size))
         };
-        Some(lanes_in(view.register_word(DWARF_EXEC).ok()?).map(written).collect())
+        Some(lanes_in(view.register_word(EXEC).ok()?).map(written).collect())
     }
 
     /// The watchpoints that stop a wave for its write.

@@ -170,13 +170,17 @@ pub(crate) struct Breakpoints {
     last_number: u32,
 }
 
+fn missing(number: u32) -> crate::Error {
+    error!("No breakpoint number {number}.")
+}
+
 impl Breakpoints {
     pub fn clear_hit_counts(&mut self) {
         self.all.values_mut().for_each(|breakpoint| breakpoint.hit_count = 0);
     }
 
     fn get_mut(&mut self, number: u32) -> Result<&mut Breakpoint> {
-        self.all.get_mut(&number).ok_or_else(|| error!("No breakpoint number {number}."))
+        self.all.get_mut(&number).ok_or_else(|| missing(number))
     }
 }
 
@@ -188,7 +192,7 @@ impl Engine {
 
     /// The breakpoint with this number.
     pub fn breakpoint(&self, number: u32) -> Result<&Breakpoint> {
-        self.breakpoints.all.get(&number).ok_or_else(|| error!("No breakpoint number {number}."))
+        self.breakpoints.all.get(&number).ok_or_else(|| missing(number))
     }
 
     /// The number of the latest breakpoint, which may be gone.
@@ -313,8 +317,7 @@ impl Engine {
         number: u32,
         change: impl FnOnce(&mut Self, &mut Breakpoint) -> Result<T>,
     ) -> Result<T> {
-        let missing = || error!("No breakpoint number {number}.");
-        let mut breakpoint = self.breakpoints.all.remove(&number).ok_or_else(missing)?;
+        let mut breakpoint = self.breakpoints.all.remove(&number).ok_or_else(|| missing(number))?;
         let result = change(self, &mut breakpoint);
         self.breakpoints.all.insert(number, breakpoint);
         result

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use eval::{Expression, Language};
 use rayon::prelude::*;
-use symbols::{CodeLocation, FileAddress, LineMatch, Module, SymbolKind};
+use symbols::{CodeLocation, FileAddress, LineMatch, LoadedModule, Module, SymbolKind, ThreadView};
 
 use crate::{Engine, Error, Inferior, Result};
 
@@ -222,12 +222,18 @@ impl Engine {
         let value =
             Expression::parse(expression, Language::of(&context), &context)?.evaluate(&context)?;
         let (_, address) = value.as_address(&context)?;
-        let home = symbols::ThreadView::modules(&context).iter().find(|it| it.contains(address));
+        let home = LoadedModule::holding(context.modules(), address);
         Ok(Place::Address {
             expression: expression.into(),
             module: home.map(|loaded| loaded.module.clone()),
             address: home.map_or(FileAddress(address), |loaded| loaded.to_file(address)),
         })
+    }
+
+    /// Where the selected inferior's main program starts, whatever its language calls that.
+    pub fn main_place(&self) -> Place {
+        let main = self.selected_inferior().executable().and_then(|module| module.main_function());
+        Place::Function(main.map_or("main".into(), |function| function.name()), None)
     }
 
     /// The code that a place means in the selected inferior.

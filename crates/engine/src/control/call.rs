@@ -13,7 +13,7 @@ use crate::thread::Standing;
 use crate::view::Viewpoint;
 use crate::{Engine, Reason, Result, SchedulerLocking, Stop, ThreadId};
 
-const ARGUMENT_REGISTERS: [&str; 6] = ["rdi", "rsi", "rdx", "rcx", "r8", "r9"];
+pub(crate) const ARGUMENT_REGISTERS: [&str; 6] = ["rdi", "rsi", "rdx", "rcx", "r8", "r9"];
 const DIRECTION_FLAG: u64 = 1 << 10;
 /// A condition that calls a function with the same breakpoint in it would nest for ever.
 const MAX_NESTING: usize = 32;
@@ -186,8 +186,7 @@ impl Engine {
     }
 
     fn name_of(&self, thread: ThreadId, address: u64) -> String {
-        let home = self.inferiors[&thread.inferior].module_at(address);
-        let symbol = home.and_then(|loaded| loaded.module.symbol_at(loaded.to_file(address)));
-        symbol.map_or_else(|| format!("at {address:#x}"), |symbol| symbol.demangled())
+        let symbol = self.symbol_around(thread.inferior, address);
+        symbol.map_or_else(|| format!("at {address:#x}"), |(symbol, _)| symbol.demangled())
     }
 }

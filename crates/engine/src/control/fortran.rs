@@ -8,10 +8,8 @@ use crate::{Engine, StackFrame, ThreadId};
 /// How many frames of the runtime can lie between `exit` and the program.
 const MAX_DEPTH: usize = 32;
 
-fn is_runtime(frame: &StackFrame) -> bool {
-    let file = frame.frame.module().and_then(|loaded| loaded.module.path().file_name());
-    file.is_some_and(|name| name.as_encoded_bytes().starts_with(b"libgfortran"))
-        || frame.frame.symbol().is_some_and(|symbol| symbol.name.starts_with("_gfortran"))
+fn is_runtime(StackFrame { frame, .. }: &StackFrame) -> bool {
+    frame.module_name().starts_with("libgfortran") || frame.symbol_name().starts_with("_gfortran")
 }
 
 impl Engine {
@@ -34,7 +32,7 @@ impl Engine {
 
     pub(super) fn is_fortran_error(&self, thread: ThreadId) -> bool {
         let is_plain_stop = |frame: &StackFrame| {
-            let name = frame.frame.symbol().map(|symbol| symbol.name).unwrap_or_default();
+            let name = frame.frame.symbol_name();
             name.starts_with("_gfortran_stop_") || name.starts_with("_gfortran_exit_")
         };
         let frames = self.fortran_runtime_frames(thread);

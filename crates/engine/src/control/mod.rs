@@ -22,7 +22,7 @@ mod waves;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-pub(crate) use call::Call;
+pub(crate) use call::{ARGUMENT_REGISTERS, Call};
 use host::{Exit, Pid, Signal, WatchRange};
 use plan::{Plan, Start};
 pub use skip::Skip;

@@ -3,9 +3,9 @@
 use eval::Expression;
 use host::Register;
 use symbols::FrameKind;
+use symbols::register::PC;
 
 use crate::error::{bail, error};
-use crate::view::DWARF_PC;
 use crate::{Engine, Place, Result};
 
 impl Engine {
@@ -21,7 +21,7 @@ impl Engine {
         };
         self.threads.get_mut(thread)?.standing.hidden_frames = 0;
         self.select_thread(thread);
-        self.write_register(thread.into(), DWARF_PC, &address.to_le_bytes())
+        self.write_register(thread.into(), PC, &address.to_le_bytes())
     }
 
     /// Makes the selected frame and those inside it return at once, with `result` if it is given.
@@ -37,7 +37,7 @@ impl Engine {
 
         let mut registers = self.view(thread).host_registers(true)?;
         let mut changes = Vec::new();
-        for register in (0..=DWARF_PC).filter_map(Register::with_dwarf_number) {
+        for register in (0..=PC).filter_map(Register::with_dwarf_number) {
             let value = register
                 .dwarf
                 .map(|number| caller.frame.register(&self.view(caller.viewpoint), number));

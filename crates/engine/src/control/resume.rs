@@ -118,7 +118,7 @@ impl Engine {
 
     fn detour(&self, id: ThreadId, pc: u64) -> Option<u64> {
         self.sites_of(id).ok()?.enter_detour(pc, || {
-            let loaded = self.inferiors[&id.inferior].modules.iter().find(|it| it.contains(pc))?;
+            let loaded = self.inferiors[&id.inferior].module_at(pc)?;
             Some((loaded.clone(), self.view(id).fetch(pc).ok()?))
         })
     }

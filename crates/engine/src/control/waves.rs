@@ -2,6 +2,7 @@
 
 use gpu::{EventKind, Exceptions, Resume, StopReasons, WaveId};
 use host::Signal;
+use symbols::register::PC;
 
 use super::Cause;
 use crate::thread::{State, Thread};
@@ -127,7 +128,7 @@ impl Engine {
         let trap =
             is_fatal_trap.then(|| self.pc(id)).transpose()?.map(|pc| pc.wrapping_sub(trap_size));
         if let Some(address) = site.or(trap) {
-            self.write_register(id.into(), crate::view::DWARF_PC, &address.to_le_bytes())?;
+            self.write_register(id.into(), PC, &address.to_le_bytes())?;
         }
         if reasons != StopReasons::default() {
             self.queue(id, cause);

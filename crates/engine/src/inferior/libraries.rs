@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use runtimes::maps::Memory;
 use symbols::{LoadedModule, Module};
 
 use crate::error::bail;
@@ -12,7 +13,6 @@ use crate::{Engine, Inferior, Result};
 
 /// More libraries than this mean that the list is damaged.
 const MAX_LIBRARIES: usize = 1 << 14;
-const MAX_PATH: usize = 4096;
 const MAX_VDSO: u64 = 1 << 20;
 
 /// The offsets in `struct r_debug` and `struct link_map`, which `<link.h>` makes public.
@@ -42,20 +42,8 @@ pub struct Library {
 }
 
 impl Inferior {
-    fn read_path(&self, address: u64) -> Result<PathBuf> {
-        const CHUNK: u64 = 64;
-        let mut bytes = Vec::new();
-        while bytes.len() < MAX_PATH {
-            // An aligned chunk cannot cross into a page that is not mapped.
-            let at = address.wrapping_add(bytes.len() as u64);
-            let mut chunk = vec![0; (CHUNK - at % CHUNK) as usize];
-            self.read_memory(at, &mut chunk)?;
-            bytes.extend(chunk.iter().take_while(|&&byte| byte != 0));
-            if chunk.contains(&0) {
-                break;
-            }
-        }
-        Ok(OsString::from_vec(bytes).into())
+    fn read_path(&self, address: u64) -> Option<PathBuf> {
+        Some(OsString::from_vec(<dyn Memory>::c_string(self, address)?).into())
     }
 
     /// The dynamic linker, which the kernel loaded.
@@ -148,7 +136,7 @@ impl Engine {
 
     fn read_vdso(&self, number: u32, address: u64) -> Option<LoadedModule> {
         let inferior = &self.inferiors[&number];
-        let mapping = inferior.mappings().into_iter().find(|it| it.range.contains(&address))?;
+        let mapping = inferior.mapping_at(address)?;
         let mut bytes = vec![0; (mapping.range.end - address).min(MAX_VDSO) as usize];
         inferior.read_memory(address, &mut bytes).ok()?;
         let name = format!("system-supplied DSO at {address:#x}");
@@ -169,8 +157,7 @@ impl Engine {
         };
         let before = inferior.modules.clone();
         let vdso = inferior.auxv().and_then(|auxv| auxv.vdso());
-        let vdso =
-            before.iter().find(|it| vdso.is_some_and(|address| it.contains(address))).cloned();
+        let vdso = vdso.and_then(|address| LoadedModule::holding(&before, address)).cloned();
         let executable = before.first().filter(|_| inferior.executable.is_some()).cloned();
         let is_known = |library: &Library| {
             [&executable, &vdso].into_iter().flatten().any(|it| it.contains(library.dynamic))
@@ -220,11 +207,9 @@ impl Engine {
     fn open_library(&mut self, number: u32, library: &Library) -> Result<LoadedModule> {
         let inferior = &self.inferiors[&number];
         // A relative name meant something in the program's directory at the time.
-        let mapped = (!library.path.is_absolute()).then(|| {
-            inferior.mappings().into_iter().find(|mapping| mapping.range.contains(&library.dynamic))
-        });
-        let path: &Path =
-            mapped.as_ref().and_then(Option::as_ref).map_or(&library.path, |it| &it.path);
+        let mapped =
+            library.path.is_relative().then(|| inferior.mapping_at(library.dynamic)).flatten();
+        let path = mapped.as_ref().map_or(&library.path, |it| &it.path);
         let loaded = LoadedModule { module: self.files.open(path)?, bias: library.bias };
         let dynamic = loaded.module.dynamic_address().map(|address| loaded.to_loaded(address));
         if dynamic != Some(library.dynamic) || !inferior.has_same_build(&loaded) {

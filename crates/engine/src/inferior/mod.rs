@@ -19,7 +19,7 @@ pub use core_file::CoreSummary;
 pub(crate) use gpu_side::Gpu;
 use host::{Auxv, Mapping, Pid, WatchRange};
 pub use libraries::Library;
-use symbols::{LoadedModule, Module};
+use symbols::{LoadedModule, Module, Symbol};
 
 use crate::error::{bail, error};
 use crate::sites::{Site, Sites};
@@ -153,8 +153,8 @@ impl Inferior {
     }
 
     /// The executable or library that holds an address on the host.
-    pub(crate) fn module_at(&self, address: u64) -> Option<&LoadedModule> {
-        self.modules.iter().find(|loaded| loaded.contains(address))
+    pub fn module_at(&self, address: u64) -> Option<&LoadedModule> {
+        LoadedModule::holding(&self.modules, address)
     }
 
     /// The ranges of its address space.
@@ -164,6 +164,11 @@ impl Inferior {
             Target::Live(live) => live.process.mappings(),
             Target::Core(core) => core.mappings(),
         }
+    }
+
+    /// The range of its address space that holds `address`.
+    pub fn mapping_at(&self, address: u64) -> Option<Mapping> {
+        self.mappings().into_iter().find(|mapping| mapping.range.contains(&address))
     }
 
     /// Reads the host's memory, or without a process the initial data in the files.
@@ -227,6 +232,11 @@ impl Engine {
     /// Every inferior, by number.
     pub fn inferiors(&self) -> impl Iterator<Item = &Inferior> {
         self.inferiors.range(..FIRST_HIDDEN_NUMBER).map(|(_, inferior)| inferior)
+    }
+
+    /// The inferiors that have a process or a core, each with the id of that process.
+    pub fn processes(&self) -> Vec<(u32, Pid)> {
+        self.inferiors().filter_map(|it| Some((it.number, it.pid()?))).collect()
     }
 
     /// The inferior with this number.
@@ -328,6 +338,11 @@ impl Engine {
 
     pub(crate) fn gpu(&self, inferior: u32) -> Result<&Gpu> {
         self.inferiors.get(&inferior).ok_or(Error::NotRunning)?.gpu()
+    }
+
+    /// The ELF symbol that holds `address` on the host, and how far into it that is.
+    pub(crate) fn symbol_around(&self, inferior: u32, address: u64) -> Option<(Symbol, u64)> {
+        self.inferiors.get(&inferior)?.module_at(address)?.symbol_at(address)
     }
 
     /// The table of the sites that a thread can run into.

@@ -78,7 +78,7 @@ impl Engine {
         self.openmp_process(inferior)?;
         let source = self.directive_of_call(inferior, pc)?.source;
         let loaded = self.inferiors[&inferior].module_at(pc)?;
-        (loaded.module.line_at(loaded.to_file(pc))?.source != source).then_some(source)
+        (loaded.source_at(pc)? != source).then_some(source)
     }
 
     /// The address of the call that `caller` is in.
@@ -151,17 +151,5 @@ impl Engine {
         let cached = self.block_cache.read(self.epoch, inferior, address, &mut bytes);
         cached.or_else(|| inferior.read_memory(address, &mut bytes).ok())?;
         Instruction::decode(address, &bytes)
-    }
-
-    /// The ELF symbol that holds `address` on the host, and how far into it that is.
-    pub(super) fn symbol_around(
-        &self,
-        inferior: u32,
-        address: u64,
-    ) -> Option<(symbols::Symbol, u64)> {
-        let loaded = self.inferiors.get(&inferior)?.module_at(address)?;
-        let symbol = loaded.module.symbol_at(loaded.to_file(address))?;
-        let offset = address.wrapping_sub(loaded.to_loaded(symbol.address));
-        Some((symbol, offset))
     }
 }

@@ -89,6 +89,11 @@ impl Engine {
         }))
     }
 
+    /// Those frames from the innermost one on, for as long as they can be found.
+    pub fn frames(&self, thread: ThreadId) -> impl Iterator<Item = StackFrame> {
+        (0..).map_while(move |level| self.frame(thread, level).ok().flatten())
+    }
+
     /// What lies between the frame at `level` and the next outer one, innermost first.
     pub fn boundaries(&self, thread: ThreadId, level: usize) -> Vec<Boundary> {
         let find =

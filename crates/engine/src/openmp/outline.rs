@@ -168,8 +168,7 @@ impl Engine {
     }
 
     fn make_outline(&self, thread: ThreadId) -> Outline {
-        let mut frames: Vec<_> =
-            (0..).map_while(|level| self.unfiltered_frame(thread, level).ok().flatten()).collect();
+        let mut frames: Vec<_> = self.unfiltered_frames(thread).collect();
         let process = self.openmp_process(thread.inferior);
         let runtime = process.as_ref().and_then(|process| process.runtime());
         let mut passages = Vec::new();

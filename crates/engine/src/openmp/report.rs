@@ -278,8 +278,7 @@ impl Engine {
         let name = lock.and_then(|lock| self.symbol_around(id.inferior, lock)).and_then(
             |(symbol, offset)| match wait {
                 Wait::Critical => libgomp::critical_name(&symbol.name).map(String::from),
-                _ if offset == 0 => Some(symbol.demangled()),
-                _ => Some(format!("{}+{offset}", symbol.demangled())),
+                _ => Some(symbol.name_with(offset)),
             },
         );
         Ok((Some(seat), OmpState::Waiting { wait, lock, name }))

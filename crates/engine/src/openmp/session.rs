@@ -1,8 +1,7 @@
 //! Finds an inferior's OpenMP runtime and the OMPD library for it, and answers that library.
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::cell::{Cell, OnceCell};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
@@ -15,14 +14,13 @@ use runtimes::libgomp::Libgomp;
 use runtimes::{Runtime, libomp};
 use symbols::{AddressSpace, DebugSearch, LoadedModule, SymbolKind, ThreadView};
 
+use crate::block_cache::Blocks;
 use crate::error::{bail, error};
 use crate::view::Viewpoint;
 use crate::{Engine, Inferior, Result, ThreadId, ThreadKind};
 
 /// The debugger starts itself with this flag and a library, and must then call [`serve_ompd`].
 pub const OMPD_HOST_FLAG: &str = "--serve-ompd";
-
-const BLOCK: usize = 256;
 
 /// What holds of an inferior until its process or its libraries change.
 pub(super) struct Attachment {
@@ -31,9 +29,10 @@ pub(super) struct Attachment {
     runtime: Option<(Runtime, LoadedModule)>,
     session: OnceCell<ompd::Result<Session>>,
     libgomp: OnceCell<Option<Libgomp>>,
-    /// OMPD reads the same few structures again and again, a word at a time. These blocks were read
-    /// in this epoch.
-    blocks: RefCell<(u64, HashMap<u64, [u8; BLOCK]>)>,
+    /// OMPD reads the same few structures again and again, a word at a time.
+    blocks: Blocks<256>,
+    /// The epoch in which those were read.
+    epoch: Cell<u64>,
 }
 
 /// An inferior, as OMPD sees it.
@@ -77,7 +76,8 @@ impl Engine {
                 runtime,
                 session: OnceCell::new(),
                 libgomp: OnceCell::new(),
-                blocks: RefCell::default(),
+                blocks: Blocks::default(),
+                epoch: Cell::default(),
             };
             attachments.retain(|number, _| {
                 self.inferiors.get(number).is_some_and(|it| it.pid().is_some())
@@ -85,8 +85,8 @@ impl Engine {
             attachments.insert(number, Rc::new(attachment));
         }
         let attachment = attachments.get(&number).filter(|it| it.runtime.is_some())?.clone();
-        if attachment.blocks.borrow().0 != self.epoch {
-            attachment.blocks.replace((self.epoch, HashMap::new()));
+        if attachment.epoch.replace(self.epoch) != self.epoch {
+            attachment.blocks.clear();
         }
         Some(Process { engine: self, inferior, attachment })
     }
@@ -168,25 +168,12 @@ impl From<ompd::Error> for crate::Error {
 
 impl Target for Process<'_> {
     fn read(&self, address: u64, size: usize) -> Option<Vec<u8>> {
-        let offset = address as usize % BLOCK;
-        if size > BLOCK - offset {
-            let mut bytes = vec![0; size];
-            return self.inferior.read_memory(address, &mut bytes).ok().map(|()| bytes);
-        }
-        let mut blocks = self.attachment.blocks.borrow_mut();
-        let block = match blocks.1.entry(address - offset as u64) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(slot) => {
-                let mut block = [0; BLOCK];
-                self.inferior.read_memory(*slot.key(), &mut block).ok()?;
-                slot.insert(block)
-            }
-        };
-        Some(block[offset..][..size].into())
+        let mut bytes = vec![0; size];
+        self.attachment.blocks.read(self.inferior, address, &mut bytes).map(|()| bytes)
     }
 
     fn write(&self, address: u64, bytes: &[u8]) -> bool {
-        self.attachment.blocks.borrow_mut().1.clear();
+        self.attachment.blocks.clear();
         let memory = Viewpoint { inferior: self.inferior.number, thread: None, before_call: None };
         self.engine.view(memory).write(AddressSpace::GLOBAL, address, bytes).is_ok()
     }

@@ -34,7 +34,7 @@ impl Engine {
         let body =
             self.general_registers(thread).ok()?[Entry::named(&frame.symbol()?.name)?.body()?];
         let loaded = self.inferiors[&thread.inferior].module_at(body)?;
-        loaded.module.line_at(loaded.to_file(body)).map(|_| body)
+        loaded.source_at(body).map(|_| body)
     }
 
     /// Where the program goes on once `thread` is through with the runtime. After a

@@ -262,10 +262,8 @@ impl Evaluator<'_> {
     ) -> Result<Value> {
         let env = self.env;
         let (_, mut address) = function.require_address()?;
-        let symbol = env
-            .module_at(address)
-            .and_then(|loaded| loaded.module.symbol_at(loaded.to_file(address)));
-        if symbol.is_some_and(|symbol| matches!(symbol.kind, SymbolKind::IndirectFunction)) {
+        let symbol = env.module_at(address).and_then(|loaded| loaded.symbol_at(address));
+        if symbol.is_some_and(|(symbol, _)| matches!(symbol.kind, SymbolKind::IndirectFunction)) {
             address = CallFrame::new(env, &Type::long())?.run(address)?.integer[0];
         }
         let mut frame = CallFrame::new(env, returns)?;

@@ -120,11 +120,6 @@ impl Value {
         self.to_integer(&Env::plain(context))
     }
 
-    /// It as the nearest `double`, if it is a number.
-    pub fn as_float(&self, context: &dyn Context) -> Result<f64> {
-        Ok(self.to_float(&Env::plain(context))?.to_f64())
-    }
-
     /// The address that it stands for in `x` or `break *`: a pointer's or integer's value, or
     /// where an array or a function is.
     pub fn as_address(&self, context: &dyn Context) -> Result<(AddressSpace, u64)> {

@@ -57,11 +57,11 @@ pub struct Allocation {
 /// What a call is about to do.
 #[derive(Clone, Debug)]
 pub enum Call {
-    /// See there.
+    /// It maps, unmaps or copies.
     Construct(Construct),
     /// It ends the thread's innermost data region.
     Close,
-    /// See there.
+    /// It allocates.
     Allocate(Allocation),
     /// It frees the allocation at this address.
     Free(u64),

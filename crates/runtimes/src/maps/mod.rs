@@ -44,6 +44,11 @@ impl dyn Memory + '_ {
     }
 
     fn text(&self, address: u64) -> Option<String> {
+        Some(String::from_utf8_lossy(&self.c_string(address)?).into_owned())
+    }
+
+    /// The bytes from `address` up to a zero, if there is one within 4 KiB.
+    pub fn c_string(&self, address: u64) -> Option<Vec<u8>> {
         let mut text = Vec::new();
         while text.len() < MAX_TEXT {
             // An aligned piece cannot reach into an unmapped page.
@@ -52,7 +57,7 @@ impl dyn Memory + '_ {
             self.read(at, piece)?;
             text.extend(piece.iter().take_while(|&&byte| byte != 0));
             if piece.contains(&0) {
-                return Some(String::from_utf8_lossy(&text).into_owned());
+                return Some(text);
             }
         }
         None

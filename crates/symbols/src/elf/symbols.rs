@@ -25,6 +25,14 @@ pub struct Symbol {
 }
 
 impl Symbol {
+    /// The name of what is `offset` bytes into it: `table`, or `table+8`.
+    pub fn name_with(&self, offset: u64) -> String {
+        match offset {
+            0 => self.demangled(),
+            _ => format!("{}+{offset}", self.demangled()),
+        }
+    }
+
     /// The name as the source spells it.
     pub fn demangled(&self) -> String {
         demangle(&self.name).unwrap_or_else(|| self.name.clone())

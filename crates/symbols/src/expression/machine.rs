@@ -5,7 +5,8 @@ use gimli::Reader as _;
 use super::Evaluation;
 use super::number::{Number, NumberType};
 use crate::producers::{Producer, gcc, gcc_registers, llvm};
-use crate::unwind::registers::{EXEC, Registers, is_vector, register_size};
+use crate::register::EXEC;
+use crate::unwind::registers::{Registers, is_vector, register_size};
 use crate::{AddressSpace, Architecture, Error, Location, Piece, Place, Result, dw, reader};
 
 /// An entry of the stack. A register in it is the frame's, and is not yet looked up.

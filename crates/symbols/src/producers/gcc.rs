@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::unwind::registers::{PC, sgpr};
+use crate::register::{PC, sgpr};
 use crate::unwind::rules::{CfaRule, Rule, Rules};
 use crate::{FileAddress, Location, Module, Place, TlsSegment, dw};
 

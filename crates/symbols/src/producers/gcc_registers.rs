@@ -10,7 +10,8 @@ use isa::{Instruction, Operand};
 
 use super::flow::{Answers, Knowledge, knowledge_at};
 
-use crate::unwind::registers::{FIRST_VGPR, is_preserved, sgpr};
+use crate::register::{FIRST_VGPR, sgpr};
+use crate::unwind::registers::is_preserved;
 use crate::{Architecture, FileAddress, Frame};
 
 const ARGUMENT_REGISTERS: RangeInclusive<u16> = sgpr(24)..=sgpr(29);

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use isa::{Instruction, Operand, Type};
 
 use super::flow::{Answers, Knowledge, knowledge_at};
-use crate::unwind::registers::{FIRST_VGPR, PC, sgpr};
+use crate::register::{FIRST_VGPR, PC, sgpr};
 use crate::unwind::rules::{CfaRule, Rule, Rules, VectorHome};
 use crate::{AddressSpace, FileAddress, Module};
 

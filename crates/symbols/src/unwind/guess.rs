@@ -1,8 +1,9 @@
 //! Rules for x86-64 code that has no call frame information.
 
-use super::registers::{PC, RBP, RSP, Registers};
+use super::registers::Registers;
 use super::rules::{CfaRule, Rule, Rules};
 use crate::prologue::frame_setup_length;
+use crate::register::{PC, RBP, RSP};
 use crate::{AddressSpace, LoadedModule, Location, ThreadView};
 
 const RET: u8 = 0xc3;

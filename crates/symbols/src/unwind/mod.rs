@@ -12,9 +12,10 @@ use std::sync::Arc;
 pub(crate) use cfi::{CallFrameIndex, counted};
 pub use code::CodeCache;
 use physical::Physical;
-use registers::{PC, Registers};
+use registers::Registers;
 
 use crate::calls::tail_calls_between;
+use crate::register::PC;
 use crate::{
     Architecture, Error, FileAddress, Function, Language, LineEntry, LoadedModule, Location,
     Module, Result, Scope, ScopeKind, SourceLine, Symbol, ThreadView,
@@ -142,6 +143,16 @@ impl Frame {
     /// The ELF symbol that covers its code.
     pub fn symbol(&self) -> Option<Symbol> {
         self.physical.code.as_ref()?.symbol().cloned()
+    }
+
+    /// That symbol's name as it is, or nothing.
+    pub fn symbol_name(&self) -> String {
+        self.symbol().map(|symbol| symbol.name).unwrap_or_default()
+    }
+
+    /// The last component of its module's path, or nothing.
+    pub fn module_name(&self) -> &str {
+        self.module().and_then(|it| it.module.path().file_name()?.to_str()).unwrap_or_default()
     }
 
     /// The name of its function, or else of its symbol.

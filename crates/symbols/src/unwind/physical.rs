@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::code::Code;
-use super::registers::{EXEC, PC, RSP, Registers, register_size};
+use super::registers::{Registers, register_size};
 use super::rules::{CfaRule, Rule, Rules, VectorHome};
 use super::{FrameKind, guess};
 use crate::expression::{Budget, Evaluation};
 use crate::producers::{gcc, llvm_frames};
+use crate::register::{EXEC, PC, RSP};
 use crate::{
     AddressSpace, Architecture, Context, Error, Function, LoadedModule, Location, Result,
     ThreadView,

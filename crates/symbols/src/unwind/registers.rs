@@ -1,20 +1,10 @@
 //! Where a frame's registers are now.
 
+use crate::register::{EXEC, PC, RBP, RSP, VCC};
 use crate::{Architecture, Location, Place};
 
-pub(crate) const PC: u16 = 16;
-pub(crate) const RBP: u16 = 6;
-pub(crate) const RSP: u16 = 7;
-pub(crate) const EXEC: u16 = 17;
-const VCC: u16 = 768;
-pub(crate) const FIRST_VGPR: u16 = 2560;
 /// The vector registers of a wave with 32 lanes have numbers of their own, below the others.
 const FIRST_NARROW_VGPR: u16 = 1536;
-
-/// The DWARF number of a scalar register.
-pub(crate) const fn sgpr(index: u16) -> u16 {
-    if index < 64 { 32 + index } else { 1024 + index }
-}
 
 pub(crate) fn is_vector(number: u16) -> bool {
     number >= FIRST_NARROW_VGPR

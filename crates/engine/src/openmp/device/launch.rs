@@ -47,13 +47,8 @@ struct Candidate {
     is_certain: bool,
 }
 
-fn symbol(frame: &Frame) -> String {
-    frame.symbol().map(|symbol| symbol.name).unwrap_or_default()
-}
-
 fn is_in(frame: &Frame, library: &str) -> bool {
-    let file = frame.module().and_then(|loaded| loaded.module.path().file_name()?.to_str());
-    file.is_some_and(|file| file.starts_with(library))
+    frame.module_name().starts_with(library)
 }
 
 impl Engine {
@@ -113,7 +108,7 @@ impl Engine {
     /// The launch that a thread has under way, unless that is of another kernel.
     fn candidate(&self, id: ThreadId, walk: &Walk) -> Option<Candidate> {
         let frames: Vec<_> = self.physical_frames(id).collect();
-        let has = |name: &str| frames.iter().any(|it| symbol(&it.frame) == name);
+        let has = |name: &str| frames.iter().any(|it| it.frame.symbol_name() == name);
         let is_openacc = has("GOMP_OFFLOAD_openacc_exec");
         let is_gccs = crate::lanes::is_from_gcc(walk.image);
         let library = match is_gccs {
@@ -123,7 +118,7 @@ impl Engine {
             true => {
                 let at = frames.iter().position(|it| is_in(&it.frame, "libgomp-plugin-gcn"))?;
                 let is_asleep =
-                    frames[..at].iter().any(|it| symbol(&it.frame).contains("cond_wait"));
+                    frames[..at].iter().any(|it| it.frame.symbol_name().contains("cond_wait"));
                 let is_own = frames[at..].iter().all(|it| {
                     is_in(&it.frame, "libgomp-plugin-gcn") || runtimes::is_system_frame(&it.frame)
                 });
@@ -145,8 +140,8 @@ impl Engine {
             return None;
         }
         // clang makes a task of a `nowait` construct, whose creator has moved on.
-        let is_deferred = symbol(&caller.frame).contains(".omp_task_entry.")
-            || symbol(&caller.frame).starts_with(".omp_outlined.");
+        let is_deferred = caller.frame.symbol_name().contains(".omp_task_entry.")
+            || caller.frame.symbol_name().starts_with(".omp_outlined.");
         let caller = (!is_deferred).then(|| caller.clone());
         Some(Candidate { id, caller, is_openacc, is_certain: kernel.is_some() })
     }

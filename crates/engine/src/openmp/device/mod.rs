@@ -129,18 +129,17 @@ impl Engine {
 
     fn walk(&self, id: ThreadId) -> Option<Walk<'_>> {
         let ((wave, dispatch), gpu) = (self.dispatch_of(id)?, self.gpu(id.inferior).ok()?);
-        let image = gpu.modules.iter().find(|loaded| loaded.contains(dispatch.entry))?;
-        let kernel = image.module.symbol_at(image.to_file(dispatch.entry))?.name;
+        let image = LoadedModule::holding(&gpu.modules, dispatch.entry)?;
+        let kernel = image.symbol_at(dispatch.entry)?.0.name;
         let model = (Libgomp::of(image).map(Model::Libgomp))
             .or_else(|| LlvmKernel::of(image, &kernel).map(Model::Llvm))
             .unwrap_or(Model::Other);
-        let frames = (0..).map_while(|level| self.unfiltered_frame(id, level).ok().flatten());
         let step = |frame: StackFrame| Step {
             is_runtime: device::is_runtime(&frame.frame),
             ends_region: false,
             frame,
         };
-        let steps: Vec<_> = frames.map(step).collect();
+        let steps: Vec<_> = self.unfiltered_frames(id).map(step).collect();
         steps.first()?;
         let (is_worker, is_ambiguous) = (false, false);
         let mut walk =

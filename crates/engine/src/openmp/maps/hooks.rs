@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
 
-use runtimes::maps::{
-    Action, Allocation, Call, Chunk, Construct, Function, Item, Role, functions_of,
-};
+use runtimes::maps::{Action, Allocation, Call, Chunk, Construct, Function, Item, Role};
 
 use super::labels::{self, Packing};
 use super::ledger::Expected;
 use super::names::CallSite;
 use super::{Origin, Tracker, Variable};
+use crate::control::ARGUMENT_REGISTERS;
 use crate::sites::Site;
 use crate::{Engine, Reason, ThreadId};
 
@@ -54,9 +53,7 @@ impl Engine {
         }
         self.with_tracker(number, |engine, tracker| {
             let inferior = &engine.inferiors[&number];
-            let modules = inferior.modules.iter().enumerate();
-            let mut functions: Vec<_> =
-                modules.flat_map(|(index, it)| functions_of(it, index == 0)).collect();
+            let mut functions = inferior.mapping_functions();
             tracker.is_checking = labels::are_wanted(engine.checks());
             functions.retain(|(_, function)| tracker.is_checking || function.has_lasting_effect());
             let is_wanted = !functions.is_empty() && engine.has_seen_gpu_code();
@@ -99,7 +96,7 @@ impl Tracker {
         let mut function = self.hooks.sites.get(&pc)?.1;
         let (inferior, registers) =
             (&engine.inferiors[&thread.inferior], engine.general_registers(thread).ok()?);
-        let arguments = ["rdi", "rsi", "rdx", "rcx", "r8", "r9"].map(|name| registers[name]);
+        let arguments = ARGUMENT_REGISTERS.map(|name| registers[name]);
         let return_address = inferior.read_word(registers.sp()).ok()?;
         let call = function.call(inferior, arguments, registers.sp());
         self.ledger.has_gaps |= call.is_none();

@@ -11,16 +11,16 @@ mod ledger;
 mod names;
 mod query;
 
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::cell::Cell;
 use std::ops::Range;
 use std::rc::Rc;
 
 pub use compare::Difference;
 use eval::ObjectShape;
-use runtimes::maps::{Chunk, Clause, Memory, Reading, Role, Tables};
+use runtimes::maps::{Chunk, Clause, Function, Memory, Reading, Role, Tables, functions_of};
 use symbols::SourceLine;
 
+use crate::block_cache::Blocks;
 use crate::{Engine, Inferior};
 
 /// A directive, or a call of a routine.
@@ -172,6 +172,17 @@ pub(crate) struct Tracker {
 
 const EVERYTHING: Range<u64> = 0..u64::MAX;
 
+impl Inferior {
+    /// The functions of its runtimes that map, allocate and free, with their addresses.
+    fn mapping_functions(&self) -> Vec<(u64, Function)> {
+        self.modules
+            .iter()
+            .enumerate()
+            .flat_map(|(index, it)| functions_of(it, index == 0))
+            .collect()
+    }
+}
+
 impl Memory for Inferior {
     fn read(&self, address: u64, buffer: &mut [u8]) -> Option<()> {
         self.read_memory(address, buffer).ok()
@@ -181,23 +192,12 @@ impl Memory for Inferior {
 /// A table's nodes are small and close together.
 struct Paged<'a> {
     inferior: &'a Inferior,
-    pages: RefCell<HashMap<u64, Vec<u8>>>,
+    blocks: Blocks<1024>,
 }
 
 impl Memory for Paged<'_> {
     fn read(&self, address: u64, buffer: &mut [u8]) -> Option<()> {
-        const PAGE: usize = 1 << 10;
-        let offset = address as usize % PAGE;
-        if buffer.len() > PAGE - offset {
-            return self.inferior.read(address, buffer);
-        }
-        let (mut pages, start) = (self.pages.borrow_mut(), address - offset as u64);
-        let page = pages.entry(start).or_insert_with(|| {
-            let mut page = vec![0; PAGE];
-            self.inferior.read(start, &mut page).map_or(Vec::new(), |()| page)
-        });
-        buffer.copy_from_slice(page.get(offset..offset + buffer.len())?);
-        Some(())
+        self.blocks.read(self.inferior, address, buffer)
     }
 }
 
@@ -221,7 +221,7 @@ impl Tracker {
     }
 
     fn read_once(&self, inferior: &Inferior, wanted: &Range<u64>) -> Reading {
-        let paged = Paged { inferior, pages: RefCell::default() };
+        let paged = Paged { inferior, blocks: Blocks::default() };
         let mut all = Reading::default();
         for reading in self.all_tables().map(|tables| tables.read(&paged, wanted)) {
             all.is_partial |= reading.is_partial;
@@ -229,10 +229,9 @@ impl Tracker {
         }
         // Code objects also bring entries for their functions, and for the runtime's own settings.
         let is_variable = |address| {
-            let symbol =
-                inferior.module_at(address).map(|it| it.module.symbol_at(it.to_file(address)));
+            let symbol = inferior.module_at(address).map(|it| it.symbol_at(address));
             symbol.is_some_and(|symbol| {
-                symbol.is_none_or(|it| it.kind != symbols::SymbolKind::Function)
+                symbol.is_none_or(|(it, _)| it.kind != symbols::SymbolKind::Function)
             })
         };
         all.rows.retain(|row| !row.is_global || is_variable(row.host.start));

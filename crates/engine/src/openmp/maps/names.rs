@@ -83,12 +83,8 @@ pub(super) fn likely_holding(
 ) -> Option<Variable> {
     let below = shapes.iter().filter(|it| it.size().is_none() && it.start <= host.start);
     let shape = below.min_by_key(|it| host.start - it.start)?;
-    let is_in_one_mapping = || {
-        inferior
-            .mappings()
-            .iter()
-            .any(|it| it.range.contains(&shape.start) && host.end <= it.range.end)
-    };
+    let is_in_one_mapping =
+        || inferior.mapping_at(shape.start).is_some_and(|it| host.end <= it.range.end);
     let fits = Chunk::at(inferior, shape.start)
         .map_or_else(is_in_one_mapping, |chunk| host.end <= chunk.end());
     fits.then(|| Variable { shape: shape.clone(), offset: host.start - shape.start })

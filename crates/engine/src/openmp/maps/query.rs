@@ -2,8 +2,7 @@
 
 use eval::ObjectShape;
 use runtimes::device::{directive_line, kernel_named_by};
-use runtimes::maps::{Chunk, Function, functions_of};
-use symbols::SourceLine;
+use runtimes::maps::{Chunk, Function};
 
 use super::names::{CallSite, is_programs, likely_holding, line_of_call, surely_holding};
 use super::{EVERYTHING, Lifetime, Mapped, Origin, Tracker, Variable};
@@ -26,7 +25,7 @@ impl Engine {
     }
 
     /// What holds a copy of a host address, or else what held one last.
-    pub fn mapped_from(&mut self, number: u32, address: u64) -> Option<Mapped> {
+    pub(crate) fn mapped_from(&mut self, number: u32, address: u64) -> Option<Mapped> {
         self.find_mapped(number, |it| it.host.as_ref().is_some_and(|host| host.contains(&address)))
     }
 
@@ -122,12 +121,7 @@ impl Engine {
     }
 
     fn only_launch(&mut self, number: u32) -> Option<(ThreadId, CallSite)> {
-        let modules = self.inferior(number).ok()?.modules.clone();
-        let mut functions: Vec<_> = modules
-            .iter()
-            .enumerate()
-            .flat_map(|(index, it)| functions_of(it, index == 0))
-            .collect();
+        let mut functions = self.inferior(number).ok()?.mapping_functions();
         functions.retain(|(_, function)| function.launches());
         let launch_of = |thread: ThreadId| -> Option<(ThreadId, Function, StackFrame)> {
             let mut frames = self.physical_frames(thread).take(MAX_DEPTH);
@@ -175,10 +169,6 @@ impl Engine {
         shapes
     }
 
-    fn line_text(&mut self, source: &SourceLine) -> Option<String> {
-        Some(self.sources.text(&source.file).ok()?.line(source.line)?.into())
-    }
-
     fn name_from_stacks(&mut self, number: u32, all: &mut [Mapped]) {
         /// Each is held against every shape.
         const MAX_NAMELESS: usize = 1 << 12;
@@ -196,7 +186,7 @@ impl Engine {
         let mut sources: Vec<_> =
             nameless.iter().filter_map(|it| it.origin.as_ref()?.source.clone()).collect();
         sources.dedup();
-        let lines = sources.iter().take(MAX_FRAMES).filter_map(|it| self.line_text(it));
+        let lines = sources.iter().take(MAX_FRAMES).filter_map(|it| self.sources.line(it));
         let text = Vec::from_iter(lines.chain(nameless.iter().filter_map(|it| it.text.clone())))
             .join("\n");
         let shapes =
@@ -221,8 +211,8 @@ impl Engine {
         wave: ThreadId,
         text: &str,
     ) -> (Vec<ObjectShape>, Vec<ObjectShape>) {
-        let mut frames = (0..MAX_FRAMES).map_while(|level| self.frame(wave, level).ok().flatten());
-        let Some(launcher) = frames.find(|it| !it.viewpoint.is_wave()) else {
+        let launcher = self.frames(wave).take(MAX_FRAMES).find(|it| !it.viewpoint.is_wave());
+        let Some(launcher) = launcher else {
             return Default::default();
         };
         let context = self.context_of(&launcher);
