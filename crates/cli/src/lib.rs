@@ -13,7 +13,8 @@ mod render;
 mod script;
 mod unknown;
 
-pub use commands::{Description, descriptions, state_text, task_text};
+pub use commands::{Description, descriptions};
 pub use console::{Console, Exit};
 pub use embed::Failure;
+pub use render::{state_text, task_text};
 pub use unknown::closest;

@@ -59,9 +59,9 @@ fn activity(state: &OmpState) -> String {
 fn seats_text(seats: &[Seat]) -> Option<String> {
     let first = seats.first().filter(|seat| seat.level > 0)?;
     let numbers: BTreeSet<u32> = seats.iter().map(|seat| seat.number as u32).collect();
-    let noun = if numbers.len() == 1 { "thread" } else { "threads" };
+    let threads = report::numbered("thread", &Vec::from_iter(numbers));
     let level = if first.level > 1 { format!(" at level {}", first.level) } else { String::new() };
-    Some(format!("OpenMP {noun} {} of {}{level}", report::ranges(numbers, ","), first.size))
+    Some(format!("OpenMP {threads} of {}{level}", first.size))
 }
 
 fn host_role(seat: Option<Seat>, state: &OmpState) -> Option<String> {

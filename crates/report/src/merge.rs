@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::run::tally;
-use crate::{Excerpts, Finding, Kind, RankTree, Report, counted, ranks_text};
+use crate::{Excerpts, Finding, Kind, RankTree, Report, counted, numbered};
 
 /// No report that Wavebreak writes comes near this.
 const MAX_REPORT_SIZE: u64 = 64 << 20;
@@ -180,7 +180,7 @@ fn read(path: &Path) -> Result<Report, String> {
 impl fmt::Display for Merged {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for MergedFinding { finding, ranks } in &self.findings {
-            writeln!(f, "{}: {finding}{}", ranks_text(ranks), finding.stack)?;
+            writeln!(f, "{}: {finding}{}", numbered("rank", ranks), finding.stack)?;
         }
         if !self.tree.is_empty() {
             writeln!(f, "Stacks, from the outermost frame:\n{}", self.tree)?;
@@ -189,7 +189,7 @@ impl fmt::Display for Merged {
             writeln!(f, "{name} has no rank, and is shown as rank {number}")?;
         }
         for (ranks, fate) in self.fates() {
-            writeln!(f, "{}: {fate}", ranks_text(&ranks))?;
+            writeln!(f, "{}: {fate}", numbered("rank", &ranks))?;
         }
         writeln!(f, "{}", self.summary())
     }

@@ -7,7 +7,7 @@ use crate::command::{Command, command};
 use crate::error::{Result, bail, in_file};
 use crate::output::say;
 use crate::parse::{path, required};
-use crate::render::{plural, table, watch_text};
+use crate::render::{table, watch_text};
 
 pub(super) const COMMANDS: &[Command] = &[
     command(
@@ -125,7 +125,7 @@ fn notes(console: &Console, breakpoint: &Breakpoint) -> Vec<String> {
         "breakpoint"
     };
     if let hits @ 1.. = breakpoint.hit_count {
-        notes.push(format!("\t{noun} already hit {hits} time{}", plural(hits)));
+        notes.push(format!("\t{noun} already hit {}", report::counted(hits, "time")));
     }
     if let count @ 1.. = breakpoint.ignore_count {
         notes.push(format!("\tignore next {count} hits"));

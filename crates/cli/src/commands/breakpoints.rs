@@ -7,7 +7,7 @@ use crate::command::{Command, command};
 use crate::error::{Result, bail, error};
 use crate::output::say;
 use crate::parse::{choice, required, split_word, words};
-use crate::render::{breakpoint_title, plural, watch_text};
+use crate::render::{breakpoint_title, watch_text};
 
 pub(super) const COMMANDS: &[Command] = &[
     command(
@@ -79,8 +79,8 @@ fn whereabouts(place: &Place, locations: &[Location]) -> String {
         let source = first.code.source.as_ref().map(ToString::to_string);
         let place = source.unwrap_or_else(|| place.to_string());
         return format!(
-            "at {place} ({count} location{}: {})",
-            plural(count as u64),
+            "at {place} ({}: {})",
+            report::counted(count as u64, "location"),
             sides.join(", ")
         );
     }
@@ -241,7 +241,7 @@ fn clear(console: &mut Console, location: &str) -> Result {
     }
     numbers.iter().try_for_each(|&number| console.engine.delete_breakpoint(number))?;
     let list: String = numbers.iter().map(|number| format!("{number} ")).collect();
-    say!(console, "Deleted breakpoint{} {list}", plural(numbers.len() as u64));
+    say!(console, "Deleted breakpoint{} {list}", report::plural(numbers.len() as u64));
     Ok(())
 }
 

@@ -90,13 +90,8 @@ fn compare(console: &mut Console, text: &str) -> Result {
         .filter(|&it| it <= MAX_ALIGNED_WIDTH)
         .max();
     for (value, numbers) in groups {
-        let plural = crate::render::plural(numbers.len() as u64);
-        say!(
-            console,
-            "{text} = {value:0$}   {noun}{plural} {1}",
-            width.unwrap_or(0),
-            report::ranges(numbers, ",")
-        );
+        let who = report::numbered(noun, &numbers);
+        say!(console, "{text} = {value:0$}   {who}", width.unwrap_or(0));
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::command::{Command, command};
 use crate::error::{Result, bail, error};
 use crate::output::say;
 use crate::parse::required;
-use crate::render::{plural, table};
+use crate::render::table;
 
 pub(super) const COMMANDS: &[Command] = &[command(
     "info omp maps",
@@ -165,9 +165,8 @@ fn compare_copies(
     }
     say!(
         console,
-        "{what} differs in {count} of {} {noun}{} on device {device}:",
-        size / step,
-        plural(size / step)
+        "{what} differs in {count} of {} on device {device}:",
+        report::counted(size / step, noun)
     );
     let mut rows = vec![["Element", "Host", "Device"].map(String::from).to_vec()];
     let context = console.engine.context();

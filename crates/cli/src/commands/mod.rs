@@ -3,7 +3,6 @@
 mod breakpoint_list;
 mod breakpoints;
 mod compare;
-mod device_openmp;
 mod display;
 mod help;
 mod inferiors;
@@ -28,7 +27,6 @@ pub use help::{Description, descriptions};
 pub(crate) use inferiors::{attach_to, load_core, load_program};
 pub(crate) use machine::Examined;
 pub(crate) use openmp::SUBJECTS as OMP_SUBJECTS;
-pub use openmp::{state_text, task_text};
 pub(crate) use settings::{Preferences, setting_words};
 pub(crate) use source::Listing;
 

@@ -1,13 +1,13 @@
-//! OpenMP's threads, regions, tasks and control variables, and its part in backtraces.
+//! OpenMP's threads, regions, tasks and control variables.
 
-use engine::{Boundary, OmpEvent, OmpState, OmpSubject, OmpTask, Seat, ThreadId, Wait};
+use engine::{OmpEvent, OmpSubject, OmpWave, Seat};
 
 use crate::Console;
 use crate::command::{Command, command};
 use crate::error::Result;
 use crate::output::say;
 use crate::parse::{choice, path, required, split_word};
-use crate::render::{plural, table};
+use crate::render::{label, state_text, table, task_text};
 
 pub(super) const COMMANDS: &[Command] = &[
     command(
@@ -58,36 +58,6 @@ fn approve(console: &mut Console, folder: &str) -> Result {
     Ok(())
 }
 
-pub(super) fn label(console: &Console, thread: ThreadId) -> String {
-    console.engine.thread_label(thread).unwrap_or("?".into())
-}
-
-/// What a thread is doing, in words.
-pub fn state_text(state: &OmpState) -> String {
-    let (wait, lock, name) = match state {
-        OmpState::Working => return "working".into(),
-        OmpState::Idle => return "idle".into(),
-        OmpState::InRuntime => return "in the runtime".into(),
-        OmpState::Waiting { wait, lock, name } => (wait, lock, name),
-    };
-    let what = match wait {
-        Wait::Barrier => "waits at a barrier",
-        Wait::ImplicitBarrier => "waits at an implicit barrier",
-        Wait::Lock => "waits for lock",
-        Wait::Critical => "waits for critical",
-        Wait::Atomic => "waits for atomic",
-        Wait::Ordered => "waits for ordered",
-        Wait::Taskwait => "waits at taskwait",
-        Wait::Taskgroup => "waits at taskgroup",
-        Wait::Target => "waits for target",
-    };
-    match (name, lock.filter(|_| *wait == Wait::Lock)) {
-        (Some(name), _) => format!("{what} {name}"),
-        (None, Some(address)) => format!("{what} {address:#x}"),
-        (None, None) => what.into(),
-    }
-}
-
 fn threads(console: &mut Console, _: &str) -> Result {
     // The GPU's threads can be listed even where the host's runtime cannot be read.
     let (host, waves) = (host_threads(console), console.engine.omp_waves());
@@ -96,7 +66,7 @@ fn threads(console: &mut Console, _: &str) -> Result {
         Err(cause) => console.warn(&cause.to_string()),
         Ok(()) => {}
     }
-    super::device_openmp::list_waves(console, waves);
+    list_waves(console, waves);
     Ok(())
 }
 
@@ -123,6 +93,30 @@ fn host_threads(console: &mut Console) -> Result {
     Ok(())
 }
 
+fn list_waves(console: &mut Console, waves: Vec<OmpWave>) {
+    let heading = [" ", "Id", "Team", "Num", "Size", "Level", "State", "Where"];
+    let mut rows = vec![heading.map(String::from).to_vec()];
+    for wave in waves {
+        let numbers = |part: fn(&Seat) -> i64| {
+            let mut numbers: Vec<_> = wave.seats.iter().map(|seat| part(seat) as u32).collect();
+            numbers.dedup();
+            if numbers.is_empty() { "-".into() } else { report::ranges(numbers, ",") }
+        };
+        rows.push(vec![
+            if console.engine.selected_thread() == Some(wave.id) { "*" } else { " " }.into(),
+            label(console, wave.id),
+            wave.team.map_or("-".into(), |team| team.to_string()),
+            numbers(|seat| seat.number),
+            numbers(|seat| seat.size),
+            numbers(|seat| seat.level),
+            state_text(&wave.state),
+            wave.source.as_ref().map_or("-".into(), ToString::to_string),
+        ]);
+    }
+    say!(console, "On the GPU:");
+    console.output.print(&table(&rows));
+}
+
 fn regions(console: &mut Console, _: &str) -> Result {
     let regions = console.engine.omp_regions()?;
     let set_aside = console.engine.omp_threads_set_aside();
@@ -140,7 +134,7 @@ fn regions(console: &mut Console, _: &str) -> Result {
         };
         let (level, size) = (region.level, region.size);
         let indent = "  ".repeat(level.clamp(1, 40) as usize - 1);
-        let plural = plural(members.len() as u64);
+        let plural = report::plural(members.len() as u64);
         say!(
             console,
             "{indent}Level {level}{source}{function}, team of {size}: thread{plural} {}{missing}",
@@ -155,21 +149,6 @@ fn regions(console: &mut Console, _: &str) -> Result {
         );
     }
     Ok(())
-}
-
-/// A task's kind and body, in words.
-pub fn task_text(task: &OmpTask) -> String {
-    let kind = match (task.is_implicit, task.is_final) {
-        (true, _) if task.level == 0 => return "initial task".into(),
-        (true, _) => format!("implicit task of level {}", task.level),
-        (false, true) => "final task".into(),
-        (false, false) => "task".into(),
-    };
-    match &task.body {
-        Some((name, Some(source))) => format!("{kind} {name} at {source}"),
-        Some((name, None)) => format!("{kind} {name}"),
-        None => kind,
-    }
 }
 
 fn tasks(console: &mut Console, _: &str) -> Result {
@@ -208,46 +187,4 @@ fn icvs(console: &mut Console, _: &str) -> Result {
     }
     console.output.print(&table(&rows));
     Ok(())
-}
-
-impl Console {
-    /// Prints what the logical stack has folded after the frame at `level`.
-    pub(super) fn show_boundaries(&mut self, thread: ThreadId, level: usize) {
-        for boundary in self.engine.boundaries(thread, level) {
-            let text = self.boundary_text(boundary);
-            say!(self, "    -- {text} --");
-        }
-        if let Some(complaint) = self.engine.take_openmp_complaint() {
-            self.warn(&complaint);
-        }
-    }
-
-    /// What lies between two frames of a logical stack, in words.
-    pub fn boundary_text(&self, boundary: Boundary) -> String {
-        match boundary {
-            Boundary::Parallel { seat: None, .. } => "parallel region".into(),
-            Boundary::Parallel { seat: Some(Seat { number, size, primary, .. }), league } => {
-                let team = league
-                    .map(|(team, teams)| format!(", team {team} of {teams}"))
-                    .unwrap_or_default();
-                let opener = primary
-                    .filter(|_| number != 0)
-                    .map(|it| format!(", opened by thread {}", label(self, it)));
-                format!(
-                    "parallel region, thread {number} of {size}{team}{}",
-                    opener.unwrap_or_default()
-                )
-            }
-            Boundary::OpenerUnknown => "the frames of its opener cannot be found".into(),
-            Boundary::UndeferredTask => "undeferred task".into(),
-            Boundary::AwaitedTask => "deferred task, run at its creator's taskwait".into(),
-            Boundary::DeferredTask => "deferred task, taken from a queue".into(),
-            Boundary::Teams => "teams region".into(),
-            Boundary::HostTarget => "target region, run on the host".into(),
-            Boundary::Runtime(Some(name)) => format!("OpenMP runtime, called as {name}"),
-            Boundary::Runtime(None) => "OpenMP runtime".into(),
-            Boundary::Launch(launch) => super::device_openmp::launch_text(self, &launch),
-            Boundary::Idle => "idle OpenMP worker".into(),
-        }
-    }
 }

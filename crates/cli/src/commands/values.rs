@@ -107,7 +107,7 @@ impl Console {
         let text = eval::format_value(&value, &context, options)?;
         let note = options.format.is_none().then(|| super::maps::pointee_note(self, &value));
         let text = text + &note.flatten().unwrap_or_default();
-        super::device_openmp::note_host_frame(self);
+        self.note_host_frame();
         say!(self, "{prefix}${} = {text}", self.engine.record(value));
         Ok(())
     }

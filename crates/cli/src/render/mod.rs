@@ -2,10 +2,13 @@
 
 mod frame;
 mod notice;
+mod openmp;
 mod stop;
 mod table;
 
 pub(crate) use notice::notice;
+pub(crate) use openmp::label;
+pub use openmp::{state_text, task_text};
 pub(crate) use stop::{breakpoint_title, watch_text};
 pub(crate) use table::table;
 
@@ -29,8 +32,4 @@ fn quoted_name(thread: &ThreadInfo) -> String {
 fn signal_message(thread: Option<&ThreadInfo>, signal: engine::Signal) -> String {
     let who = thread.filter(|thread| !thread.is_alone).map_or("Program".into(), thread_title);
     format!("\n{who} received signal {signal}, {}.\n", signal.description())
-}
-
-pub(crate) fn plural(count: impl Into<u64>) -> &'static str {
-    if count.into() == 1 { "" } else { "s" }
 }

@@ -20,7 +20,7 @@ use report::{Finding, Kind, Related};
 pub use stacks::thread_stacks;
 use survey::Activity;
 pub(crate) use survey::{SHIM_LABEL, is_shim};
-use words::{Teller, agreeing, threads_text};
+use words::{Teller, agreeing};
 
 use crate::code::{Code, LockKind};
 
@@ -233,7 +233,10 @@ fn team_at(graph: &Graph, at: usize) -> (String, Vec<usize>) {
     let mut members: Vec<_> = (0..graph.threads.len()).filter(is_with_it).collect();
     let numbers: Vec<_> = members.iter().map(|&it| graph.threads[it].number).collect();
     members.extend(graph.absent(at));
-    (format!("{} {}", threads_text(&numbers), agreeing("waits", numbers.len())), members)
+    (
+        format!("{} {}", report::numbered("thread", &numbers), agreeing("waits", numbers.len())),
+        members,
+    )
 }
 
 /// The wait that says most about a process which is not known to be stuck.

@@ -31,12 +31,6 @@ pub(super) struct Teller<'a> {
     names: HashMap<u64, Option<String>>,
 }
 
-/// `thread 2`, or `threads 2-4`.
-pub(super) fn threads_text(numbers: &[u32]) -> String {
-    let noun = if numbers.len() == 1 { "thread" } else { "threads" };
-    format!("{noun} {}", report::ranges(numbers.iter().copied(), ","))
-}
-
 /// A phrase that starts with a verb in the singular, for `count` subjects.
 pub(super) fn agreeing(phrase: &str, count: usize) -> String {
     match phrase.split_once(' ').unwrap_or((phrase, "")) {
@@ -288,7 +282,11 @@ impl<'a> Teller<'a> {
         }
         let (mut places, mut explained) = (Vec::new(), Vec::new());
         for ((doing, ..), first, numbers) in groups {
-            let label = format!("{} {}", threads_text(&numbers), agreeing(&doing, numbers.len()));
+            let label = format!(
+                "{} {}",
+                report::numbered("thread", &numbers),
+                agreeing(&doing, numbers.len())
+            );
             let mut place = Related { label, ..self.place(first) };
             if numbers.len() > 1 {
                 place.thread.clear();

@@ -6,7 +6,7 @@ use picture::Picture;
 use serde::Serialize;
 use tinytemplate::TinyTemplate;
 
-use crate::{Merged, MergedFinding, Related, harmless, ranks_text};
+use crate::{Merged, MergedFinding, Related, harmless, numbered};
 
 /// How many lines before and after a place are shown.
 pub const EXCERPT_REACH: u32 = 3;
@@ -68,7 +68,11 @@ impl Merged {
             style: include_str!("style.css"),
             programs: text(&self.programs.iter().take(4).cloned().collect::<Vec<_>>().join(", ")),
             summary: self.summary(),
-            fates: self.fates().iter().map(|(ranks, fate)| row(&ranks_text(ranks), fate)).collect(),
+            fates: self
+                .fates()
+                .iter()
+                .map(|(ranks, fate)| row(&numbered("rank", ranks), fate))
+                .collect(),
             damaged: self.damaged.iter().map(|(name, cause)| row(name, cause)).collect(),
             findings: self.findings.iter().map(|finding| self.card(finding)).collect(),
             picture: (!self.tree.is_empty()).then(|| Picture::of(&self.tree)),
@@ -83,7 +87,7 @@ impl Merged {
         Card {
             severity: finding.severity.to_string(),
             kind: finding.kind.to_string(),
-            ranks: ranks_text(ranks),
+            ranks: numbered("rank", ranks),
             count: (finding.count > ranks.len() as u64).then_some(finding.count),
             message: text(&finding.message),
             advice: finding.advice.as_deref().map(text),

@@ -59,8 +59,8 @@ fn gpu_image(holder: &Module, image: &Arc<Module>) -> Verdict {
         symbol.name.ends_with(".kd") && !is_runtimes
     });
     let kernels: Vec<_> = kernels.collect();
-    let plural = if kernels.len() == 1 { "" } else { "s" };
-    let fact = format!("{architecture} in {file}: {} kernel{plural}", kernels.len());
+    let count = report::counted(kernels.len() as u64, "kernel");
+    let fact = format!("{architecture} in {file}: {count}");
     let has_lines = kernels.iter().any(|descriptor| {
         let code = image.symbols_named(descriptor.name.trim_end_matches(".kd"));
         code.iter().any(|symbol| image.line_at(symbol.address).is_some())

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use crate::{ThreadStack, counted, ranks_text};
+use crate::{ThreadStack, counted, numbered};
 
 /// No stack that Wavebreak writes is deeper.
 const MAX_DEPTH: usize = 256;
@@ -122,7 +122,7 @@ impl RankTree {
 
 impl Node {
     fn title(&self) -> String {
-        let ranks = ranks_text(&self.ranks);
+        let ranks = numbered("rank", &self.ranks);
         match (self.threads, self.waves) {
             (threads, 0) if threads == self.ranks.len() as u64 => ranks,
             (threads, 0) => format!("{ranks} ({})", counted(threads, "thread")),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use crate::Stack;
+use crate::{Stack, counted, ranges};
 
 /// Threads whose outermost frames are the same.
 #[derive(Clone, Debug, Default)]
@@ -54,7 +54,7 @@ impl fmt::Display for StackTree {
             let node = &self.nodes[at];
             if node.threads.len() != self.nodes[caller].threads.len() {
                 let (count, list) = (node.threads.len(), ranges(node.threads.iter().copied(), ","));
-                writeln!(f, "{:indent$}{}: {list}", "", crate::counted(count as u64, "thread"))?;
+                writeln!(f, "{:indent$}{}: {list}", "", counted(count as u64, "thread"))?;
                 indent += 2;
             }
             writeln!(f, "{:indent$}{}", "", node.frame)?;
@@ -62,17 +62,6 @@ impl fmt::Display for StackTree {
         }
         Ok(())
     }
-}
-
-/// Numbers as ranges, such as `2-4,6`.
-pub fn ranges(numbers: impl IntoIterator<Item = u32>, separator: &str) -> String {
-    let mut numbers: Vec<u32> = numbers.into_iter().collect();
-    numbers.sort_unstable();
-    let text = |run: &[u32]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    numbers.chunk_by(|a, b| b - a == 1).map(text).collect::<Vec<_>>().join(separator)
 }
 
 #[cfg(test)]
