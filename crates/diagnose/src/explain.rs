@@ -59,7 +59,8 @@ pub fn explain(engine: &mut Engine, thread: ThreadId, received: &ReceivedSignal)
 
 /// The finding for a process that a signal has ended without a stop.
 pub(crate) fn explain_death(pid: Pid, signal: Signal) -> Finding {
-    let advice = "That is how the kernel ends a program that runs out of memory, and a batch system one that runs out of time.";
+    let advice = "That is how the kernel ends a program that runs out of memory, and a batch \
+                  system one that runs out of time.";
     Finding {
         advice: (signal == Signal::KILL).then(|| advice.into()),
         ..Finding::new(
@@ -113,7 +114,8 @@ fn cause(engine: &Engine, thread: ThreadId, received: &ReceivedSignal) -> Cause 
         None if is_wave_fault(thread, received) => Cause {
             advice: Some(match received.is_imprecise {
                 true => {
-                    "The access may be before this line. Hardware does not tell its address; --gpu sim finds both."
+                    "The access may be before this line. Hardware does not tell its address; --gpu \
+                     sim finds both."
                 }
                 false => "Hardware does not tell its address; --gpu sim finds it.",
             }),
@@ -148,11 +150,13 @@ fn classify(
     let (what, advice) = match space {
         AddressSpace::LOCAL => return (Kind::OutOfBounds, "shared address local#", None),
         _ if is_on_stack => {
-            let advice = "That is past the lane's stack. Look for a bad index into a local array, or a deep recursion.";
+            let advice = "That is past the lane's stack. Look for a bad index into a local array, \
+                          or a deep recursion.";
             return (Kind::StackOverflow, "stack address ", Some(advice));
         }
         _ if engine.has_overrun_stack(thread) => {
-            let advice = "That is past the thread's stack. Look for a large local array or a deep recursion, or build with -foffload-options=-mstack-size=BYTES.";
+            let advice = "That is past the thread's stack. Look for a large local array or a deep \
+                          recursion, or build with -foffload-options=-mstack-size=BYTES.";
             return (Kind::StackOverflow, "stack address ", Some(advice));
         }
         // Only GCC makes a whole wave one thread.
@@ -162,7 +166,8 @@ fn classify(
         ),
         _ if address < NULL_REGION => (
             "address ",
-            "That is a null pointer. GCC makes a pointer null on the GPU if what it points to is not mapped.",
+            "That is a null pointer. GCC makes a pointer null on the GPU if what it points to is \
+             not mapped.",
         ),
         _ if is_readable(engine, thread, address) => (
             "host address ",

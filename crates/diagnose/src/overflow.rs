@@ -58,7 +58,8 @@ pub(crate) fn stack_overflow(
         (true, _) => (
             "the initial thread",
             format!(
-                "Raise its limit in the shell, as with `ulimit -s {}`. OMP_STACKSIZE is only for workers.",
+                "Raise its limit in the shell, as with `ulimit -s {}`. OMP_STACKSIZE is only for \
+                 workers.",
                 enough.saturating_mul(KIB)
             ),
         ),

@@ -144,7 +144,8 @@ impl Merged {
         };
         let mixture = match (self.job_sizes.first(), self.job_sizes.last()) {
             (Some(least), Some(most)) if least != most => format!(
-                "; they mix jobs of {least} and of {most} ranks, so empty the directory between jobs"
+                "; they mix jobs of {least} and of {most} ranks, so empty the directory between \
+                 jobs"
             ),
             _ => String::new(),
         };

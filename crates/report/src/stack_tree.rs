@@ -87,8 +87,8 @@ mod tests {
         for (thread, names) in [2, 3, 4, 1].into_iter().zip(stacks) {
             tree.add(thread, &Stack(names.iter().map(frame).collect()));
         }
-        let expected = "3 threads: 2-4\n  start at a.c:1\n  work at a.c:1\n  2 threads: 2,4\n    wait at a.c:1\n\
-                        1 thread: 1\n  main at a.c:1\n";
+        let expected = "3 threads: 2-4\n  start at a.c:1\n  work at a.c:1\n  2 threads: 2,4\n    \
+                        wait at a.c:1\n1 thread: 1\n  main at a.c:1\n";
         assert_eq!(tree.to_string(), expected);
     }
 }

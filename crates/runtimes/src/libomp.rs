@@ -39,8 +39,8 @@ pub fn ompd_libraries(target: &dyn Target) -> Result<Vec<PathBuf>> {
     let variable = |name| word(target.symbol(name, None, None)?);
     let list = variable(LOCATIONS).ok_or_else(|| {
         unusable(
-            "its libomp is stripped of the symbols that OMPD needs. \
-             Run it with an unstripped libomp, such as conda-forge's llvm-openmp",
+            "its libomp is stripped of the symbols that OMPD needs. Run it with an unstripped \
+             libomp, such as conda-forge's llvm-openmp",
         )
     })?;
     if list == 0 {

@@ -13,38 +13,93 @@ pub(super) const COMMANDS: &[Command] = &[
     command(
         "break [LOCATION] [thread N] [if CONDITION]",
         |it, text| break_(it, text, false),
-        "Set a breakpoint, on the host and in GPU kernels alike.\nA location is LINE, FILE:LINE, FUNCTION, FILE:FUNCTION, \
-         +OFFSET or *ADDRESS. One that no\nloaded module has is pending until a library brings it.",
-    ).example("break saxpy.c:11 if i == 100")
+        "Set a breakpoint, on the host and in GPU kernels alike.\nA location is LINE, FILE:LINE, \
+         FUNCTION, FILE:FUNCTION, +OFFSET or *ADDRESS. One that no\nloaded module has is pending \
+         until a library brings it.",
+    )
+    .example("break saxpy.c:11 if i == 100")
     .alias(&["b", "br", "hbreak"]),
-    command("tbreak [LOCATION] [thread N] [if CONDITION]", |it, text| break_(it, text, true), "Set a breakpoint for one stop.").example("tbreak solve"),
-    command("dprintf LOCATION,\"FORMAT\",EXPRESSION...", dprintf, "Print at a location, and go on.").example("dprintf saxpy.c:11,\"i = %d\\n\", i"),
+    command(
+        "tbreak [LOCATION] [thread N] [if CONDITION]",
+        |it, text| break_(it, text, true),
+        "Set a breakpoint for one stop.",
+    )
+    .example("tbreak solve"),
+    command(
+        "dprintf LOCATION,\"FORMAT\",EXPRESSION...",
+        dprintf,
+        "Print at a location, and go on.",
+    )
+    .example("dprintf saxpy.c:11,\"i = %d\\n\", i"),
     command(
         "watch [-l] EXPRESSION [thread N] [if CONDITION]",
         |it, text| watch(it, text, WatchAccess::Write),
-        "Stop when any thread changes a value.\nWith -l, watch the memory that the expression names now, even after its scope ends.\nIn a wave, that is always so, and the memory must be global.",
-    ).example("watch grid->cells[3]"),
-    command("rwatch [-l] EXPRESSION", |it, text| watch(it, text, WatchAccess::Read), "Stop when a value is read.").example("rwatch limit"),
-    command("awatch [-l] EXPRESSION", |it, text| watch(it, text, WatchAccess::Any), "Stop when a value is read or written.").example("awatch -l node->next"),
-    command("catch EVENT", |it, text| catch(it, text, false), "Stop at an event: throw, rethrow, catch, fork, vfork or exec.\nOr at fpe: an operation on a GPU that is invalid, divides by zero or overflows.\nOr at one of OpenMP's: omp parallel|task|thread|target [begin|end].").example("catch omp parallel begin"),
-    command("tcatch EVENT", |it, text| catch(it, text, true), "Stop at an event once.").example("tcatch throw"),
-    command("delete [N...]", delete, "Delete breakpoints, or all of them.").example("delete 2 4-6").alias(&["d", "del"]),
-    command("clear [LOCATION]", clear, "Delete the breakpoints at a location, or at the current line.").example("clear saxpy.c:11"),
+        "Stop when any thread changes a value.\nWith -l, watch the memory that the expression \
+         names now, even after its scope ends.\nIn a wave, that is always so, and the memory must \
+         be global.",
+    )
+    .example("watch grid->cells[3]"),
+    command(
+        "rwatch [-l] EXPRESSION",
+        |it, text| watch(it, text, WatchAccess::Read),
+        "Stop when a value is read.",
+    )
+    .example("rwatch limit"),
+    command(
+        "awatch [-l] EXPRESSION",
+        |it, text| watch(it, text, WatchAccess::Any),
+        "Stop when a value is read or written.",
+    )
+    .example("awatch -l node->next"),
+    command(
+        "catch EVENT",
+        |it, text| catch(it, text, false),
+        "Stop at an event: throw, rethrow, catch, fork, vfork or exec.\nOr at fpe: an operation \
+         on a GPU that is invalid, divides by zero or overflows.\nOr at one of OpenMP's: omp \
+         parallel|task|thread|target [begin|end].",
+    )
+    .example("catch omp parallel begin"),
+    command("tcatch EVENT", |it, text| catch(it, text, true), "Stop at an event once.")
+        .example("tcatch throw"),
+    command("delete [N...]", delete, "Delete breakpoints, or all of them.")
+        .example("delete 2 4-6")
+        .alias(&["d", "del"]),
+    command(
+        "clear [LOCATION]",
+        clear,
+        "Delete the breakpoints at a location, or at the current line.",
+    )
+    .example("clear saxpy.c:11"),
     command(
         "enable [once|delete] [N...]",
         enable,
-        "Turn breakpoints on, or one location of one: 2.1.\n\"once\" disables them at their next stop, and \"delete\" deletes them then.",
-    ).example("enable once 2")
+        "Turn breakpoints on, or one location of one: 2.1.\n\"once\" disables them at their next \
+         stop, and \"delete\" deletes them then.",
+    )
+    .example("enable once 2")
     .alias(&["en"]),
-    command("disable [N...]", |it, text| switch(it, text, false).map(drop), "Turn breakpoints off, or one location of one: 2.1.").example("disable 2")
-        .alias(&["dis", "disa"]),
-    command("condition N [CONDITION]", condition, "Make a breakpoint stop only if a condition holds, or always.").example("condition 1 $_omp_thread_num == 3"),
-    command("ignore N COUNT", ignore, "Let the next hits of a breakpoint pass.").example("ignore 1 99"),
+    command(
+        "disable [N...]",
+        |it, text| switch(it, text, false).map(drop),
+        "Turn breakpoints off, or one location of one: 2.1.",
+    )
+    .example("disable 2")
+    .alias(&["dis", "disa"]),
+    command(
+        "condition N [CONDITION]",
+        condition,
+        "Make a breakpoint stop only if a condition holds, or always.",
+    )
+    .example("condition 1 $_omp_thread_num == 3"),
+    command("ignore N COUNT", ignore, "Let the next hits of a breakpoint pass.")
+        .example("ignore 1 99"),
     command(
         "commands [N...]",
         commands,
-        "Run the lines up to \"end\" when a breakpoint stops.\nA first line \"silent\" hides the stop. A command that resumes the program ends the list.",
-    ).example("commands 1\nprint i\ncontinue\nend"),
+        "Run the lines up to \"end\" when a breakpoint stops.\nA first line \"silent\" hides the \
+         stop. A command that resumes the program ends the list.",
+    )
+    .example("commands 1\nprint i\ncontinue\nend"),
 ];
 
 /// Splits `SUBJECT [thread N] [if CONDITION]`.
@@ -121,9 +176,9 @@ impl Console {
         };
         if breakpoint.locations.iter().any(is_shadowed) {
             self.output.complain(
-                "warning: clang has inlined this region into its GPU runtime, where it has no lines, so the\n\
-                 breakpoint may never be hit. Compile with -O0 -Wl,--opt-level=O2, or break in a\n\
-                 noinline function that the region calls.",
+                "warning: clang has inlined this region into its GPU runtime, where it has no \
+                 lines, so the\nbreakpoint may never be hit. Compile with -O0 -Wl,--opt-level=O2, \
+                 or break in a\nnoinline function that the region calls.",
             );
         }
         Ok(())

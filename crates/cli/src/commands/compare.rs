@@ -14,14 +14,17 @@ pub(super) const COMMANDS: &[Command] = &[
     command(
         "compare[/FORMAT] [-device] EXPRESSION",
         compare,
-        "Print a value for each thread of the team, or each active lane of the wave.\nEqual values share a line.\n\
-         With -device, list the elements in which a variable differs from its copy on the GPU.",
-    ).example("compare/x sum\ncompare -device a"),
+        "Print a value for each thread of the team, or each active lane of the wave.\nEqual \
+         values share a line.\nWith -device, list the elements in which a variable differs from \
+         its copy on the GPU.",
+    )
+    .example("compare/x sum\ncompare -device a"),
     command(
         "stacks",
         stacks,
         "Show the stacks of all threads and waves as one tree, outermost frames first.",
-    ).example("attach 4242\nstacks"),
+    )
+    .example("attach 4242\nstacks"),
 ];
 
 /// A wider value does not push the other lines' threads to the right.

@@ -15,14 +15,33 @@ pub(super) const COMMANDS: &[Command] = &[
     command(
         "display[/FORMAT] [EXPRESSION]",
         display,
-        "Print a value at every stop in its scope, or print them all now.\nWith a size, /i or /s, it examines memory as \"x\" does.",
-    ).example("display/i $pc")
+        "Print a value at every stop in its scope, or print them all now.\nWith a size, /i or /s, \
+         it examines memory as \"x\" does.",
+    )
+    .example("display/i $pc")
     .alias(&["disp"]),
-    command("undisplay [N...]", |it, list| change(it, list, None), "Remove displays, or all of them.").example("undisplay 1"),
-    command("delete display [N...]", |it, list| change(it, list, None), "Remove displays, or all of them.").example("delete display 1"),
-    command("enable display [N...]", |it, list| change(it, list, Some(true)), "Turn displays on.").example("enable display 1"),
-    command("disable display [N...]", |it, list| change(it, list, Some(false)), "Turn displays off.").example("disable display 1"),
-    command("info display", info_display, "List the displays.").example("display sum\ninfo display"),
+    command(
+        "undisplay [N...]",
+        |it, list| change(it, list, None),
+        "Remove displays, or all of them.",
+    )
+    .example("undisplay 1"),
+    command(
+        "delete display [N...]",
+        |it, list| change(it, list, None),
+        "Remove displays, or all of them.",
+    )
+    .example("delete display 1"),
+    command("enable display [N...]", |it, list| change(it, list, Some(true)), "Turn displays on.")
+        .example("enable display 1"),
+    command(
+        "disable display [N...]",
+        |it, list| change(it, list, Some(false)),
+        "Turn displays off.",
+    )
+    .example("disable display 1"),
+    command("info display", info_display, "List the displays.")
+        .example("display sum\ninfo display"),
 ];
 
 #[derive(Clone)]

@@ -50,7 +50,8 @@ fn help(console: &mut Console, topic: &str) -> Result {
         GROUPS.iter().for_each(|group| say!(console, "{} -- {}.", group.name, group.summary));
         say!(
             console,
-            "\nType \"help\" followed by a class for its commands, or by a command for its description."
+            "\nType \"help\" followed by a class for its commands, or by a command for its \
+             description."
         );
         say!(
             console,

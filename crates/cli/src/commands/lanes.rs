@@ -211,7 +211,10 @@ fn lane(console: &mut Console, number: &str) -> Result {
     }
     say!(console, "[Switching to thread {label}, lane {} ({})]", lane.number, lane.target_id);
     if lane.state != LaneState::Active {
-        console.warn("Current lane is inactive, so its variables may belong to another place in the program.");
+        console.warn(
+            "Current lane is inactive, so its variables may belong to another place in the \
+             program.",
+        );
     }
     console.show_frame(&console.engine.selected_frame()?);
     Ok(())

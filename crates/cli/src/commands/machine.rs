@@ -18,19 +18,33 @@ pub(super) const COMMANDS: &[Command] = &[
     command(
         "x[/FORMAT] [ADDRESS]",
         x,
-        "Examine memory.\nThe format is a count, a letter as for \"print\" or i for instructions, and a size: b, h, w\n\
-         or g for 1, 2, 4 or 8 bytes. Without an address, it goes on where it stopped.",
-    ).example("x/4fw y")
+        "Examine memory.\nThe format is a count, a letter as for \"print\" or i for instructions, \
+         and a size: b, h, w\nor g for 1, 2, 4 or 8 bytes. Without an address, it goes on where \
+         it stopped.",
+    )
+    .example("x/4fw y")
     .repeats(Bare),
     command(
         "disassemble [/rs] [ADDRESS | START,END | START,+LENGTH]",
         disassemble,
-        "Show the instructions of a function or a range.\n/r adds their bytes, and /s or /m their source lines.",
-    ).example("disassemble $pc,+32")
+        "Show the instructions of a function or a range.\n/r adds their bytes, and /s or /m their \
+         source lines.",
+    )
+    .example("disassemble $pc,+32")
     .alias(&["disas"]),
-    command("info registers [NAME...]", |it, names| registers(it, names, false), "Show the frame's integer registers.").example("info registers pc exec")
-        .alias(&["r"]),
-    command("info all-registers [NAME...]", |it, names| registers(it, names, true), "Show all of the frame's registers.").example("info all-registers xmm0"),
+    command(
+        "info registers [NAME...]",
+        |it, names| registers(it, names, false),
+        "Show the frame's integer registers.",
+    )
+    .example("info registers pc exec")
+    .alias(&["r"]),
+    command(
+        "info all-registers [NAME...]",
+        |it, names| registers(it, names, true),
+        "Show all of the frame's registers.",
+    )
+    .example("info all-registers xmm0"),
 ];
 
 /// Where `x` stopped, and in what format.
@@ -72,7 +86,8 @@ impl Console {
         let count = layout.count.unwrap_or(1);
         if count < 0 && matches!(letter, 'i' | 's') {
             bail!(
-                "Instructions and strings cannot be examined backwards, as their starts are unknown."
+                "Instructions and strings cannot be examined backwards, as their starts are \
+                 unknown."
             );
         }
         address = address.wrapping_add_signed(count.min(0) * size as i64);

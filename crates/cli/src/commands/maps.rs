@@ -15,8 +15,8 @@ use crate::render::table;
 pub(super) const COMMANDS: &[Command] = &[command(
     "info omp maps",
     list,
-    "List what is mapped to each GPU or allocated there, and the line that did it.\n\
-     A question mark stands for what is not known, as after an attach.",
+    "List what is mapped to each GPU or allocated there, and the line that did it.\nA question \
+     mark stands for what is not known, as after an attach.",
 )
 .example("info omp maps")];
 

@@ -29,8 +29,8 @@ pub(super) const COMMANDS: &[Command] = &[
     command(
         "add-auto-load-safe-path DIR",
         approve,
-        "Allow an OMPD library to be loaded from a directory, or from any below it.\n\
-         The program names that library, so only the system's directories are allowed otherwise.",
+        "Allow an OMPD library to be loaded from a directory, or from any below it.\nThe program \
+         names that library, so only the system's directories are allowed otherwise.",
     )
     .example("add-auto-load-safe-path /opt/llvm/lib"),
 ];
@@ -145,7 +145,8 @@ fn regions(console: &mut Console, _: &str) -> Result {
         let thread = label(console, thread);
         say!(
             console,
-            "Thread {thread} runs a target region on the host, which hides the regions around that."
+            "Thread {thread} runs a target region on the host, which hides the regions around \
+             that."
         );
     }
     Ok(())

@@ -13,32 +13,82 @@ pub(super) const COMMANDS: &[Command] = &[
     command(
         "run [ARGUMENTS]",
         run,
-        "Start the program.\nA shell reads the arguments, so they may redirect with < and >. They stay for the next run.",
-    ).example("run -n 256 < input.txt")
+        "Start the program.\nA shell reads the arguments, so they may redirect with < and >. They \
+         stay for the next run.",
+    )
+    .example("run -n 256 < input.txt")
     .alias(&["r"]),
-    command("start [ARGUMENTS]", start, "Start the program, and stop at the beginning of its main function.").example("start -n 256"),
-    command("starti [ARGUMENTS]", starti, "Start the program, and stop at its first instruction.").example("starti\nx/3i $pc"),
-    command("continue [N]", continue_, "Go on. With N, pass the breakpoint that it stopped at N - 1 times.").example("continue 10")
-        .alias(&["c", "fg", "cont"])
+    command(
+        "start [ARGUMENTS]",
+        start,
+        "Start the program, and stop at the beginning of its main function.",
+    )
+    .example("start -n 256"),
+    command("starti [ARGUMENTS]", starti, "Start the program, and stop at its first instruction.")
+        .example("starti\nx/3i $pc"),
+    command(
+        "continue [N]",
+        continue_,
+        "Go on. With N, pass the breakpoint that it stopped at N - 1 times.",
+    )
+    .example("continue 10")
+    .alias(&["c", "fg", "cont"])
+    .repeats(Whole),
+    command("next [N]", |it, n| step(it, n, Motion::Next), "Go to the next line, over calls.")
+        .example("next 3")
+        .alias(&["n"])
         .repeats(Whole),
-    command("next [N]", |it, n| step(it, n, Motion::Next), "Go to the next line, over calls.").example("next 3").alias(&["n"]).repeats(Whole),
-    command("step [N]", |it, n| step(it, n, Motion::Step), "Go to the next line, into calls.").example("step 2").alias(&["s"]).repeats(Whole),
-    command("nexti [N]", |it, n| step(it, n, Motion::NextInstruction), "Run one instruction, or a whole call.").example("nexti 4")
-        .alias(&["ni"])
+    command("step [N]", |it, n| step(it, n, Motion::Step), "Go to the next line, into calls.")
+        .example("step 2")
+        .alias(&["s"])
         .repeats(Whole),
-    command("stepi [N]", |it, n| step(it, n, Motion::StepInstruction), "Run one instruction.").example("stepi 4").alias(&["si"]).repeats(Whole),
-    command("finish", finish, "Go on until the selected frame returns, and print its result.").example("step\nfinish").alias(&["fin"]).repeats(Whole),
+    command(
+        "nexti [N]",
+        |it, n| step(it, n, Motion::NextInstruction),
+        "Run one instruction, or a whole call.",
+    )
+    .example("nexti 4")
+    .alias(&["ni"])
+    .repeats(Whole),
+    command("stepi [N]", |it, n| step(it, n, Motion::StepInstruction), "Run one instruction.")
+        .example("stepi 4")
+        .alias(&["si"])
+        .repeats(Whole),
+    command("finish", finish, "Go on until the selected frame returns, and print its result.")
+        .example("step\nfinish")
+        .alias(&["fin"])
+        .repeats(Whole),
     command(
         "until [LOCATION]",
         until,
-        "Go to a later line, which leaves a loop, or to a location in this frame.\nIt also stops when the frame returns.",
-    ).example("until 42")
+        "Go to a later line, which leaves a loop, or to a location in this frame.\nIt also stops \
+         when the frame returns.",
+    )
+    .example("until 42")
     .alias(&["u"])
     .repeats(Whole),
-    command("advance LOCATION", advance, "Go on to a location, or until the selected frame returns.").example("advance saxpy.c:22").repeats(Whole),
-    command("jump LOCATION", jump, "Go on from another place.").example("tbreak 30\njump 30").alias(&["j"]),
-    command("return [EXPRESSION]", return_, "Make the selected frame return now, with this result.").example("return -1"),
-    command("info program", info_program, "Say whether the program is running, and where it has stopped.").example("continue\ninfo program"),
+    command(
+        "advance LOCATION",
+        advance,
+        "Go on to a location, or until the selected frame returns.",
+    )
+    .example("advance saxpy.c:22")
+    .repeats(Whole),
+    command("jump LOCATION", jump, "Go on from another place.")
+        .example("tbreak 30\njump 30")
+        .alias(&["j"]),
+    command(
+        "return [EXPRESSION]",
+        return_,
+        "Make the selected frame return now, with this result.",
+    )
+    .example("return -1"),
+    command(
+        "info program",
+        info_program,
+        "Say whether the program is running, and where it has stopped.",
+    )
+    .example("continue\ninfo program"),
 ];
 
 impl Console {

@@ -11,43 +11,57 @@ use crate::script::nesting;
 use crate::{Console, Exit};
 
 pub(super) const COMMANDS: &[Command] = &[
-    command("source FILE", source, "Run the commands in a file, until one fails.").example("source points.wavebreak").alias(&["so"]),
+    command("source FILE", source, "Run the commands in a file, until one fails.")
+        .example("source points.wavebreak")
+        .alias(&["so"]),
     command(
         "define NAME",
         define,
-        "Define a command from the lines up to \"end\".\nIn them, $arg0, $arg1... are its arguments and $argc is their number.\nOne called hook-stop runs at every stop.",
-    ).example("define peek\nprint y[$arg0]\nend"),
+        "Define a command from the lines up to \"end\".\nIn them, $arg0, $arg1... are its \
+         arguments and $argc is their number.\nOne called hook-stop runs at every stop.",
+    )
+    .example("define peek\nprint y[$arg0]\nend"),
     command(
         "document NAME",
         document,
         "Give a user command the help text in the lines up to \"end\".",
-    ).example("document peek\nPrint one element of y.\nend"),
-    command("if CONDITION", if_, "Run the lines up to \"else\" or \"end\" if a condition holds.").example("if sum < 0\nbacktrace\nend"),
-    command("while CONDITION", while_, "Run the lines up to \"end\" as long as a condition holds.").example("while i < 10\nnext\nend"),
-    command("loop_break", |_, _| Err(Error::LoopBreak), "Leave the innermost \"while\".").example("while 1\nnext\nif sum < 0\nloop_break\nend\nend"),
+    )
+    .example("document peek\nPrint one element of y.\nend"),
+    command("if CONDITION", if_, "Run the lines up to \"else\" or \"end\" if a condition holds.")
+        .example("if sum < 0\nbacktrace\nend"),
+    command("while CONDITION", while_, "Run the lines up to \"end\" as long as a condition holds.")
+        .example("while i < 10\nnext\nend"),
+    command("loop_break", |_, _| Err(Error::LoopBreak), "Leave the innermost \"while\".")
+        .example("while 1\nnext\nif sum < 0\nloop_break\nend\nend"),
     command(
         "loop_continue",
         |_, _| Err(Error::LoopContinue),
         "Start the next turn of the innermost \"while\".",
-    ).example("while i < 10\nnext\nif i % 2\nloop_continue\nend\nprint sum\nend"),
-    command("shell COMMAND", shell, "Run a shell command.\n\"!COMMAND\" does the same.").example("shell make"),
-    command("eval \"FORMAT\",EXPRESSION...", eval, "Run the command that \"printf\" would print.").example("eval \"thread %d\", $_omp_num_threads"),
+    )
+    .example("while i < 10\nnext\nif i % 2\nloop_continue\nend\nprint sum\nend"),
+    command("shell COMMAND", shell, "Run a shell command.\n\"!COMMAND\" does the same.")
+        .example("shell make"),
+    command("eval \"FORMAT\",EXPRESSION...", eval, "Run the command that \"printf\" would print.")
+        .example("eval \"thread %d\", $_omp_num_threads"),
     command(
         "pipe COMMAND | SHELL_COMMAND",
         pipe,
         "Send a command's output to a shell command.\n\"| COMMAND | SHELL_COMMAND\" does the same.",
-    ).example("pipe info threads | wc -l"),
+    )
+    .example("pipe info threads | wc -l"),
     command(
         "cd DIRECTORY",
         cd,
         "Change the directory of the debugger and of the programs that it starts.",
-    ).example("cd build"),
+    )
+    .example("cd build"),
     command("pwd", pwd, "Show the working directory.").example("cd build\npwd"),
     command(
         "quit [STATUS]",
         quit,
         "Leave. Programs that were started are killed, and attached ones run on.",
-    ).example("quit 1")
+    )
+    .example("quit 1")
     .alias(&["q", "exit"]),
 ];
 

@@ -12,15 +12,19 @@ pub(super) const COMMANDS: &[Command] = &[
     command(
         "handle SIGNAL... ACTION...",
         handle,
-        "Say what a signal does.\nThe actions are stop, print and pass, and each with \"no\" before it. \"all\" means every\n\
-         signal but SIGINT and SIGTRAP.",
-    ).example("handle SIGUSR1 nostop noprint pass"),
+        "Say what a signal does.\nThe actions are stop, print and pass, and each with \"no\" \
+         before it. \"all\" means every\nsignal but SIGINT and SIGTRAP.",
+    )
+    .example("handle SIGUSR1 nostop noprint pass"),
     command(
         "signal SIGNAL",
         signal,
         "Go on with a signal, or with 0 without the one that stopped the thread.",
-    ).example("signal SIGUSR1"),
-    command("info signals [SIGNAL]", info_signals, "Show what signals do.").example("info signals SIGFPE").alias(&["handle"]),
+    )
+    .example("signal SIGUSR1"),
+    command("info signals [SIGNAL]", info_signals, "Show what signals do.")
+        .example("info signals SIGFPE")
+        .alias(&["handle"]),
 ];
 
 #[derive(Clone, Copy)]

@@ -16,12 +16,24 @@ pub(super) const COMMANDS: &[Command] = &[
     command(
         "list [LOCATION | FIRST,LAST | -]",
         list,
-        "List source lines: around a location, a range, or those after or with \"-\" before the last.",
-    ).example("list saxpy.c:5,20")
+        "List source lines: around a location, a range, or those after or with \"-\" before the \
+         last.",
+    )
+    .example("list saxpy.c:5,20")
     .alias(&["l"])
     .repeats(Bare),
-    command("directory [DIRECTORY...]", directory, "Look for source files in more directories, or in none.").example("directory ../src"),
-    command("info source", info_source, "Say which source file is the current one, and where it is.").example("list saxpy\ninfo source"),
+    command(
+        "directory [DIRECTORY...]",
+        directory,
+        "Look for source files in more directories, or in none.",
+    )
+    .example("directory ../src"),
+    command(
+        "info source",
+        info_source,
+        "Say which source file is the current one, and where it is.",
+    )
+    .example("list saxpy\ninfo source"),
 ];
 
 /// Where `list` goes on.
@@ -62,9 +74,14 @@ impl Console {
             let main = executable?.main_function()?;
             Some(executable?.line_at(main.after_prologue())?.source)
         };
-        self.listing.current.clone().or_else(of_frame).or_else(of_main).ok_or_else(|| match executable {
-            Some(_) => error!("The program has no debug information for its main function; compile it with -g."),
-            None => error!("No symbol table is loaded.  Use the \"file\" command."),
+        self.listing.current.clone().or_else(of_frame).or_else(of_main).ok_or_else(|| {
+            match executable {
+                Some(_) => error!(
+                    "The program has no debug information for its main function; compile it with \
+                     -g."
+                ),
+                None => error!("No symbol table is loaded.  Use the \"file\" command."),
+            }
         })
     }
 
@@ -135,7 +152,10 @@ fn list(console: &mut Console, text: &str) -> Result {
 
 fn show(console: &mut Console, file: SourceFile, (first, last): (u32, u32)) -> Result {
     let text = console.engine.sources.text(&file).map_err(|cause| {
-        error!("{first}\t{cause}\nUse \"directory\" or \"set substitute-path\" to say where the file is.")
+        error!(
+            "{first}\t{cause}\nUse \"directory\" or \"set substitute-path\" to say where the file \
+             is."
+        )
     })?;
     let (first, count) = (first.max(1), text.line_count());
     if first > count {

@@ -11,9 +11,10 @@ use crate::error::{Result, bail, error};
 use crate::output::say;
 use crate::parse::split_word;
 
-const BACKTRACE_HELP: &str = "Show the stack: all of it, the N innermost frames, or with -N the outermost.\n\
-                              \"full\" adds each frame's local variables. The OpenMP runtime's frames are folded, and a\n\
-                              worker's stack goes on into the thread that opened its region, unless -no-filters is given.";
+const BACKTRACE_HELP: &str = "Show the stack: all of it, the N innermost frames, or with -N the \
+                              outermost.\n\"full\" adds each frame's local variables. The OpenMP \
+                              runtime's frames are folded, and a\nworker's stack goes on into the \
+                              thread that opened its region, unless -no-filters is given.";
 
 pub(super) const COMMANDS: &[Command] = &[
     command("backtrace [-no-filters] [full] [N]", backtrace, BACKTRACE_HELP)

@@ -14,17 +14,22 @@ pub(super) const COMMANDS: &[Command] = &[
         "info threads [ID...]",
         info_threads,
         "List the host's threads and then the GPU's waves.",
-    ).example("info threads 2-5")
+    )
+    .example("info threads 2-5")
     .alias(&["t"]),
-    command("thread [ID]", thread, "Select a thread or a wave, or say which is selected.").example("thread 3")
+    command("thread [ID]", thread, "Select a thread or a wave, or say which is selected.")
+        .example("thread 3")
         .alias(&["t"]),
     command(
         "thread apply [all | ID...] [-q] [-c | -s] COMMAND",
         apply,
-        "Run a command in several threads.\n-q leaves out the headings, -c goes on after an error, and -s skips the threads in which\n\
-         the command fails or prints nothing. After \"all\", -ascending turns the order round.",
-    ).example("thread apply all backtrace 1"),
-    command("thread name [NAME]", name, "Give the selected thread a name.").example("thread name reader"),
+        "Run a command in several threads.\n-q leaves out the headings, -c goes on after an \
+         error, and -s skips the threads in which\nthe command fails or prints nothing. After \
+         \"all\", -ascending turns the order round.",
+    )
+    .example("thread apply all backtrace 1"),
+    command("thread name [NAME]", name, "Give the selected thread a name.")
+        .example("thread name reader"),
 ];
 
 fn info_threads(console: &mut Console, list: &str) -> Result {

@@ -13,18 +13,42 @@ pub(super) const COMMANDS: &[Command] = &[
     command(
         "print[/FORMAT] [EXPRESSION]",
         |it, text| print(it, text, true),
-        "Print a value, and keep it in the history as $N.\nThe formats are x, z, d, u, o, t, c, f, a and s; r shows a container's members.\n\
-         A@N is the array of N elements that starts with A. Options such as -pretty or -elements N\n\
-         go before \"--\", and hold for this command only.",
-    ).example("print y[0]@4")
+        "Print a value, and keep it in the history as $N.\nThe formats are x, z, d, u, o, t, c, \
+         f, a and s; r shows a container's members.\nA@N is the array of N elements that starts \
+         with A. Options such as -pretty or -elements N\ngo before \"--\", and hold for this \
+         command only.",
+    )
+    .example("print y[0]@4")
     .alias(&["p", "inspect"])
     .repeats(Whole),
-    command("call EXPRESSION", |it, text| print(it, text, false), "Call a function, and print its result if it has one.").example("call dump(grid)"),
-    command("output[/FORMAT] EXPRESSION", output, "Print a value alone, without the history or a new line.").example("output/x flags"),
-    command("printf \"FORMAT\",EXPRESSION...", printf, "Print values as C's printf does.").example("printf \"y[%d] = %g\\n\", i, y[i]"),
-    command("echo TEXT", echo, "Print text, with C's escapes and without a new line.").example("echo Done.\\n"),
-    command("whatis EXPRESSION", |it, text| show_type(it, text, false), "Print the name of a value's type.").example("whatis grid->cells"),
-    command("ptype EXPRESSION", |it, text| show_type(it, text, true), "Print the definition of a type.").example("ptype struct grid"),
+    command(
+        "call EXPRESSION",
+        |it, text| print(it, text, false),
+        "Call a function, and print its result if it has one.",
+    )
+    .example("call dump(grid)"),
+    command(
+        "output[/FORMAT] EXPRESSION",
+        output,
+        "Print a value alone, without the history or a new line.",
+    )
+    .example("output/x flags"),
+    command("printf \"FORMAT\",EXPRESSION...", printf, "Print values as C's printf does.")
+        .example("printf \"y[%d] = %g\\n\", i, y[i]"),
+    command("echo TEXT", echo, "Print text, with C's escapes and without a new line.")
+        .example("echo Done.\\n"),
+    command(
+        "whatis EXPRESSION",
+        |it, text| show_type(it, text, false),
+        "Print the name of a value's type.",
+    )
+    .example("whatis grid->cells"),
+    command(
+        "ptype EXPRESSION",
+        |it, text| show_type(it, text, true),
+        "Print the definition of a type.",
+    )
+    .example("ptype struct grid"),
 ];
 
 /// What follows the slash of `print`, `x` and `display`.

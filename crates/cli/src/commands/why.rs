@@ -10,8 +10,8 @@ use crate::output::say;
 pub(super) const COMMANDS: &[Command] = &[command(
     "why",
     why,
-    "Explain the current fault again, or say why the program does not move.\n\
-     It names threads that wait for each other, their locks, and who holds those.",
+    "Explain the current fault again, or say why the program does not move.\nIt names threads \
+     that wait for each other, their locks, and who holds those.",
 )
 .example("attach 4242\nwhy")];
 

@@ -19,7 +19,8 @@ pub(crate) fn notice(output: &Output, notice: Notice) {
         Notice::BreakpointLostThread(number, thread) => (
             true,
             format!(
-                "Thread-specific breakpoint {number} deleted - thread {thread} no longer in the thread list."
+                "Thread-specific breakpoint {number} deleted - thread {thread} no longer in the \
+                 thread list."
             ),
         ),
         Notice::WatchpointLostGpu(number) => {
@@ -28,7 +29,8 @@ pub(crate) fn notice(output: &Output, notice: Notice) {
         Notice::SteppingOutOf(function) => (
             true,
             format!(
-                "Single stepping until exit from function {function},\nwhich has no line number information."
+                "Single stepping until exit from function {function},\nwhich has no line number \
+                 information."
             ),
         ),
         Notice::ChildDetached { child, vfork } => {

@@ -123,7 +123,8 @@ impl Console {
             Reason::FortranError => {
                 say!(
                     self,
-                    "{switch}\nStopped at a Fortran runtime error. The program ends when it is continued."
+                    "{switch}\nStopped at a Fortran runtime error. The program ends when it is \
+                     continued."
                 );
                 let frame = self.engine.selected_frame()?;
                 self.show_frame(&frame);
@@ -138,7 +139,8 @@ impl Console {
                     Exit::Code(0) => format!("[{who} exited normally]"),
                     Exit::Code(code) => format!("[{who} exited with code 0{code:o}]"),
                     Exit::Signal(signal) => format!(
-                        "\nProgram terminated with signal {signal}, {}.\nThe program no longer exists.",
+                        "\nProgram terminated with signal {signal}, {}.\nThe program no longer \
+                         exists.",
                         signal.description()
                     ),
                 });
@@ -227,7 +229,8 @@ impl Console {
             }
             HitDetail::Accessed(value) => format!("{title}\nValue = {}", text(value)),
             _ => format!(
-                "\nWatchpoint {number} deleted because the program has left the block in\nwhich its expression is valid."
+                "\nWatchpoint {number} deleted because the program has left the block in\nwhich \
+                 its expression is valid."
             ),
         };
         say!(self, "{message}");
@@ -239,8 +242,8 @@ impl Console {
         if !self.engine.precise_memory().1 {
             say!(
                 self,
-                "Warning: precise memory signal reporting is not enabled, watchpoint stop\n\
-                 location may not be accurate.  See \"show amdgpu precise-memory\".\n"
+                "Warning: precise memory signal reporting is not enabled, watchpoint \
+                 stop\nlocation may not be accurate.  See \"show amdgpu precise-memory\".\n"
             );
         }
     }
@@ -255,8 +258,8 @@ impl Console {
         if received.is_imprecise {
             say!(
                 self,
-                "Warning: precise memory violation signal reporting is not enabled, reported\n\
-                 location may not be accurate.  See \"show amdgpu precise-memory\".\n"
+                "Warning: precise memory violation signal reporting is not enabled, \
+                 reported\nlocation may not be accurate.  See \"show amdgpu precise-memory\".\n"
             );
         }
     }

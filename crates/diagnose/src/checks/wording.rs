@@ -31,7 +31,8 @@ pub(super) fn words(violation: &Violation) -> Words {
         Check::OutOfBounds if is_shared => plain(
             access,
             Some(
-                "That is past the workgroup's shared memory. Check the index, and the size that the launch asks for.",
+                "That is past the workgroup's shared memory. Check the index, and the size that \
+                 the launch asks for.",
             ),
         ),
         Check::UninitializedRead => Words {
@@ -39,10 +40,12 @@ pub(super) fn words(violation: &Violation) -> Words {
             other: "the value is used".into(),
             advice: Some(match is_shared {
                 true => {
-                    "Shared memory starts undefined in each workgroup. Write it, and pass a barrier, before reading it."
+                    "Shared memory starts undefined in each workgroup. Write it, and pass a \
+                     barrier, before reading it."
                 }
                 false => {
-                    "Device memory starts undefined. Copy the data in, as map(to:), copyin or hipMemcpy does, or write it first."
+                    "Device memory starts undefined. Copy the data in, as map(to:), copyin or \
+                     hipMemcpy does, or write it first."
                 }
             }),
         },
@@ -51,7 +54,8 @@ pub(super) fn words(violation: &Violation) -> Words {
             message: "the waves of a workgroup wait at different barriers".into(),
             other: "another waits".into(),
             advice: Some(
-                "All threads must reach the same barriers in the same order. Move the barrier out of the condition.",
+                "All threads must reach the same barriers in the same order. Move the barrier out \
+                 of the condition.",
             ),
         },
         _ => plain(access, None),
@@ -64,17 +68,20 @@ fn race(Violation { here, earlier, .. }: &Violation, access: String) -> Words {
     let (whose, advice) = if earlier.workgroup != here.workgroup {
         (
             "workgroup",
-            "No barrier orders workgroups. Use a reduction, an atomic operation, a private copy or a second kernel.",
+            "No barrier orders workgroups. Use a reduction, an atomic operation, a private copy \
+             or a second kernel.",
         )
     } else if earlier.wave != here.wave {
         (
             "wave",
-            "Put a barrier between the two, or use a reduction, an atomic operation or a private copy.",
+            "Put a barrier between the two, or use a reduction, an atomic operation or a private \
+             copy.",
         )
     } else {
         (
             "lane",
-            "Only one lane's value is kept. Use a reduction, an atomic operation or a private copy.",
+            "Only one lane's value is kept. Use a reduction, an atomic operation or a private \
+             copy.",
         )
     };
     Words {

@@ -117,8 +117,9 @@ pub fn diagnose(
     Some(Diagnosis { finding, obscurity: verdict.obscurity })
 }
 
-const ONE_LOOK: &str = "These threads seem to wait for each other. But some spin, and one look cannot \
-    tell whether they are about to go on. Look again later, or use \"wavebreak run --hang-after\".";
+const ONE_LOOK: &str = "These threads seem to wait for each other. But some spin, and one look \
+                        cannot tell whether they are about to go on. Look again later, or use \
+                        \"wavebreak run --hang-after\".";
 
 /// libgomp keeps its pool of workers across a fork, though the child does not get their threads.
 fn lost_workers(graph: &Graph, is_stalled: bool) -> Option<Verdict> {
@@ -172,8 +173,8 @@ fn deadlock(teller: &mut Teller, stuck: &BTreeSet<usize>) -> Option<Verdict> {
             (&[only], [lock]) => (
                 format!("thread {} waits for {lock}, which it holds itself{how}", number(only)),
                 cycle,
-                "Release it on every path first, or use a nest lock or a recursive mutex. Critical \
-                 sections that nest need different names.",
+                "Release it on every path first, or use a nest lock or a recursive mutex. \
+                 Critical sections that nest need different names.",
             ),
             _ => {
                 let more = if claims.len() > locks.len() { " and more" } else { "" };
@@ -208,8 +209,8 @@ fn deadlock(teller: &mut Teller, stuck: &BTreeSet<usize>) -> Option<Verdict> {
         (
             format!("{who} at a barrier that the rest of the team never reaches"),
             team,
-            "Every thread of a team must meet the same barriers and worksharing constructs, and none \
-             may hold a lock there that another needs on its way.",
+            "Every thread of a team must meet the same barriers and worksharing constructs, and \
+             none may hold a lock there that another needs on its way.",
         )
     } else {
         let is_parked =
@@ -218,7 +219,8 @@ fn deadlock(teller: &mut Teller, stuck: &BTreeSet<usize>) -> Option<Verdict> {
         (
             "every thread waits for another".into(),
             vec![at.or(find(&|at| !is_parked(at)))?],
-            "Look for a construct that only part of the team meets, or a task that never completes.",
+            "Look for a construct that only part of the team meets, or a task that never \
+             completes.",
         )
     };
     Some(Verdict { kind: Kind::Deadlock, message, leading, advice: Some(advice), obscurity: 0 })

@@ -89,8 +89,12 @@ fn unmapped(engine: &mut Engine, wave: ThreadId, address: u64, finding: Finding)
     let Some(shape) = culprit else {
         let is_hip =
             live.iter().any(|it| it.origin.as_ref().is_some_and(|it| it.title.starts_with("hip")));
-        let advice = (is_hip && launch.is_none() && is_readable(engine, wave, address))
-            .then(|| "The GPU cannot reach the host's memory. Pass the kernel memory from hipMalloc or hipHostMalloc.".into());
+        let advice =
+            (is_hip && launch.is_none() && is_readable(engine, wave, address)).then(|| {
+                "The GPU cannot reach the host's memory. Pass the kernel memory from hipMalloc or \
+                 hipHostMalloc."
+                    .into()
+            });
         return Finding {
             directive: launch.as_ref().and_then(directive),
             advice: advice.or(finding.advice),
@@ -108,22 +112,24 @@ fn unmapped(engine: &mut Engine, wave: ThreadId, address: u64, finding: Finding)
     });
     let advice = match (holder.and_then(Mapped::section), is_reached(&shape)) {
         (_, true) => format!(
-            "`{name}` is mapped, but the kernel has reached it through a pointer that still holds the host's address. \
-             Map it through that pointer."
+            "`{name}` is mapped, but the kernel has reached it through a pointer that still holds \
+             the host's address. Map it through that pointer."
         ),
         (Some(whole), _) => format!(
             "{who} maps `{whole}`, but not the array that `{name}` points to. Add {clause}."
         ),
         (None, _) if address < NULL_REGION => {
             format!(
-                "{who} does not map what `{name}` points to, so that pointer is null on the GPU. Add {clause}."
+                "{who} does not map what `{name}` points to, so that pointer is null on the GPU. \
+                 Add {clause}."
             )
         }
         (None, _) if shape.is_pointer() => {
             format!("{who} does not map what `{name}` points to. Add {clause}.")
         }
         (None, _) => format!(
-            "{who} does not map `{name}`, though a pointer leads the kernel there. Map what that points to."
+            "{who} does not map `{name}`, though a pointer leads the kernel there. Map what that \
+             points to."
         ),
     };
     Finding {
@@ -146,33 +152,34 @@ fn on_host(engine: &mut Engine, thread: ThreadId, address: u64, finding: Finding
         Touched { space: AddressSpace::GLOBAL, address, size: 1, access: Access::Read },
     );
     let (whole, made) = (subject.whole(), subject.made(false));
-    let (what, advice) = match (
-        subject.mapped.has_ended,
-        &subject.mapped.host,
-        &subject.mapped.origin,
-    ) {
-        (true, ..) => (
-            "device memory",
-            format!("{whole} was {made}, and {}. This is its address on the GPU.", subject.ended()),
-        ),
-        (_, Some(_), _) => (
-            "the GPU's copy",
-            format!(
-                "{whole} is {made}, and this is its address on the GPU. Use the host's pointer here, and the GPU's only in kernels."
-            ),
-        ),
-        (_, None, origin) => {
-            let copy = match origin.as_ref().map_or("", |it| it.title) {
-                title if title.starts_with("hip") => "hipMemcpy",
-                title if title.starts_with("acc") => "acc_memcpy_from_device",
-                _ => "omp_target_memcpy",
-            };
-            (
+    let (what, advice) =
+        match (subject.mapped.has_ended, &subject.mapped.host, &subject.mapped.origin) {
+            (true, ..) => (
                 "device memory",
-                format!("{whole} is {made}, and only kernels can use it. Copy it with {copy}."),
-            )
-        }
-    };
+                format!(
+                    "{whole} was {made}, and {}. This is its address on the GPU.",
+                    subject.ended()
+                ),
+            ),
+            (_, Some(_), _) => (
+                "the GPU's copy",
+                format!(
+                    "{whole} is {made}, and this is its address on the GPU. Use the host's \
+                     pointer here, and the GPU's only in kernels."
+                ),
+            ),
+            (_, None, origin) => {
+                let copy = match origin.as_ref().map_or("", |it| it.title) {
+                    title if title.starts_with("hip") => "hipMemcpy",
+                    title if title.starts_with("acc") => "acc_memcpy_from_device",
+                    _ => "omp_target_memcpy",
+                };
+                (
+                    "device memory",
+                    format!("{whole} is {made}, and only kernels can use it. Copy it with {copy}."),
+                )
+            }
+        };
     let message =
         format!("host code has touched {} in {what}, at address {address:#x}", subject.part());
     subject.conclude(Kind::DevicePointerOnHost, message, advice)

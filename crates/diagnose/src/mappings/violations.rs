@@ -181,7 +181,8 @@ impl Subject {
             (_, Some(clause @ Clause { to: false, .. })) => {
                 let better = Clause { to: true, ..clause }.name(self.is_openacc());
                 format!(
-                    "{whole} is {made}, which copies nothing to the GPU; use `{better}`, or write it first."
+                    "{whole} is {made}, which copies nothing to the GPU; use `{better}`, or write \
+                     it first."
                 )
             }
             _ => format!(

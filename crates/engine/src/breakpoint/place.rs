@@ -182,7 +182,8 @@ impl Place {
             }
             Self::Line(file, line) if has_file => format!("No line {line} in file \"{file}\"."),
             Self::Line(file, _) if lacks_symbols => format!(
-                "No source file named {file}. The program has no debug information; compile it with -g."
+                "No source file named {file}. The program has no debug information; compile it \
+                 with -g."
             ),
             Self::Line(file, _) => format!("No source file named {file}."),
             Self::Function(name, Some(file)) => {

@@ -151,7 +151,8 @@ impl Engine {
         if watch.memory.is_empty() && watch.value.is_some() {
             match watch.scope {
                 Some(_) => bail!(
-                    "Cannot watch `{text}': it is not in memory here. Compile with -O0 to watch it."
+                    "Cannot watch `{text}': it is not in memory here. Compile with -O0 to watch \
+                     it."
                 ),
                 None if text.contains('$') => {
                     bail!("Cannot watch `{text}': only memory can be watched.")
@@ -161,8 +162,8 @@ impl Engine {
         }
         if !watch.is_on_gpu() && self.has_device_copy(&watch) {
             self.warn(format!(
-                "`{text}' is mapped to a GPU, and only the host's copy is watched. \
-                 To watch the device's copy, stop in a kernel and set the watchpoint there."
+                "`{text}' is mapped to a GPU, and only the host's copy is watched. To watch the \
+                 device's copy, stop in a kernel and set the watchpoint there."
             ));
         }
         Ok(BreakpointKind::Watch(Box::new(watch)))

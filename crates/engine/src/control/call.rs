@@ -56,25 +56,28 @@ impl Engine {
                 self.pop_call(thread)?;
                 let signal = received.signal;
                 bail!(
-                    "The program being debugged received signal {signal}, {}\nwhile in a function called \
-                     from the debugger, which has restored the context to what it was\nbefore the call. \
-                     Evaluation of the expression containing the function\n({name}) will be abandoned.",
+                    "The program being debugged received signal {signal}, {}\nwhile in a function \
+                     called from the debugger, which has restored the context to what it \
+                     was\nbefore the call. Evaluation of the expression containing the \
+                     function\n({name}) will be abandoned.",
                     signal.description()
                 );
             }
             Reason::Exited(..) => ("exited", ""),
             Reason::Signal(_) => (
                 "was signaled",
-                "\nThe thread remains in the frame where the signal was received; \"set unwindonsignal on\"\n\
-                 changes that. When the function is done executing, it will silently stop.",
+                "\nThe thread remains in the frame where the signal was received; \"set \
+                 unwindonsignal on\"\nchanges that. When the function is done executing, it will \
+                 silently stop.",
             ),
             _ => ("stopped", "\nWhen the function is done executing, it will silently stop."),
         };
         self.present(&stop);
         self.stop_in_call = Some(stop);
         bail!(
-            "The program being debugged {what} while in a function called from the debugger.\n\
-             Evaluation of the expression containing the function\n({name}) will be abandoned.{then}"
+            "The program being debugged {what} while in a function called from the \
+             debugger.\nEvaluation of the expression containing the function\n({name}) will be \
+             abandoned.{then}"
         )
     }
 

@@ -31,7 +31,8 @@ impl Engine {
         while !self.is_at_rest() {
             if !self.collect(Some(PATIENCE))? && !self.interruptions.is_empty() {
                 bail!(
-                    "A thread does not stop. It may be waiting for a disk or a network file system."
+                    "A thread does not stop. It may be waiting for a disk or a network file \
+                     system."
                 );
             }
         }

@@ -149,7 +149,8 @@ impl Engine {
         }
         if waypoints.is_empty() {
             bail!(
-                "This thread cannot reach {place}. Use \"tbreak\" and \"continue\" to stop another there."
+                "This thread cannot reach {place}. Use \"tbreak\" and \"continue\" to stop \
+                 another there."
             );
         }
         if let Some(caller) = self.return_frame(thread, frame.level) {

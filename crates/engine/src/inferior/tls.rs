@@ -42,8 +42,8 @@ impl Inferior {
         let is_current = id <= length && generation >= self.generation_of(id)?;
         match if is_current { entry(id)? } else { 0 } {
             0 | u64::MAX => bail!(
-                "The inferior has not yet allocated storage for thread-local variables in\n\
-                 the shared library `{name}'\nfor this thread."
+                "The inferior has not yet allocated storage for thread-local variables in\nthe \
+                 shared library `{name}'\nfor this thread."
             ),
             block => Ok(block),
         }
@@ -77,6 +77,7 @@ impl Inferior {
 
 fn unknown_libc() -> crate::Error {
     error!(
-        "Cannot find the thread-local variables of libraries: this C library does not describe them."
+        "Cannot find the thread-local variables of libraries: this C library does not describe \
+         them."
     )
 }

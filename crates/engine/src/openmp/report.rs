@@ -235,7 +235,8 @@ impl Engine {
         let id = id.ok_or_else(|| error!("Select a host thread first."))?;
         if self.outline(id).seats.clone().map_err(Error::Message)?.is_empty() {
             bail!(
-                "This thread is idle, so it has no task. \"info omp threads\" shows those that work."
+                "This thread is idle, so it has no task. \"info omp threads\" shows those that \
+                 work."
             );
         }
         Ok(id)

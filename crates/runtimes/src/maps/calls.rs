@@ -170,13 +170,15 @@ const FUNCTIONS: &[(Signature, Option<&str>, &str)] = {
         (
             Copy,
             None,
-            "omp_target_memcpy omp_target_memcpy_async omp_target_memcpy_rect omp_target_memcpy_rect_async",
+            "omp_target_memcpy omp_target_memcpy_async omp_target_memcpy_rect \
+             omp_target_memcpy_rect_async",
         ),
         (Enqueue, None, "GOMP_OFFLOAD_openacc_async_exec GOMP_OFFLOAD_openacc_async_dev2host"),
         (
             Copy,
             None,
-            "acc_memcpy_to_device acc_memcpy_to_device_async acc_memcpy_from_device acc_memcpy_from_device_async",
+            "acc_memcpy_to_device acc_memcpy_to_device_async acc_memcpy_from_device \
+             acc_memcpy_from_device_async",
         ),
     ]
 };

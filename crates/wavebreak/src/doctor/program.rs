@@ -25,7 +25,8 @@ pub fn examine(path: &Path) -> Result<Vec<Verdict>> {
     if verdicts.len() == 1 {
         verdicts.push(lacks(
             "GPU code",
-            "There is none in it, or in the libraries that its run path or LD_LIBRARY_PATH leads to.",
+            "There is none in it, or in the libraries that its run path or LD_LIBRARY_PATH leads \
+             to.",
             "If it has target regions, build it with the flags above.",
         ));
     }
@@ -71,7 +72,8 @@ fn gpu_image(holder: &Module, image: &Arc<Module>) -> Verdict {
         lacks(
             subject,
             fact + ", which only such a GPU can run.",
-            "For the simulator, add -foffload-options=-march=gfx906 (GCC) or --offload-arch=gfx906.",
+            "For the simulator, add -foffload-options=-march=gfx906 (GCC) or \
+             --offload-arch=gfx906.",
         )
     } else {
         works(subject, fact + ", with debug information. The simulator runs it.")

@@ -84,7 +84,10 @@ impl Engine {
             let inferior = &engine.inferiors[&number];
             tracker.find_tables(inferior);
             if tracker.tables.iter().any(|(_, tables)| tables.is_none()) {
-                bail!("Cannot find the table of mappings in this version of the program's OpenMP runtime.");
+                bail!(
+                    "Cannot find the table of mappings in this version of the program's OpenMP \
+                     runtime."
+                );
             }
             tracker.ledger.take_in(&EVERYTHING, &tracker.read_running(inferior, &EVERYTHING, 1));
             tracker.update_labels(inferior);
