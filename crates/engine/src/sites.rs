@@ -1,6 +1,6 @@
 //! Breakpoint instructions in memory. One site serves everyone who wants to stop at its address.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::{Rc, Weak};
@@ -69,12 +69,15 @@ pub(crate) struct Sites {
     /// a forked child that has a copy of it, may still turn up.
     retired: RefCell<BTreeMap<u64, Vec<u8>>>,
     detours: RefCell<Detours>,
+    /// Whether their instructions are out of memory for now.
+    are_withdrawn: Cell<bool>,
 }
 
 impl Sites {
     pub fn new(code: Rc<dyn Code>, instruction: &[u8]) -> Rc<Self> {
-        let (planted, retired, detours) = Default::default();
-        Rc::new(Self { code, instruction: instruction.to_vec(), planted, retired, detours })
+        let (planted, retired, detours, are_withdrawn) = Default::default();
+        let instruction = instruction.to_vec();
+        Rc::new(Self { code, instruction, planted, retired, detours, are_withdrawn })
     }
 
     pub fn plant(self: &Rc<Self>, address: u64) -> Result<Site> {
@@ -84,7 +87,9 @@ impl Sites {
         }
         let mut original = vec![0; self.instruction.len()];
         self.code.read(address, &mut original)?;
-        self.code.write(address, &self.instruction)?;
+        // Writing the same bytes shows whether it can be done later.
+        let bytes = if self.are_withdrawn.get() { &original } else { &self.instruction };
+        self.code.write(address, bytes)?;
         let claim = Rc::new(Claim { table: Rc::downgrade(self), address });
         planted.insert(address, Planted { original, claim: Rc::downgrade(&claim) });
         Ok(Site(claim))
@@ -136,7 +141,7 @@ impl Sites {
             copy_overlap((address, bytes), (at, &mut site.original));
             copy_overlap((at, &self.instruction), (address, &mut with_sites));
         }
-        self.code.write(address, &with_sites)
+        self.code.write(address, if self.are_withdrawn.get() { bytes } else { &with_sites })
     }
 
     /// Takes a site's instruction out of memory for one step, or puts it back.
@@ -144,6 +149,16 @@ impl Sites {
         let planted = self.planted.borrow();
         let Some(site) = planted.get(&address) else { return Ok(()) };
         self.code.write(address, if is_armed { &self.instruction } else { &site.original })
+    }
+
+    /// Takes all of their instructions out of memory while nothing runs, or puts them back.
+    pub fn set_withdrawn(&self, are_withdrawn: bool) {
+        if self.are_withdrawn.replace(are_withdrawn) != are_withdrawn {
+            for &address in self.planted.borrow().keys() {
+                // It fails only if the memory is gone, and the site with it.
+                let _ = self.set_armed(address, !are_withdrawn);
+            }
+        }
     }
 
     /// Restores the code in a forked child's copy of the memory.

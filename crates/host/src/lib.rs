@@ -6,6 +6,7 @@
 mod core;
 mod debug_registers;
 mod displaced;
+mod effort;
 mod error;
 mod instruction;
 mod launch;
@@ -20,6 +21,7 @@ mod tracer;
 pub use self::core::{AMD_NOTE, Core, NoteKind, Piece, PieceReader, Supplement, write_core};
 pub use debug_registers::{WatchRange, split_into_watch_ranges};
 pub use displaced::StepOver;
+pub use effort::Effort;
 pub use error::{Error, Result, describe};
 pub use instruction::{BREAKPOINT_INSTRUCTION, Flow, Instruction, JUMP_SIZE, MAX_INSTRUCTION_SIZE};
 pub use launch::Launch;

@@ -2,6 +2,8 @@
 
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 use crate::error::failed_to;
 use crate::{Result, Signal};
@@ -49,6 +51,18 @@ impl OwnSignals {
             }
         };
         Ok(Self { descriptor, original_mask })
+    }
+
+    /// Keeps what `command` starts from inheriting the signals that the debugger has blocked.
+    pub fn unblock_for(&self, command: &mut Command) {
+        let mask = self.original_mask;
+        // SAFETY: the child makes one async-signal-safe call, with a set of its own.
+        unsafe {
+            command.pre_exec(move || {
+                libc::sigprocmask(libc::SIG_SETMASK, &mask, std::ptr::null_mut());
+                Ok(())
+            })
+        };
     }
 
     /// The next signal other than SIGCHLD, which only serves to wake the event loop.

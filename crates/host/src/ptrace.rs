@@ -115,6 +115,12 @@ pub(crate) fn has_queued_trap(tid: Tid) -> bool {
     }
 }
 
+/// Whether the thread has stopped for a trap or an interrupt, and so has nothing under way.
+pub(crate) fn is_stopped_for_us(tid: Tid) -> Result<bool> {
+    let siginfo_t { si_signo, si_code, .. } = signal_info(tid)?;
+    Ok(si_signo == libc::SIGTRAP && matches!(si_code >> 8, 0 | libc::PTRACE_EVENT_STOP))
+}
+
 pub(crate) fn signal_mask(tid: Tid) -> Result<u64> {
     // SAFETY: the request writes as many bytes as `address` says.
     checked("read the signal mask", unsafe { get(libc::PTRACE_GETSIGMASK, tid, 8) })

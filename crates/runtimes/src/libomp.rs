@@ -32,6 +32,11 @@ pub fn may_support_ompd(modules: &[Arc<Module>], search: &DebugSearch) -> bool {
     })
 }
 
+/// The shared memory by which it notices a second copy of itself. Only `exit` removes it.
+pub fn registration_file(pid: i32, user: u32) -> PathBuf {
+    format!("/dev/shm/__KMP_REGISTERED_LIB_{pid}_{user}").into()
+}
+
 /// The OMPD libraries that the runtime names.
 pub fn ompd_libraries(target: &dyn Target) -> Result<Vec<PathBuf>> {
     let unusable = |reason: &str| Error::Unusable(reason.into());

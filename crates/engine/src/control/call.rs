@@ -1,7 +1,5 @@
 //! Calls the program's functions in one of its threads.
 
-use std::time::Duration;
-
 use eval::{CallArguments, ReturnRegisters};
 use host::{Register, Registers};
 use symbols::AddressSpace;
@@ -121,7 +119,7 @@ impl Engine {
             SchedulerLocking::Auto | SchedulerLocking::Step => Company::WhenNeeded,
         };
         let stop =
-            self.drive(Run { thread, plan: None, company, waited: Duration::ZERO, is_quiet })?;
+            self.drive(Run { thread, plan: None, company, waited: Default::default(), is_quiet })?;
         let is_back = self.threads.get(thread).is_ok_and(|it| it.calls.len() == depth);
         Ok(match stop.reason {
             Reason::CallReturned(returned) if stop.thread == thread && is_back => Ok(returned),

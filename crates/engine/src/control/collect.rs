@@ -65,7 +65,7 @@ impl Engine {
     }
 
     /// A process without threads is about to report its end.
-    fn is_at_rest(&self) -> bool {
+    pub(super) fn is_at_rest(&self) -> bool {
         let has_threads = |number: u32| {
             let from_first = self.threads.all.range(ThreadId::host(number, 0)..);
             let mut own = from_first.take_while(|(id, _)| id.inferior == number && !id.is_wave());
@@ -191,6 +191,7 @@ impl Engine {
 
     fn process_exited(&mut self, number: u32, pid: Pid, exit: Exit) {
         let is_hidden = self.inferiors[&number].is_hidden();
+        self.tidy_up_after(number, pid);
         self.lose_process(number);
         if self.settings.unattended && number != 1 {
             // Stopping the rest for each helper process would disturb them.

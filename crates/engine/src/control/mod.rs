@@ -17,16 +17,18 @@ mod redirect;
 mod resume;
 mod skip;
 mod vigil;
+mod waited;
 mod waves;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub(crate) use call::{ARGUMENT_REGISTERS, Call};
-use host::{Exit, Pid, Signal, WatchRange};
+use host::{Effort, Exit, Pid, Signal, WatchRange};
 use plan::{Plan, Start};
 pub use skip::Skip;
 pub(crate) use vigil::Vigil;
+use waited::Waited;
 pub(crate) use waves::signal_for;
 
 use crate::breakpoint::{Exception, Trigger, Write};
@@ -104,7 +106,7 @@ struct Run {
     plan: Option<Plan>,
     company: Company,
     /// How long the loop has been waiting for events, as opposed to working.
-    waited: Duration,
+    waited: Waited,
     /// Whether it serves the debugger itself, and so passes the user's breakpoints.
     is_quiet: bool,
 }
@@ -112,11 +114,11 @@ struct Run {
 impl Run {
     fn holds_others(&self) -> bool {
         self.company == Company::Never
-            || self.company == Company::WhenNeeded && self.waited < HOLD_OTHERS
+            || self.company == Company::WhenNeeded && self.waited.total < HOLD_OTHERS
     }
 
     fn holds_hits(&self) -> bool {
-        self.company == Company::WhenNeeded && self.waited < HOLD_HITS
+        self.company == Company::WhenNeeded && self.waited.total < HOLD_HITS
     }
 }
 
@@ -161,7 +163,7 @@ impl Engine {
         };
         self.attendance.tell(|attendant| attendant.resumed(self));
         let stop =
-            self.drive(Run { thread, plan, company, waited: Duration::ZERO, is_quiet: false })?;
+            self.drive(Run { thread, plan, company, waited: Waited::default(), is_quiet: false })?;
         self.present(&stop);
         Ok(stop)
     }
@@ -211,6 +213,9 @@ impl Engine {
             }
         };
         self.discard_finished_steps();
+        if self.is_at_rest() {
+            self.settle_attached();
+        }
         if let Some(terminal) = &mut self.terminal {
             terminal.reclaim();
         }
@@ -246,15 +251,30 @@ impl Engine {
             let has_work = self.causes.iter().any(|(id, cause)| self.concerns(run, *id, cause))
                 || is_attended && self.attendance.is_due;
             let is_watchful = run.plan.is_some() || run.company != Company::Always;
+            let pause = if run.holds_hits() { waited::SAMPLE } else { HOLD_OTHERS };
             let timeout =
-                if has_work { Some(Duration::ZERO) } else { is_watchful.then_some(HOLD_OTHERS) };
+                if has_work { Some(Duration::ZERO) } else { is_watchful.then_some(pause) };
             let (started, held) = (Instant::now(), run.holds_others());
             let timeout = self.vigil.limit(timeout);
             let had_news = self.collect(timeout)?;
-            run.waited += started.elapsed();
+            if run.holds_hits() {
+                run.waited.add(started.elapsed(), || self.effort_of(run.thread));
+            }
             self.has_idle_threads |= held && !run.holds_others();
             if let Some(reason) = self.check_on_thread(run, had_news || has_work) {
                 return Ok(Stop { thread: run.thread, reason });
+            }
+        }
+    }
+
+    fn effort_of(&self, id: ThreadId) -> Effort {
+        match id.kind {
+            crate::ThreadKind::Host(tid) => Effort::of(&[tid]),
+            crate::ThreadKind::Wave(_) => {
+                let effort = Effort::of_own_threads();
+                // The simulator also sleeps once the wave has made its move.
+                let has_moved = self.threads.get(id).is_ok_and(|wave| wave.has_cause);
+                Effort { is_asleep: effort.is_asleep && !has_moved, ..effort }
             }
         }
     }

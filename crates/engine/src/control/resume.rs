@@ -69,6 +69,7 @@ impl Engine {
         let live = self.live(id.inferior)?;
         let (process, sites, watched) =
             (live.process.clone(), live.sites.clone(), live.watched.clone());
+        sites.set_withdrawn(false);
         self.tracer.watch(tid, &watched)?;
         let signal = self.signal_to_deliver(id);
         let Standing { seen_pc, mut returning_to, .. } = self.threads.get(id)?.standing;
@@ -114,6 +115,21 @@ impl Engine {
             self.tracer.resume(tid, single_step, signal)?;
         }
         Ok(())
+    }
+
+    /// Leaves nothing in attached processes that would harm them if the debugger were killed now.
+    /// Each thread gets it all back as it is resumed.
+    pub(super) fn settle_attached(&mut self) {
+        for number in self.live_inferiors() {
+            let Some(live) = self.live(number).ok().filter(|live| live.is_attached) else {
+                continue;
+            };
+            live.sites.set_withdrawn(true);
+            for (_, tid) in self.threads.on_host(number) {
+                // It fails only for a thread that has been killed.
+                let _ = self.tracer.settle(tid);
+            }
+        }
     }
 
     fn detour(&self, id: ThreadId, pc: u64) -> Option<u64> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use host::{Launch, Pid, Process};
+use runtimes::{Runtime, libomp};
 use symbols::{Architecture, LoadedModule, OpenError};
 
 use super::{Live, Target};
@@ -188,6 +189,7 @@ impl Engine {
             self.kill(child)?;
         }
         doomed.into_iter().for_each(|pid| self.tracer.kill(pid));
+        self.tidy_up_after(number, pid);
         self.lose_process(number);
         Ok(pid)
     }
@@ -256,8 +258,11 @@ impl Engine {
         is_attached: bool,
     ) -> Result<()> {
         let process = Rc::new(Process::open(pid)?);
-        let sites =
-            sites.unwrap_or_else(|| Sites::new(process.clone(), host::BREAKPOINT_INSTRUCTION));
+        let sites = sites.unwrap_or_else(|| {
+            let sites = Sites::new(process.clone(), host::BREAKPOINT_INSTRUCTION);
+            sites.set_withdrawn(is_attached);
+            sites
+        });
         self.inferior_mut(number).target = Target::Live(Box::new(Live {
             process,
             sites,
@@ -273,7 +278,17 @@ impl Engine {
         Ok(())
     }
 
-    /// Tidies up after a process that has ended or has been let go.
+    /// Removes what the runtime of a process that has ended may have had no chance to.
+    pub(crate) fn tidy_up_after(&self, number: u32, pid: Pid) {
+        let mut modules = self.inferiors[&number].modules.iter().enumerate();
+        if modules.any(|(index, it)| Runtime::of(&it.module, index == 0) == Some(Runtime::Libomp)) {
+            // After a normal exit it is gone already.
+            let user = rustix::process::getuid().as_raw();
+            let _ = std::fs::remove_file(libomp::registration_file(pid, user));
+        }
+    }
+
+    /// Forgets a process that has ended or has been let go.
     pub(crate) fn lose_process(&mut self, number: u32) {
         let lender = self.live(number).ok().and_then(|live| live.vfork_parent);
         self.reset_to_file(number);

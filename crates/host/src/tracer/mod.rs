@@ -19,6 +19,8 @@ struct Task {
     pid: Pid,
     /// How it was last let go, to let it go the same way after a stop that is nobody's business.
     restart: Restart,
+    /// Its last move was a single step, so the processor traps after its next instruction too.
+    has_trap_flag: bool,
     stop_requested: bool,
     /// It will never stop again: only its exit status is still to come.
     exiting: bool,
@@ -33,6 +35,7 @@ impl Task {
         Self {
             pid,
             restart: Restart::Continue,
+            has_trap_flag: false,
             stop_requested: false,
             exiting: false,
             registers: Cell::new(None),
@@ -92,6 +95,22 @@ impl Tracer {
         self.watch(tid, &[])?;
         self.restart(tid, Restart::Detach, signal)?;
         self.tasks.remove(&tid);
+        Ok(())
+    }
+
+    /// Makes a stopped thread fit to run on by itself, as it would if the debugger were killed.
+    pub fn settle(&mut self, tid: Tid) -> Result<()> {
+        self.watch(tid, &[])?;
+        let task = self.task_mut(tid)?;
+        if !task.has_trap_flag || !ptrace::is_stopped_for_us(tid)? {
+            return task.unwritten_pc.take().map_or(Ok(()), |pc| ptrace::set_pc(tid, pc));
+        }
+        // Only resuming clears the flag. The interrupt stops it again before any instruction.
+        ptrace::interrupt(tid)?;
+        match self.restart_and_wait(tid, Restart::Continue)? {
+            Status::Paused | Status::GroupStop => {}
+            status => self.postpone(tid, status),
+        }
         Ok(())
     }
 
@@ -181,6 +200,7 @@ impl Tracer {
 
     fn restart(&mut self, tid: Tid, how: Restart, signal: Option<Signal>) -> Result<()> {
         let task = self.task_mut(tid)?;
+        task.has_trap_flag = how == Restart::SingleStep;
         task.registers.set(None);
         task.unwritten_pc.take().map_or(Ok(()), |pc| ptrace::set_pc(tid, pc))?;
         ptrace::restart(tid, how, signal)
