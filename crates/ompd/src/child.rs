@@ -145,6 +145,11 @@ impl Target for Parent {
 /// All that the child process does: answers calls on its standard input until that ends.
 pub fn serve_as_child(library: &Path) -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    // A library that hangs would never notice that the debugger is gone, as it may be already.
+    rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+    if rustix::process::getppid() != Some(rustix::net::sockopt::socket_peercred(&socket)?.pid) {
+        return Ok(());
+    }
     let parent = Parent(RefCell::new(Channel(BufReader::new(socket))));
     let mut library = Library::load(library);
     loop {

@@ -3,7 +3,10 @@
 use std::io::Write;
 use std::process::Stdio;
 
+use rustix::event::{PollFd, PollFlags, poll};
+
 use crate::command::{self, Command, command};
+use crate::console::interruption;
 use crate::error::{Error, Result, bail, error, in_file};
 use crate::output::say;
 use crate::parse::{path, required};
@@ -154,22 +157,32 @@ fn run_shell(console: &mut Console, line: &str, input: Option<&str>) -> Result {
         shell.args(["-c", line]);
     }
     shell.stdin(if input.is_some() { Stdio::piped() } else { Stdio::inherit() });
-    let status = shell
-        .spawn()
-        .and_then(|mut child| {
-            // A command such as `head` need not read it all.
-            let _ = child
-                .stdin
-                .take()
-                .zip(input)
-                .map(|(mut pipe, text)| pipe.write_all(text.as_bytes()));
-            child.wait()
-        })
-        .map_err(|cause| error!("Cannot run /bin/sh: {}.", engine::describe(&cause)))?;
+    console.engine.own_signals().unblock_for(&mut shell);
+    let failed = |cause| error!("Cannot run /bin/sh: {}.", engine::describe(&cause));
+    let mut child = shell.spawn().map_err(failed)?;
+    if let Some((mut pipe, text)) = child.stdin.take().zip(input.map(String::from)) {
+        // A command such as `head` need not read it all.
+        std::thread::spawn(move || pipe.write_all(text.as_bytes()));
+    }
+    let mut outcome = Ok(());
+    let status = loop {
+        while let Some(own) = console.engine.next_own_signal() {
+            outcome = Err(interruption(own.signal));
+            // A key on the terminal has reached the command too, which may have a use for it.
+            if !own.from_terminal {
+                child.kill().map_err(failed)?;
+            }
+        }
+        if let Some(status) = child.try_wait().map_err(failed)? {
+            break status;
+        }
+        // An interrupted wait is only a short one.
+        let _ = poll(&mut [PollFd::new(console.engine.own_signals(), PollFlags::IN)], None);
+    };
     if let Some(code) = status.code() {
         console.engine.set_convenience("_shell_exitcode", eval::Value::integer(code.into()));
     }
-    Ok(())
+    outcome
 }
 
 fn cd(console: &mut Console, directory: &str) -> Result {

@@ -42,6 +42,11 @@ fn source(bytes: &[u8]) -> Transcript {
 }
 
 #[test]
+fn a_shell_command_gets_no_blocked_signals() {
+    debug(&basics(), "shell exec grep SigBlk /proc/self/status").has("SigBlk:\t0000000000000000");
+}
+
+#[test]
 fn a_script_gives_the_same_however_it_was_saved() {
     let script = with_marks(&basics(), SCRIPT);
     for saved in [
