@@ -252,12 +252,10 @@ fn spinning_is_no_progress() {
 
 #[test]
 fn a_slow_program_is_left_alone() {
-    let trickle = "for n in $(seq 20); do printf x; sleep 0.05; done |";
     let programs = [with_libgomp("stuck.c", "-O0"), with_libomp("stuck.c", "-O2")];
     std::thread::scope(|scope| {
         for program in &programs {
-            scope.spawn(|| assert_clean(trickle, program, "drains"));
-            for case in ["naps", "computes", "delegates", "barriers"] {
+            for case in ["naps", "trickles", "computes", "delegates", "barriers"] {
                 scope.spawn(move || assert_clean("", program, case));
             }
         }

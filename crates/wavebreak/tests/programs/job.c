@@ -1,5 +1,7 @@
 // An MPI job that sums on the GPU. The arguments name a fault, and the rank that has it or lacks it.
 #include <mpi.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +26,18 @@ static void exchange(int rank, int size) {
   MPI_Recv(&token, 1, MPI_INT, (rank + 1) % size, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE); // mark: receive
 }
 
+static atomic_int has_reduced;
+
+// Shows progress, so that a wait for a rank that is slow to start is not the hang that is found.
+static void *keep_moving(void *unused) {
+  while (!has_reduced) usleep(100000);
+  return unused;
+}
+
 int main(int argc, char **argv) {
   int rank, size;
+  pthread_t mover;
+  pthread_create(&mover, NULL, keep_moving, NULL);
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
@@ -36,6 +48,8 @@ int main(int argc, char **argv) {
   for (int i = 0; i < COUNT; i++) values[i] = rank * COUNT + i;
   long sum = sum_on_gpu((struct part){values}, strcmp(fault, "unmapped") != 0 || is_odd);
   MPI_Allreduce(&sum, &total, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD); // mark: reduce
+  has_reduced = 1;
+  pthread_join(mover, NULL);
 
   if (is_odd && strcmp(fault, "hang") == 0) exchange(rank, size);
   // cppcheck-suppress nullPointer

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -221,7 +222,16 @@ static void delegate(void) {
   if (system("for n in $(seq 20); do sleep 0.05; done")) abort();
 }
 
-// One call that reads a trickle from a process which Wavebreak does not see.
+// One call that reads a trickle. It comes from the kernel, which no load holds up.
+static void trickle(void) {
+  unsigned long ticks[50];
+  int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+  timerfd_settime(timer, 0, &(struct itimerspec){{0, 20000000}, {0, 20000000}}, NULL);
+  FILE *stream = fdopen(timer, "r");
+  if (fread(ticks, sizeof ticks, 1, stream) != 1) abort();
+  fclose(stream);
+}
+
 static void drain(void) {
   char text[20];
   if (fread(text, 1, sizeof text, stdin) != sizeof text) abort();
@@ -230,6 +240,7 @@ static void drain(void) {
 static void naps(void) { slowly(nap); }
 static void computes(void) { slowly(compute); }
 static void delegates(void) { slowly(delegate); }
+static void trickles(void) { slowly(trickle); }
 static void drains(void) { slowly(drain); }
 
 // Nearly all of its time is spent in the runtime's barriers.
@@ -272,7 +283,8 @@ int main(int argc, char **argv) {
                {"drains", drains},     {"primary-stack", large},
                {"barriers", barriers}, {"delegates", delegates},
                {"asleep", asleep},     {"computes", computes},
-               {"execs", execs},       {"recursion", recursion}};
+               {"execs", execs},       {"recursion", recursion},
+               {"trickles", trickles}};
   fixed = argc > 2;
   omp_init_lock(&a);
   omp_init_lock(&b);
