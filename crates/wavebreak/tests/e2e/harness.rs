@@ -3,14 +3,14 @@
 use std::ffi::OsStr;
 use std::io::{Read, Write};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use testkit::Program;
 
 /// Only a hang takes this long.
 const DEADLINE: Duration = Duration::from_secs(120);
-const PROMPT: &str = "(wavebreak) ";
+pub const PROMPT: &str = "(wavebreak) ";
 
 pub const WAVEBREAK: &str = env!("CARGO_BIN_EXE_wavebreak");
 
@@ -170,7 +170,11 @@ impl Talk {
     }
 
     pub fn say(&mut self, line: &str) {
-        writeln!(self.child.stdin.as_ref().unwrap(), "{line}").unwrap();
+        self.write(&format!("{line}\n"));
+    }
+
+    pub fn write(&mut self, text: &str) {
+        self.child.stdin.as_ref().unwrap().write_all(text.as_bytes()).unwrap();
     }
 
     /// What comes before the next `end`.
@@ -198,6 +202,25 @@ impl Talk {
     pub fn ask(&mut self, command: &str) -> Transcript {
         self.say(command);
         self.answer()
+    }
+
+    /// Ends its input, and reads the rest of its output. That ends once every process has ended
+    /// that shares it.
+    #[track_caller]
+    pub fn finish(&mut self) -> Transcript {
+        self.child.stdin = None;
+        loop {
+            match self.output.recv_timeout(DEADLINE) {
+                Ok(bytes) => self.unread += &String::from_utf8_lossy(&bytes),
+                Err(RecvTimeoutError::Timeout) => panic!("no end after:\n{}", self.unread),
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Transcript {
+                        text: std::mem::take(&mut self.unread),
+                        status: self.wait(),
+                    };
+                }
+            }
+        }
     }
 
     /// Its exit status as a shell gives it.

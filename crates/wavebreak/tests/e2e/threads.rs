@@ -169,7 +169,7 @@ fn a_launched_program_does_not_outlive_the_debugger() {
             Talk::start(merged(WAVEBREAK).args(["-nx", "-ex", "run spawn"]).arg(threads().path()));
         let pid = read_pid(&mut session, "spawning");
         send(signal, session.pid());
-        session.wait();
+        session.finish();
         eventually("the program to end", || has_ended(pid).then_some(()));
     }
 }
