@@ -1,18 +1,24 @@
 //! Asks the compilers on `PATH` whether they have their parts for AMD GPUs.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use super::{Verdict, lacks, works};
 
 fn answer(compiler: &str, question: &str) -> Option<String> {
-    let output = Command::new(compiler).arg(question).stdin(Stdio::null()).output().ok()?;
+    let output =
+        Command::new(compiler).args(question.split(' ')).stdin(Stdio::null()).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
 }
 
 /// A compiler that lacks the file answers with its bare name.
+fn folder(compiler: &str, question: &str) -> Option<PathBuf> {
+    let file = Some(PathBuf::from(answer(compiler, question)?)).filter(|it| it.is_absolute())?;
+    file.parent()?.canonicalize().ok()
+}
+
 fn finds(compiler: &str, question: &str) -> bool {
-    answer(compiler, question).is_some_and(|path| Path::new(&path).is_absolute())
+    folder(compiler, question).is_some()
 }
 
 pub fn examine() -> [Verdict; 5] {
@@ -32,7 +38,7 @@ fn gcc(name: &'static str) -> Verdict {
         lacks(name, fact, "sudo apt install libgomp-plugin-amdgcn1")
     } else {
         let flags = "-fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx906";
-        works(name, format!("{version} offloads with -g -no-pie {flags}"))
+        works(name, format!("{version} offloads with -g -no-pie {flags} -foffload-options=-lm -lm"))
     }
 }
 
@@ -53,9 +59,7 @@ fn clang() -> Verdict {
     };
     let packages = |n| format!("sudo apt install clang-{n} clang-tools-{n} lld-{n} libomp-{n}-dev");
     match (found.iter().find(|(name, _)| is_whole(name)), found.first()) {
-        (Some((name, _)), _) => {
-            works("clang", format!("{name} offloads with -g -O2 -fopenmp --offload-arch=gfx906"))
-        }
+        (Some((name, _)), _) => clang_flags(name),
         (None, Some((name, major))) => {
             lacks("clang", format!("{name} builds for the CPU only."), packages(*major))
         }
@@ -63,6 +67,21 @@ fn clang() -> Verdict {
             lacks("clang", format!("No clang {OLDEST} or later is on PATH."), packages(OLDEST))
         }
     }
+}
+
+/// Debian's clang finds AMD's device libraries only when told, and its programs their runtime.
+fn clang_flags(name: &str) -> Verdict {
+    let mut flags = String::from("-fopenmp --offload-arch=gfx906");
+    if answer(name, &format!("-### {flags} -c -x c /dev/null")).is_none() {
+        let Some(libraries) = folder(name, "-print-file-name=amdgcn/bitcode/ocml.bc") else {
+            let fact = format!("{name} finds no device libraries.");
+            return lacks("clang", fact, "sudo apt install rocm-device-libs");
+        };
+        flags += &format!(" --rocm-device-lib-path={}", libraries.display());
+    }
+    let runtime = folder(name, "-print-file-name=libomptarget.so");
+    flags.extend(runtime.map(|folder| format!(" -Wl,-rpath,{}", folder.display())));
+    works("clang", format!("{name} offloads with -g -O2 {flags} -lm"))
 }
 
 fn hip() -> Verdict {

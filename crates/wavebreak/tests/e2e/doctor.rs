@@ -30,6 +30,23 @@ fn it_finds_what_the_tests_use() {
 }
 
 #[test]
+fn the_flags_that_it_gives_build_a_program_that_runs() {
+    let report = Transcript::of(&mut doctor_after(":"));
+    let folder = tempfile::tempdir().unwrap();
+    let program = folder.path().join("root");
+    for subject in ["gcc", "clang"] {
+        let line = report.lines(&format!("yes  {subject} …"))[0];
+        let (before, flags) = line.split_once(" offloads with ").unwrap();
+        let compiler = if subject == "gcc" { subject } else { before.rsplit(' ').next().unwrap() };
+        let mut build = Command::new(compiler);
+        build.arg("tests/programs/root.c").args(flags.split(' ')).arg("-o").arg(&program);
+        testkit::run(&mut build).success();
+        Transcript::of(merged(WAVEBREAK).arg("run").arg(&program))
+            .has("3 \n wavebreak: 1 kernel ran on the simulated gfx906; no errors");
+    }
+}
+
+#[test]
 fn it_gives_the_remedy_for_what_is_missing() {
     let folder = tempfile::tempdir().unwrap();
     let stripped = folder.path().join("stripped");
