@@ -32,6 +32,7 @@ mod processes;
 mod run_mode;
 mod saved_waves;
 mod scripts;
+mod source_tree;
 mod stepping;
 mod terminal;
 mod threads;
