@@ -194,7 +194,10 @@ impl Console {
         if self.output.is_closed.get() {
             return Err(interruption(Signal::PIPE));
         }
-        self.engine.next_own_signal().map_or(Ok(()), |own| Err(interruption(own.signal)))
+        match self.engine.next_own_signal() {
+            Some(own) => Err(interruption(own.signal)),
+            None => self.output.check_room(),
+        }
     }
 
     /// Asks, if there is somebody to ask, and fails unless the answer is yes.

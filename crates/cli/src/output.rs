@@ -7,6 +7,9 @@ use std::sync::LazyLock;
 
 static STDOUT_WANTS_COLOUR: LazyLock<bool> = LazyLock::new(|| report::wants_colour(&io::stdout()));
 
+/// How much of one command's output is collected.
+const MAX_CAPTURED: usize = 64 << 20;
+
 /// A failed write is not reported: with the output closed, there is nobody to tell.
 #[derive(Default)]
 pub(crate) struct Output {
@@ -52,6 +55,17 @@ impl Output {
     /// Collects what is printed from now until the matching [`Self::end_capture`].
     pub fn begin_capture(&self) {
         self.captures.borrow_mut().push(String::new());
+    }
+
+    /// Ends a command that has printed more than is worth holding in memory.
+    pub fn check_room(&self) -> crate::error::Result {
+        if self.captures.borrow().iter().map(String::len).sum::<usize>() > MAX_CAPTURED {
+            crate::error::bail!(
+                "More than {} MiB of output cannot be collected. Run the command by itself, with \"set logging\".",
+                MAX_CAPTURED >> 20
+            );
+        }
+        Ok(())
     }
 
     pub fn end_capture(&self) -> String {

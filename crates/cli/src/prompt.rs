@@ -17,6 +17,8 @@ use crate::error::{Error, Result, error};
 use crate::{Console, Exit};
 
 const HISTORY_SIZE: usize = 1000;
+/// Of piped input, which is read a byte at a time.
+const MAX_LINE: usize = 1 << 20;
 
 type Editor = rustyline::Editor<Completions, FileHistory>;
 
@@ -74,9 +76,9 @@ fn read_plain_line() -> rustyline::Result<String> {
         std::fs::File::from(io::stdin().as_fd().try_clone_to_owned()?),
     );
     let mut bytes = Vec::new();
-    match input.take(crate::script::MAX_SIZE).read_until(b'\n', &mut bytes)? as u64 {
+    match input.take(MAX_LINE as u64).read_until(b'\n', &mut bytes)? {
         0 => Err(ReadlineError::Eof),
-        crate::script::MAX_SIZE => Err(io::Error::other("a line is too long").into()),
+        MAX_LINE => Err(io::Error::other("a line is longer than 1 MiB").into()),
         _ => Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim_end().into()),
     }
 }

@@ -1,7 +1,11 @@
 //! Runs lines: one command, a file, a block, a user's command, a breakpoint's commands.
 
+use std::fs::File;
 use std::io::Read;
+use std::os::fd::AsFd;
 use std::path::Path;
+
+use rustix::event::{PollFd, PollFlags};
 
 use crate::Console;
 use crate::command::{self, Repeat, first_word};
@@ -9,14 +13,47 @@ use crate::error::{Error, Result, bail, error, in_file};
 
 /// How deep files, blocks and user commands may nest.
 const MAX_DEPTH: usize = 200;
-/// No file of commands is larger.
-pub(crate) const MAX_SIZE: u64 = 16 << 20;
+/// The bytes and the lines of all the files, blocks and user commands that are under way.
+const MAX_SIZE: usize = 16 << 20;
+const MAX_LINES: usize = 1_000_000;
+
+/// How much text some commands are.
+#[derive(Clone, Copy, Default)]
+struct Size {
+    bytes: usize,
+    lines: usize,
+}
+
+impl Size {
+    fn of(lines: &[String]) -> Self {
+        Self { bytes: lines.iter().map(String::len).sum(), lines: lines.len() }
+    }
+
+    /// Fails past the limit.
+    fn plus(self, more: Self) -> Result<Self> {
+        let sum = Self { bytes: self.bytes + more.bytes, lines: self.lines + more.lines };
+        if sum.bytes > MAX_SIZE || sum.lines > MAX_LINES { Err(too_large()) } else { Ok(sum) }
+    }
+}
+
+fn too_large() -> Error {
+    error!(
+        "The commands under way come to more than {} MiB or {MAX_LINES} lines -- command aborted.",
+        MAX_SIZE >> 20
+    )
+}
+
+fn too_deep() -> Error {
+    error!("Commands are nested more than {MAX_DEPTH} deep -- command aborted.")
+}
 
 /// A list of commands that is being run.
 pub(crate) struct Script {
     lines: std::vec::IntoIter<String>,
     lines_read: usize,
     origin: Origin,
+    /// With that of the scripts around it.
+    size: Size,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,7 +65,7 @@ enum Origin {
 
 impl Script {
     fn new(lines: Vec<String>, origin: Origin) -> Self {
-        Self { lines: lines.into_iter(), lines_read: 0, origin }
+        Self { size: Size::of(&lines), lines: lines.into_iter(), lines_read: 0, origin }
     }
 
     pub fn typed(lines: Vec<String>) -> Self {
@@ -88,7 +125,7 @@ impl Console {
         let is_at_prompt = self.scripts.is_empty();
         let (word, rest) = first_word(line);
         if let Some(user) = self.user_commands.get(word) {
-            let body = substitute(&user.body, &crate::parse::words(rest));
+            let body = substitute(&user.body, &crate::parse::words(rest))?;
             let result = self.run_block(body);
             if is_at_prompt {
                 self.repeatable = line.into();
@@ -118,20 +155,19 @@ impl Console {
 
     /// Runs a file of commands until one fails.
     pub(crate) fn source(&mut self, path: &Path) -> Result {
-        let mut bytes = Vec::new();
-        let file = std::fs::File::open(path).map_err(in_file(path))?;
-        file.take(MAX_SIZE + 1).read_to_end(&mut bytes).map_err(in_file(path))?;
-        let name = path.display();
-        if bytes.len() as u64 > MAX_SIZE {
-            bail!("{name}: a file of commands may have at most {} MiB.", MAX_SIZE >> 20);
-        }
+        let (bytes, name) = (self.read_file(path)?, path.display());
         if bytes.contains(&0) {
             bail!("{name}: is not a UTF-8 text file. If it holds commands, save it as UTF-8.");
         }
         let text = String::from_utf8_lossy(&bytes);
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let script =
-            Script::new(text.split(['\n', '\r']).map(String::from).collect(), Origin::Other);
+        let lines = Vec::from_iter(
+            text.split_terminator(['\n', '\r']).take(MAX_LINES + 1).map(String::from),
+        );
+        if lines.len() > MAX_LINES {
+            bail!("{name}: a file of commands may have at most {MAX_LINES} lines.");
+        }
+        let script = Script::new(lines, Origin::Other);
         self.run_script(script).map_err(|(line, error)| match error {
             Error::Exit(_) | Error::Interrupted => error,
             // A file that sources itself would otherwise be named once for each level.
@@ -140,14 +176,33 @@ impl Console {
         })
     }
 
-    /// An error comes with the number of its line.
-    fn run_script(&mut self, script: Script) -> std::result::Result<(), (usize, Error)> {
-        if self.scripts.len() >= MAX_DEPTH {
-            return Err((
-                0,
-                error!("Commands are nested more than {MAX_DEPTH} deep -- command aborted."),
-            ));
+    /// It may be a pipe whose writer is silent, so signals are heard meanwhile.
+    fn read_file(&mut self, path: &Path) -> Result<Vec<u8>> {
+        let mut file =
+            engine::open_named(path, File::options().read(true)).map_err(in_file(path))?;
+        let (mut bytes, mut chunk) = (Vec::new(), vec![0; 1 << 16]);
+        while bytes.len() <= MAX_SIZE {
+            self.check_interrupt()?;
+            let sources = [file.as_fd(), self.engine.own_signals().as_fd()];
+            let mut sources = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
+            let _ = rustix::event::poll(&mut sources, None);
+            if !sources[0].revents().is_empty() {
+                match file.read(&mut chunk).map_err(in_file(path))? {
+                    0 => return Ok(bytes),
+                    count => bytes.extend_from_slice(&chunk[..count]),
+                }
+            }
         }
+        bail!("{}: a file of commands may have at most {} MiB.", path.display(), MAX_SIZE >> 20)
+    }
+
+    /// An error comes with the number of its line.
+    fn run_script(&mut self, mut script: Script) -> std::result::Result<(), (usize, Error)> {
+        if self.scripts.len() >= MAX_DEPTH {
+            return Err((0, too_deep()));
+        }
+        let around = self.scripts.last().map(|outer| outer.size).unwrap_or_default();
+        script.size = script.size.plus(around).map_err(|error| (0, error))?;
         let ends_at_stop = (script.origin == Origin::Breakpoint).then_some(self.stops);
         self.scripts.push(script);
         let mut result = Ok(());
@@ -182,28 +237,37 @@ impl Console {
             crate::output::say!(self, "{invitation}\nEnd with a line saying just \"end\".");
         }
         let mut lines = Vec::new();
-        let mut depth = 0;
+        let (mut depth, mut size) = (0, Ok(Size::default()));
         loop {
             let line = match self.scripts.is_empty() {
-                true => self.read_line(&format!("{:1$}>", "", depth as usize), true)?,
+                true => {
+                    self.read_line(&format!("{:1$}>", "", MAX_DEPTH.min(depth as usize)), true)?
+                }
                 false => self.next_script_line(),
             };
             // As in gdb, the end of the input ends every block.
-            let Some(line) = line else { return Ok(lines) };
-            let indent = depth + nesting(&line).min(0) - isize::from(line.trim() == "else");
-            depth += nesting(&line);
+            let Some(line) = line else { return size.map(|_| lines) };
+            let (line, step) = (line.trim(), nesting(&line));
+            let indent = depth + step.min(0) - isize::from(line == "else");
+            depth += step;
             if depth < 0 {
-                return Ok(lines);
+                return size.map(|_| lines);
             }
-            if !line.trim().is_empty() && !line.trim().starts_with('#') {
-                lines.push("  ".repeat(indent.clamp(0, MAX_DEPTH as isize) as usize) + line.trim());
+            // A block that is refused is still read to its end, so that its lines do not run.
+            if depth >= MAX_DEPTH as isize {
+                size = size.and_then(|_| Err(too_deep()));
+            }
+            if size.is_ok() && !line.is_empty() && !line.starts_with('#') {
+                let line = "  ".repeat(indent.max(0) as usize) + line;
+                size = size?.plus(Size { bytes: line.len(), lines: 1 });
+                lines.push(line);
             }
         }
     }
 }
 
 /// Replaces `$argc` and `$arg0`, `$arg1` and so on.
-fn substitute(body: &[String], arguments: &[&str]) -> Vec<String> {
+fn substitute(body: &[String], arguments: &[&str]) -> Result<Vec<String>> {
     let replace = |part: &str| {
         let (digits, rest) =
             part.split_at(part.find(|it: char| !it.is_ascii_digit()).unwrap_or(part.len()));
@@ -216,9 +280,16 @@ fn substitute(body: &[String], arguments: &[&str]) -> Vec<String> {
             _ => format!("$arg{part}"),
         }
     };
+    // A command that passes `$arg0$arg0` to itself doubles the text at each level.
+    let mut room = MAX_SIZE;
     let line = |line: &String| {
         let mut parts = line.split("$arg");
-        parts.next().map(String::from).into_iter().chain(parts.map(replace)).collect()
+        let parts = parts.next().map(String::from).into_iter().chain(parts.map(replace));
+        let counted = |part: String| {
+            room = room.checked_sub(part.len()).ok_or_else(too_large)?;
+            Ok(part)
+        };
+        parts.map(counted).collect::<Result<String>>()
     };
     body.iter().map(line).collect()
 }

@@ -59,8 +59,9 @@ fn start<'a>(
         Ok(memory) => Arc::new(memory),
         Err(error) => {
             let size = WINDOW_SIZE >> 30;
-            let cause =
-                format!("wavebreak cannot map {size} GiB of addresses (see `ulimit -v`): {error}");
+            let cause = format!(
+                "wavebreak cannot map {size} GiB of addresses (see `ulimit -v` and `-d`): {error}"
+            );
             hsa_wire::write_answer(&mut socket, &Err((Status::OUT_OF_RESOURCES, cause)))?;
             return Err(error);
         }

@@ -176,6 +176,17 @@ impl Module {
         self.debug_elf().section(".debug_info").is_some()
     }
 
+    /// A sentence for each part of its debug information that is too large to be read.
+    pub fn omissions(&self) -> impl Iterator<Item = String> {
+        let (file, limit) = (self.debug_elf(), crate::elf::LARGEST_SECTION >> 30);
+        file.oversized_sections().map(move |section| {
+            let (name, path) = (&section.name, file.path.display());
+            format!(
+                "{name} of {path} is left out: it is damaged, or inflates to more than {limit} GiB."
+            )
+        })
+    }
+
     /// The separate file that holds its debug information.
     pub fn debug_file(&self) -> Option<&Path> {
         self.separate().map(|file| file.path.as_path())

@@ -1,5 +1,7 @@
 //! How names are shown, and how what a user types is matched against them.
 
+use std::fmt;
+
 use cpp_demangle::DemangleOptions;
 
 use crate::dwarf::Entry;
@@ -7,6 +9,8 @@ use crate::{Language, dw};
 
 /// Scopes and types nest no deeper than this, unless they are a cycle.
 const DEEPEST_NESTING: usize = 32;
+/// A few bytes of a mangled name can double its spelling. One that is longer stays mangled.
+const LONGEST_NAME: usize = 1 << 20;
 const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
 
 /// The source spelling of a C++ ELF name.
@@ -23,7 +27,19 @@ pub fn demangle(name: &str) -> Option<String> {
 
 fn demangle_with(name: &str, options: DemangleOptions) -> Option<String> {
     let symbol = cpp_demangle::Symbol::new(Some(name).filter(|name| name.starts_with("_Z"))?);
-    symbol.ok()?.demangle(&options).ok()
+    let mut text = Bounded(String::new());
+    symbol.ok()?.structured_demangle(&mut text, &options).ok()?;
+    Some(text.0)
+}
+
+/// Text that refuses to grow past [`LONGEST_NAME`].
+struct Bounded(String);
+
+impl fmt::Write for Bounded {
+    fn write_str(&mut self, more: &str) -> fmt::Result {
+        self.0.push_str(more);
+        if self.0.len() > LONGEST_NAME { Err(fmt::Error) } else { Ok(()) }
+    }
 }
 
 /// With parameters but no return type.

@@ -1,6 +1,7 @@
 //! Where a run's report goes: a process's rank in its job, and a file that is never half written.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use report::Report;
@@ -34,6 +35,8 @@ pub struct ReportFile {
     path: PathBuf,
     /// Where it is written before it is moved into place. A pipe or a device cannot be replaced.
     staging: Option<PathBuf>,
+    /// Otherwise it is kept open, since the reader of a pipe leaves once that is closed.
+    opened: Option<fs::File>,
 }
 
 impl ReportFile {
@@ -52,19 +55,20 @@ impl ReportFile {
         let is_plain = !path.symlink_metadata().is_ok_and(|file| !file.is_file());
         let can_stage = |it: &PathBuf| fs::write(it, "").and_then(|()| fs::remove_file(it)).is_ok();
         let staging = is_plain.then(|| path.with_file_name(name)).filter(can_stage);
-        if staging.is_none() {
-            let opened = fs::File::options().append(true).create(true).open(&path);
-            opened.map_err(|cause| unwritable(&path, &cause))?;
-        }
-        Ok(Self { path, staging })
+        let open = || engine::open_named(&path, fs::File::options().append(true).create(true));
+        let opened = staging.is_none().then(open).transpose();
+        Ok(Self { opened: opened.map_err(|cause| unwritable(&path, &cause))?, path, staging })
     }
 
     pub fn write(&self, report: &Report) -> Result<()> {
-        let written = match &self.staging {
-            Some(staging) => fs::write(staging, report.to_json())
+        let written = match (&self.staging, self.opened.as_ref()) {
+            (Some(staging), _) => fs::write(staging, report.to_json())
                 .and_then(|()| fs::rename(staging, &self.path))
                 .inspect_err(|_| drop(fs::remove_file(staging))),
-            None => fs::write(&self.path, report.to_json()),
+            (_, Some(mut pipe)) if !self.path.is_file() => {
+                pipe.write_all(report.to_json().as_bytes())
+            }
+            _ => fs::write(&self.path, report.to_json()),
         };
         Ok(written.map_err(|cause| unwritable(&self.path, &cause))?)
     }

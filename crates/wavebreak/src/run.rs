@@ -15,6 +15,8 @@ use crate::{FAILED, Result, arguments, complain, gpu_choice, progress, stacks};
 const LINGER: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(15));
 
 pub fn run(arguments: arguments::Run) -> Result<u8> {
+    // It may be a pipe, so it is read while a signal can still end the wait.
+    let suppressions = arguments.suppressions.as_deref().map(diagnose::Suppressions::read);
     let signals = OwnSignals::block()?;
     let (program, words) = arguments.command.split_first().ok_or("name the program to run")?;
     let cores = std::thread::available_parallelism()?.get();
@@ -32,7 +34,6 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
 
     let (program, rank) = (program.to_string_lossy(), Rank::from_launcher());
     let file = arguments.report.map(|path| ReportFile::prepare(path, rank)).transpose()?;
-    let suppressions = arguments.suppressions.as_deref().map(diagnose::Suppressions::read);
     let options = diagnose::Options {
         checks: arguments.checks.unwrap_or_default(),
         suppressions: suppressions.transpose()?.unwrap_or_default(),

@@ -1,5 +1,8 @@
 //! Lists breakpoints, as a table or as the commands that set them.
 
+use std::fs::File;
+use std::io::Write;
+
 use engine::{Breakpoint, BreakpointKind, Catch, Location, WatchAccess};
 
 use crate::Console;
@@ -170,7 +173,9 @@ fn save(console: &mut Console, file: &str) -> Result {
     }
     // A file's name comes from the program, and must not add a command of its own.
     let text: String = lines.iter().map(|line| line.replace(['\n', '\r'], " ") + "\n").collect();
-    std::fs::write(&path, text).map_err(in_file(&path))?;
+    engine::open_named(&path, File::options().write(true).create(true).truncate(true))
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .map_err(in_file(&path))?;
     if console.is_typed() {
         say!(console, "Saved to file '{}'.", path.display());
     }

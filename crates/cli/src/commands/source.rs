@@ -152,18 +152,19 @@ fn list(console: &mut Console, text: &str) -> Result {
 
 fn show(console: &mut Console, file: SourceFile, (first, last): (u32, u32)) -> Result {
     let text = console.engine.sources.text(&file).map_err(|cause| {
-        error!(
-            "{first}\t{cause}\nUse \"directory\" or \"set substitute-path\" to say where the file \
-             is."
-        )
+        let is_missing = console.engine.sources.find(&file).is_none();
+        let remedy = "\nUse \"directory\" or \"set substitute-path\" to say where the file is.";
+        error!("{first}\t{cause}{}", if is_missing { remedy } else { "" })
     })?;
     let (first, count) = (first.max(1), text.line_count());
     if first > count {
         bail!("Line number {first} out of range; {} has {count} lines.", file.name);
     }
     let last = last.min(count);
-    (first..=last)
-        .for_each(|line| say!(console, "{line}\t{}", text.line(line).unwrap_or_default()));
+    for line in first..=last {
+        console.check_interrupt()?;
+        say!(console, "{line}\t{}", text.line(line).unwrap_or_default());
+    }
     console.listing.current = Some(SourceLine { file, line: last.max(first) });
     console.listing.listed = Some((first, last));
     Ok(())

@@ -27,14 +27,18 @@ pub struct Suppressions(Vec<Rule>);
 impl Suppressions {
     /// Reads a file. The error names the line at fault.
     pub fn read(path: &Path) -> Result<Self, String> {
-        let (mut text, name) = (String::new(), path.display());
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_SIZE + 1).read_to_string(&mut text))
+        let (mut bytes, name) = (Vec::new(), path.display());
+        engine::open_named(path, std::fs::File::options().read(true))
+            .and_then(|file| file.take(MAX_SIZE + 1).read_to_end(&mut bytes))
             .map_err(|cause| format!("cannot read {name}: {}", engine::describe(&cause)))?;
-        if text.len() as u64 > MAX_SIZE {
+        if bytes.len() as u64 > MAX_SIZE {
             return Err(format!("{name} is larger than 1 MiB; use wildcards to shorten it"));
         }
-        Self::parse(&text).map_err(|(line, cause)| format!("{name}:{line}: {cause}"))
+        if bytes.contains(&0) {
+            return Err(format!("{name} is not a UTF-8 text file; save it as UTF-8"));
+        }
+        let rules = Self::parse(&String::from_utf8_lossy(&bytes));
+        rules.map_err(|(line, cause)| format!("{name}:{line}: {cause}"))
     }
 
     fn parse(text: &str) -> Result<Self, (usize, String)> {

@@ -250,23 +250,35 @@ impl Engine {
         source: &CodeSource,
     ) -> Result<(String, Vec<u8>)> {
         let inferior = &self.inferiors[&number];
-        let buffer = |size: u64| match size {
-            0..=MAX_IMAGE_SIZE => Ok(vec![0; size as usize]),
-            _ => bail!("It claims a size of {size} bytes."),
+        // The size may be a lie, so the buffer grows only as far as there is something to read.
+        let gather = |size: u64, read: &dyn Fn(u64, &mut [u8]) -> Result<()>| {
+            if size > MAX_IMAGE_SIZE {
+                bail!("It claims a size of {size} bytes.");
+            }
+            let mut bytes = Vec::new();
+            while let done = bytes.len()
+                && done < size as usize
+            {
+                bytes.resize((size as usize).min(done + (1 << 20)), 0);
+                read(done as u64, &mut bytes[done..])?;
+            }
+            Ok(bytes)
         };
         Ok(match source {
             &CodeSource::Memory { address, size } => {
-                let mut bytes = buffer(size)?;
-                inferior.read_memory(address, &mut bytes)?;
+                let bytes =
+                    gather(size, &|at, part| inferior.read_memory(address.wrapping_add(at), part))?;
                 let pid = inferior.pid().unwrap_or_default();
                 (format!("memory://{pid}#offset={address:#x}&size={size}"), bytes)
             }
             CodeSource::File { path, offset, size } => {
                 let failed = |cause| error!("{}: {}.", path.display(), host::describe(&cause));
-                let file = std::fs::File::open(path).map_err(failed)?;
+                let file =
+                    host::open_named(path, std::fs::File::options().read(true)).map_err(failed)?;
                 let rest = file.metadata().map_err(failed)?.len().saturating_sub(*offset);
-                let mut bytes = buffer(size.unwrap_or(rest))?;
-                file.read_exact_at(&mut bytes, *offset).map_err(failed)?;
+                let bytes = gather(size.unwrap_or(rest), &|at, part| {
+                    file.read_exact_at(part, offset.saturating_add(at)).map_err(failed)
+                })?;
                 (format!("file://{}#offset={offset}&size={}", path.display(), bytes.len()), bytes)
             }
         })

@@ -3,7 +3,6 @@
 use super::{Container, Items, Labels, Reader, elements, template_of};
 use crate::env::Env;
 use crate::error::{bail, error};
-use crate::value::MAX_LOADED;
 use crate::{Language, Result, Type, Value};
 
 /// The most elements of a map that are searched for a key.
@@ -97,10 +96,10 @@ impl Container {
 
 /// Whether two strings, or two integers or pointers, are equal.
 fn is_equal(own: &Value, other: &Value, env: &Env) -> Result<bool> {
-    let text = |value: &Value| value.to_text(env, MAX_LOADED as usize);
     match Container::recognize(own, env) {
         Some(Container::Text { encoding, .. }) if encoding.width == 1 => {
-            Ok(text(own)? == text(other)?)
+            let other = other.to_whole_text(env)?;
+            Ok(own.to_text(env, other.len() + 1)? == other)
         }
         _ if own.ty().is_integral() || own.ty().is_pointer() => {
             Ok(own.bits(env)? == other.to_integer(env)?)

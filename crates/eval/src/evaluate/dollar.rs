@@ -3,7 +3,7 @@
 use super::Evaluator;
 use crate::error::{bail, error};
 use crate::syntax::{History, Node};
-use crate::value::{Home, MAX_LOADED};
+use crate::value::Home;
 use crate::{Result, Type, Value};
 
 impl Evaluator<'_> {
@@ -69,6 +69,6 @@ impl Evaluator<'_> {
 
     /// The characters of an array, a C string or a `std::string`.
     fn text(&self, node: &Node) -> Result<Vec<u8>> {
-        self.operand(node)?.to_text(self.env, MAX_LOADED as usize)
+        self.operand(node)?.to_whole_text(self.env)
     }
 }

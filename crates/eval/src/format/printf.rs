@@ -5,7 +5,6 @@ use crate::error::{bail, error};
 use crate::evaluate::Evaluator;
 use crate::names::Names;
 use crate::syntax::{parse_list, unescape};
-use crate::value::MAX_LOADED;
 use crate::{Context, Language, Result, Value};
 
 const MAX_WIDTH: usize = 10_000;
@@ -163,7 +162,10 @@ impl Conversion {
         if !value.ty().is_aggregate() && value.to_address(env)?.1 == 0 {
             return Ok("(null)".into());
         }
-        Ok(shown(&value.to_text(env, self.precision.unwrap_or(MAX_LOADED as usize))?))
+        Ok(shown(&match self.precision {
+            Some(limit) => value.to_text(env, limit)?,
+            None => value.to_whole_text(env)?,
+        }))
     }
 }
 

@@ -1,13 +1,13 @@
 //! Types from their DWARF descriptions.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
 use symbols::{AddressSpace, Architecture, Attribute, Die, dw};
 
 use super::{
-    Enumeration, FloatFormat, Kind, MAX_DEPTH, Qualifier, Record, Signature, Type, canonical,
-    dynamic, split_qualified,
+    Enumeration, FloatFormat, Kind, MAX_DEPTH, PAST_LIMITS, Qualifier, Record, Signature, Type,
+    canonical, dynamic, split_qualified,
 };
 
 const CACHE_SIZE: usize = 4096;
@@ -15,12 +15,14 @@ const CACHE_SIZE: usize = 4096;
 thread_local! {
     /// Records find their members' types here rather than own them, so types never form a cycle.
     static CACHE: RefCell<HashMap<Die, Type>> = RefCell::default();
+    /// Whether the cache has types that were cut short only for being deep inside another.
+    static WAS_CUT: Cell<bool> = const { Cell::new(false) };
 }
 
 impl Type {
     /// The type of a variable, member or parameter, or what a function returns.
     pub fn of(die: &Die) -> Self {
-        below(die, 0)
+        die.type_die().map_or_else(Self::void, |ty| cached(&ty, 0))
     }
 
     /// The type that `die` describes; for a function, its signature.
@@ -37,10 +39,17 @@ fn cached(die: &Die, depth: usize) -> Type {
     if let Some(ty) = CACHE.with_borrow(|cache| cache.get(die).cloned()) {
         return ty;
     }
-    let ty = (depth < MAX_DEPTH).then(|| build(die, depth)).flatten();
-    let ty = ty.filter(|ty| ty.is_bounded()).unwrap_or_else(|| Type::unknown("<unknown type>"));
+    let ty = match (depth < MAX_DEPTH).then(|| build(die, depth)) {
+        Some(Some(ty)) if ty.is_bounded() => ty,
+        Some(None) => Type::unknown("<unknown type>"),
+        _ => Type::unknown(PAST_LIMITS),
+    };
+    if depth >= MAX_DEPTH {
+        WAS_CUT.set(true);
+    }
+    let is_outermost = depth == 0;
     CACHE.with_borrow_mut(|cache| {
-        if cache.len() >= CACHE_SIZE {
+        if is_outermost && WAS_CUT.take() || cache.len() >= CACHE_SIZE {
             cache.clear();
         }
         cache.insert(die.clone(), ty.clone());

@@ -24,7 +24,10 @@ use crate::Language;
 pub(crate) const MAX_DEPTH: usize = 64;
 
 /// The most parts of one type, short of the members of records.
-const MAX_WEIGHT: usize = 1000;
+pub(crate) const MAX_WEIGHT: usize = 1000;
+
+/// The name of the unknown type that stands for one past those limits.
+pub(crate) const PAST_LIMITS: &str = "<type too deep or too large>";
 
 /// A type of the program or of the debugger. It is cheap to clone.
 #[derive(Clone)]

@@ -15,7 +15,7 @@ use crate::env::Env;
 use crate::error::{bail, error};
 use crate::float::Float;
 use crate::format::read_string;
-use crate::types::{Array, Extent, Flavor, Kind};
+use crate::types::{Array, Extent, Flavor, Kind, MAX_DEPTH, MAX_WEIGHT, PAST_LIMITS};
 use crate::{Context, Language, Result, Type};
 
 /// The most bytes of one value that are read at once. Larger values are read part by part.
@@ -330,7 +330,16 @@ impl Value {
         }
     }
 
-    /// At most `limit` characters of an array, a C string or a `std::string`.
+    /// All the characters of an array, a C string or a `std::string`.
+    pub(crate) fn to_whole_text(&self, env: &Env) -> Result<Vec<u8>> {
+        let text = self.to_text(env, MAX_LOADED as usize + 1)?;
+        if text.len() > MAX_LOADED as usize {
+            bail!("The string is longer than the limit of {MAX_LOADED} bytes; use a part of it.");
+        }
+        Ok(text)
+    }
+
+    /// At most `limit` of them.
     pub(crate) fn to_text(&self, env: &Env, limit: usize) -> Result<Vec<u8>> {
         if let Some(Container::Text { first, length, .. }) = Container::recognize(self, env) {
             return first
@@ -379,6 +388,11 @@ impl Value {
         let symbol =
             self.address().and_then(|(_, address)| crate::format::symbol_name(env, address));
         let name = symbol.map_or("the value".into(), |(name, _)| format!("'{name}'"));
+        if self.ty.stripped().own_name() == Some(PAST_LIMITS) {
+            return error!(
+                "The type of {name} is too deep or too large: the limit is {MAX_DEPTH} levels and {MAX_WEIGHT} parts. Cast it to a simpler one."
+            );
+        }
         error!("{name} has unknown type; cast it to its declared type")
     }
 }

@@ -64,8 +64,10 @@ pub fn write_core(
             !replaced.any(|it| it.start < range.end && range.start < it.end)
         });
         let count = (1 + regions.len() + supplement.memory.len()) as u64;
-        let file =
-            File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+        let file = crate::open_named(
+            path,
+            File::options().write(true).create(true).truncate(true).mode(0o600),
+        )?;
 
         let mut headers = file_header(count);
         let notes_offset = headers.len() as u64 + PROGRAM_HEADER_SIZE * count;

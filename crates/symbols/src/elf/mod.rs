@@ -23,9 +23,10 @@ use crate::{FileAddress, OpenError};
 
 const LE: LittleEndian = LittleEndian;
 type Header = elf::FileHeader64<LittleEndian>;
+type CompressionHeader = elf::CompressionHeader64<LittleEndian>;
 
 /// No section inflates to more than this.
-const LARGEST_SECTION: u64 = 1 << 32;
+pub(crate) const LARGEST_SECTION: u64 = 1 << 32;
 
 /// A shared view of a mapped file or a buffer.
 #[derive(Clone)]
@@ -252,6 +253,16 @@ impl Elf {
         Some(notes.next().ok()??.desc())
     }
 
+    /// The compressed sections that claim more than [`LARGEST_SECTION`], and so read as empty.
+    pub fn oversized_sections(&self) -> impl Iterator<Item = &Section> {
+        self.sections.iter().filter(|section| {
+            let stored = self.bytes.get(section.header.sh_offset.get(LE) as usize..);
+            let header = stored.and_then(|it| pod::from_bytes::<CompressionHeader>(it).ok());
+            section.has_flag(elf::SHF_COMPRESSED)
+                && header.is_some_and(|(header, _)| header.ch_size.get(LE) > LARGEST_SECTION)
+        })
+    }
+
     /// How many bytes have been inflated so far.
     pub fn inflated_size(&self) -> usize {
         self.sections.iter().filter_map(|it| it.inflated.get()?.as_deref()).map(<[u8]>::len).sum()
@@ -277,8 +288,7 @@ fn check_identity(bytes: &[u8]) -> Result<(), OpenError> {
 const SLOW_SECTION: usize = 16 << 20;
 
 fn inflate(path: &Path, stored: &[u8]) -> Option<Bytes> {
-    let (header, mut packed) =
-        pod::from_bytes::<elf::CompressionHeader64<LittleEndian>>(stored).ok()?;
+    let (header, mut packed) = pod::from_bytes::<CompressionHeader>(stored).ok()?;
     let size = Some(header.ch_size.get(LE)).filter(|&size| size <= LARGEST_SECTION)? as usize;
     // The stated size may be a lie, and only the pages that get data cost memory.
     let mut data = memmap2::MmapMut::map_anon(size).ok()?;

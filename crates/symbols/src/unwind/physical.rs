@@ -14,8 +14,8 @@ use crate::{
     ThreadView,
 };
 
-/// More frames than a 64 MB stack can hold.
-const MOST_FRAMES: u32 = 1 << 22;
+/// Twice what the usual stack of 8 MiB can hold. Each frame that is kept costs almost a kilobyte.
+const MOST_FRAMES: u32 = 1_000_000;
 
 const LANES: u64 = 64;
 /// Only a signal lets a caller's frame be anywhere, so only signals can make a stack a cycle.
@@ -203,7 +203,10 @@ impl Physical {
         if self.is_misplaced {
             return Err(stop("previous frame inner to this frame (corrupt stack?)"));
         }
-        if self.level >= MOST_FRAMES || self.signals >= MOST_SIGNALS {
+        if self.level + 1 >= MOST_FRAMES {
+            return Err(stop(&format!("the limit is {MOST_FRAMES} frames (endless recursion?)")));
+        }
+        if self.signals >= MOST_SIGNALS {
             return Err(stop("the stack does not end (corrupt stack?)"));
         }
         let unknown = |error| match error {

@@ -26,6 +26,20 @@ pub fn merged(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
+/// The debugger, which the system ends once it takes 1 GiB of memory or 20 s of CPU time.
+pub fn capped() -> Command {
+    capped_at(1)
+}
+
+/// The same with so many GiB.
+pub fn capped_at(memory: u64) -> Command {
+    let mut command = merged("prlimit");
+    command.arg(format!("--data={}", memory << 30)).args(["--cpu=20", "--core=0", WAVEBREAK]);
+    // The stacks of its threads count too, and a large machine would start hundreds.
+    command.env("RAYON_NUM_THREADS", "2").env("WAVEBREAK_GPU", "sim");
+    command
+}
+
 /// What a debugger printed, and its exit status.
 pub struct Transcript {
     pub text: String,

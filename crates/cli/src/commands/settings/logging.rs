@@ -19,10 +19,10 @@ pub(super) fn enable(console: &mut Console, state: &str) -> Result {
         (false, false) => return Ok(()),
     };
     let appends = !console.preferences.overwrites_log;
-    let open =
-        || File::options().create(true).write(true).append(appends).truncate(!appends).open(&path);
+    let mut options = File::options();
+    options.create(true).write(true).append(appends).truncate(!appends);
     let log = match console.output.log.take() {
-        None => Some(open().map_err(in_file(&path))?),
+        None => Some(engine::open_named(&path, &options).map_err(in_file(&path))?),
         open => open.filter(|_| on),
     };
     if console.is_typed() {

@@ -1,0 +1,85 @@
+//! Damages a file in place, and undoes that.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+
+use super::targets::Target;
+
+/// SplitMix64, so that neighbouring seeds give unrelated cases.
+pub struct Random(pub u64);
+
+impl Random {
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ mixed >> 31
+    }
+
+    pub fn below(&mut self, end: usize) -> usize {
+        self.next() as usize % end
+    }
+
+    pub fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
+        &items[self.below(items.len())]
+    }
+
+    /// An offset in `target`. A program's own part of a large section tends to come first.
+    fn offset(&mut self, target: &Target) -> u64 {
+        let range = self.pick(&target.ranges);
+        let reach = if self.below(2) == 0 { range.len().min(4096) } else { range.len() };
+        (range.start + self.below(reach)) as u64
+    }
+}
+
+/// The bytes that were lost, with their offsets. Dropping it puts them back.
+pub struct Harm(PathBuf, Vec<(u64, Vec<u8>)>);
+
+impl Drop for Harm {
+    fn drop(&mut self) {
+        let file = File::options().write(true).open(&self.0).unwrap();
+        self.1.iter().rev().for_each(|(at, bytes)| file.write_all_at(bytes, *at).unwrap());
+    }
+}
+
+pub fn inflict(target: &Target, random: &mut Random) -> Harm {
+    let file = File::options().read(true).write(true).open(&target.file).unwrap();
+    let read = |at: u64, size: u64| {
+        let mut bytes = vec![0; size as usize];
+        file.read_exact_at(&mut bytes, at).unwrap();
+        bytes
+    };
+    if target.is_cut {
+        let (at, end) = (random.offset(target), file.metadata().unwrap().len());
+        let lost = read(at, end - at);
+        file.set_len(at).unwrap();
+        return Harm(target.file.clone(), vec![(at, lost)]);
+    }
+    let mut harm = Harm(target.file.clone(), Vec::new());
+    for _ in 0..1 << random.below(6) {
+        let size = *random.pick(if target.has_words { &[1, 4, 8, 8] } else { &[1, 1, 1, 4] });
+        let at = random.offset(target) / size * size;
+        // A neighbour's bytes must stay whole, as they may be code that is run.
+        let holds = |at: u64, size: u64| {
+            target.ranges.iter().any(|it| it.start as u64 <= at && at + size <= it.end as u64)
+        };
+        let size = if holds(at, size) { size } else { u64::from(holds(at, 1)) };
+        let number = |at| read(at, size).iter().rev().fold(0, |sum, &it| sum << 8 | u64::from(it));
+        let old = number(at);
+        let other = Some(random.offset(target) / 8 * 8).filter(|&it| holds(it, size));
+        let new = match random.below(8) {
+            0 => 0,
+            1 => u64::MAX,
+            2 => (u64::MAX >> 1) >> (64 - 8 * size.max(1)),
+            3 => old.wrapping_add(random.below(17) as u64).wrapping_sub(8),
+            4 => old ^ 1 << random.below(8 * size.max(1) as usize),
+            5 => random.next(),
+            // Another's pointer makes cycles, and structures of the wrong kind.
+            _ => number(other.unwrap_or(at)),
+        };
+        harm.1.push((at, read(at, size)));
+        file.write_all_at(&new.to_le_bytes()[..size as usize], at).unwrap();
+    }
+    harm
+}
