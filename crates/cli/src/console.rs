@@ -40,6 +40,8 @@ pub struct Console {
     pub(crate) listing: Listing,
     pub(crate) displays: Displays,
     pub(crate) examined: Examined,
+    /// Whether a command may run, by its full name and its arguments.
+    pub(crate) allows: fn(&str, &str) -> bool,
     has_failed: bool,
 }
 
@@ -81,6 +83,7 @@ impl Console {
             listing: Listing::default(),
             displays: Displays::default(),
             examined: Examined::default(),
+            allows: |_, _| true,
             has_failed: false,
         }
     }

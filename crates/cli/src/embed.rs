@@ -36,6 +36,12 @@ impl Console {
         self.output.sink.replace(Some(Box::new(sink)));
     }
 
+    /// Refuses each command that `allows`, given its full name and its arguments, does not approve,
+    /// however it was spelt or reached.
+    pub fn restrict(&mut self, allows: fn(&str, &str) -> bool) {
+        self.allows = allows;
+    }
+
     /// Runs the lines of `text` as if they were typed, until one fails.
     pub fn run_typed(&mut self, text: &str) -> std::result::Result<(), Failure> {
         self.scripts.push(Script::typed(text.lines().map(String::from).collect()));

@@ -141,7 +141,10 @@ impl Console {
             Ok((command, _)) if command.repeat == Repeat::Bare => command.name(),
             _ => String::new(),
         };
-        let result = found.and_then(|(command, arguments)| (command.run)(self, arguments));
+        let result = found.and_then(|(command, arguments)| match command.name() {
+            name if (self.allows)(&name, arguments) => (command.run)(self, arguments),
+            name => bail!("\"{name}\" is not allowed in this session."),
+        });
         if is_at_prompt {
             self.repeatable = repeatable;
         }

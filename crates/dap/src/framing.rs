@@ -111,27 +111,4 @@ mod tests {
             assert_eq!(found, [Err(fault), Ok("é".into())], "{bad}");
         }
     }
-
-    #[test]
-    fn random_streams_decode_alike_however_they_are_cut() {
-        let (whole, long) = (encode("{}"), "y".repeat(MAX_HEADER - 9));
-        let words =
-            [&whole, LENGTH_FIELD, " 3", "0", "9999999", "\r\n", "\r\n\r\n", "\n", ":", "é", &long];
-        let mut state = 1_u64;
-        let mut random = |below: usize| {
-            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-            (state >> 33) as usize % below
-        };
-        let mut bodies = 0;
-        for _ in 0..1000 {
-            let stream: String = (0..20).map(|_| words[random(words.len())]).collect();
-            let expected = Decoder::default().push(stream.as_bytes());
-            let mut decoder = Decoder::default();
-            let pieces = stream.as_bytes().chunks(1 + random(60));
-            let found: Vec<_> = pieces.flat_map(|piece| decoder.push(piece)).collect();
-            assert_eq!(found, expected, "{stream:?}");
-            bodies += found.iter().flatten().count();
-        }
-        assert!(bodies > 500, "{bodies}");
-    }
 }

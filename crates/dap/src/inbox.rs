@@ -24,6 +24,12 @@ impl Inbox {
         Self { arriving, waiting: RefCell::default() }
     }
 
+    /// With all that will ever arrive.
+    pub fn holding(input: &[u8]) -> Self {
+        let messages = decode(&mut Decoder::default(), input).chain([Incoming::End]);
+        Self { arriving: mpsc::channel().1, waiting: RefCell::new(messages.collect()) }
+    }
+
     /// The messages that have arrived, oldest first.
     pub fn waiting(&self) -> RefMut<'_, VecDeque<Incoming>> {
         let mut waiting = self.waiting.borrow_mut();
@@ -31,6 +37,13 @@ impl Inbox {
         waiting.extend(self.arriving.try_iter().take(room));
         waiting
     }
+}
+
+fn decode(decoder: &mut Decoder, bytes: &[u8]) -> impl Iterator<Item = Incoming> + use<> {
+    decoder.push(bytes).into_iter().map(|message| match message {
+        Ok(body) => Incoming::parse(&body),
+        Err(fault) => Incoming::Malformed(Ticket::default(), fault.to_string()),
+    })
 }
 
 fn read(mut input: File, sender: &SyncSender<Incoming>) {
@@ -41,12 +54,7 @@ fn read(mut input: File, sender: &SyncSender<Incoming>) {
     };
     let (mut decoder, mut buffer) = (Decoder::default(), vec![0; 1 << 16]);
     while let Ok(count @ 1..) = input.read(&mut buffer) {
-        for message in decoder.push(&buffer[..count]) {
-            deliver(match message {
-                Ok(body) => Incoming::parse(&body),
-                Err(fault) => Incoming::Malformed(Ticket::default(), fault.to_string()),
-            });
-        }
+        decode(&mut decoder, &buffer[..count]).for_each(deliver);
     }
     deliver(Incoming::End);
 }

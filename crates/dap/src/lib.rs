@@ -24,8 +24,10 @@ mod streams;
 mod threads;
 mod variables;
 
+use std::fs::File;
 use std::path::Path;
 
+use cli::Console;
 use engine::OwnSignals;
 
 /// Makes the source of GPUs for a program, given further options of the command line.
@@ -36,5 +38,11 @@ pub type ChooseGpu =
 pub fn serve(signals: OwnSignals, choose_gpu: ChooseGpu) -> std::io::Result<u8> {
     let (input, streams) = streams::Streams::take_over()?;
     let link = link::Link::new(inbox::Inbox::reading(input), streams);
-    Ok(session::Session::new(signals, link, choose_gpu).serve())
+    Ok(session::Session::new(Console::new(signals, None, false), link, choose_gpu).serve())
+}
+
+/// Answers a recorded stream of requests into `output`, and leaves the standard streams alone.
+pub fn replay(console: Console, choose_gpu: ChooseGpu, input: &[u8], output: File) -> u8 {
+    let link = link::Link::new(inbox::Inbox::holding(input), streams::Streams::only(output));
+    session::Session::new(console, link, choose_gpu).serve()
 }

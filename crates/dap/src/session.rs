@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cli::Console;
-use engine::{Engine, Motion, OwnSignals, Signal, ThreadId};
+use engine::{Engine, Motion, Signal, ThreadId};
 use rustix::event::{PollFd, PollFlags};
 use serde_json::json;
 
@@ -48,8 +48,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(signals: OwnSignals, link: Rc<Link>, choose_gpu: ChooseGpu) -> Self {
-        let mut console = Console::new(signals, None, false);
+    pub fn new(mut console: Console, link: Rc<Link>, choose_gpu: ChooseGpu) -> Self {
         let for_text = link.clone();
         console.divert_output(move |text| for_text.print(text));
         console.engine().set_attendant(link.clone());

@@ -18,8 +18,8 @@ const MAX_DRAINED: u64 = 1 << 18;
 
 pub struct Streams {
     pub outbox: Arc<Outbox>,
-    captured: [Arc<Captured>; 2],
-    real_stderr: OwnedFd,
+    captured: Vec<Arc<Captured>>,
+    real_stderr: Option<OwnedFd>,
 }
 
 struct Captured {
@@ -34,13 +34,18 @@ impl Streams {
     pub fn take_over() -> io::Result<(File, Self)> {
         let input = io::stdin().as_fd().try_clone_to_owned()?.into();
         let outbox = Arc::new(Outbox::new(io::stdout().as_fd().try_clone_to_owned()?.into()));
-        let real_stderr = io::stderr().as_fd().try_clone_to_owned()?;
+        let real_stderr = Some(io::stderr().as_fd().try_clone_to_owned()?);
         let (stdout, to_stdout) = Captured::start("stdout", outbox.clone())?;
         let (stderr, to_stderr) = Captured::start("stderr", outbox.clone())?;
         dup2_stdin(File::open("/dev/null")?)?;
         dup2_stdout(to_stdout)?;
         dup2_stderr(to_stderr)?;
-        Ok((input, Self { outbox, captured: [stdout, stderr], real_stderr }))
+        Ok((input, Self { outbox, captured: vec![stdout, stderr], real_stderr }))
+    }
+
+    /// The protocol's output, with nothing captured.
+    pub fn only(output: File) -> Self {
+        Self { outbox: Arc::new(Outbox::new(output)), captured: Vec::new(), real_stderr: None }
     }
 
     /// Sends what has been written so far, so that it comes before the news of a stop.
@@ -53,7 +58,7 @@ impl Drop for Streams {
     fn drop(&mut self) {
         self.drain();
         // It only serves a last complaint.
-        let _ = dup2_stderr(&self.real_stderr);
+        let _ = self.real_stderr.as_ref().map(dup2_stderr);
     }
 }
 

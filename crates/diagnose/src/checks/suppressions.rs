@@ -55,7 +55,7 @@ impl Suppressions {
     }
 
     /// Whether a finding of this kind is silenced if `frame` is on the stack of one of its places.
-    pub(super) fn cover(&self, kind: Kind, frame: &Frame) -> bool {
+    pub fn cover(&self, kind: Kind, frame: &Frame) -> bool {
         self.0.iter().any(|rule| rule.kinds.contains(kind) && rule.matches(frame))
     }
 }

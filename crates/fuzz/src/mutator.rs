@@ -1,0 +1,115 @@
+//! Changes an input a little: by words if it is text, and else by bytes.
+
+use std::collections::BTreeSet;
+
+use crate::Target;
+use crate::input::EXTREMES;
+
+/// Words that the seeds, being sensible, lack.
+const ODD_WORDS: &str = "0 1 -1 64 255 65536 2147483647 -2147483648 4294967295 4294967296 \
+    9223372036854775807 -9223372036854775808 18446744073709551615 0x7fffffffffffffff 1e999 \
+    170141183460469231731687303715884105727 é 𝄞 \u{a0} \u{1b} \\ ' \" null <script>";
+
+/// SplitMix64, whose sequence for a seed never changes.
+pub struct Random(pub u64);
+
+impl Random {
+    /// Any number.
+    pub fn word(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ mixed >> 31
+    }
+
+    /// A number from 0 up to `end`.
+    pub fn below(&mut self, end: usize) -> usize {
+        self.word() as usize % end
+    }
+
+    /// One of `items`.
+    pub fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
+        &items[self.below(items.len())]
+    }
+
+    /// Up to `most` neighbours among `length` things.
+    fn span(&mut self, length: usize, most: usize) -> std::ops::Range<usize> {
+        let start = self.below(length + 1);
+        start..length.min(start + self.below(most + 1))
+    }
+
+    pub(crate) fn bytes(&mut self, count: usize) -> Vec<u8> {
+        (0..count).map(|_| self.word() as u8).collect()
+    }
+}
+
+/// Makes mutants for one target.
+pub struct Mutator {
+    /// The target's seeds, which are also what parts are taken from.
+    pub seeds: Vec<Vec<u8>>,
+    /// Those of the seeds, if they are text.
+    words: Vec<Vec<u8>>,
+    odd_words: Vec<&'static [u8]>,
+}
+
+/// Names, numbers, and each other byte on its own.
+fn words(text: &[u8]) -> Vec<&[u8]> {
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | 0x80..);
+    text.chunk_by(|a, b| is_in_word(a) && is_in_word(b)).collect()
+}
+
+impl Mutator {
+    /// Makes the target's seeds, which may compile and run programs.
+    pub fn new(target: &Target) -> Self {
+        let seeds = (target.seeds)();
+        let texts = seeds.iter().filter(|_| target.is_text);
+        let words: BTreeSet<_> = texts.flat_map(|seed| words(seed)).map(Vec::from).collect();
+        let odd_words = ODD_WORDS.split(' ').map(str::as_bytes).collect();
+        Self { seeds, words: words.into_iter().collect(), odd_words }
+    }
+
+    /// `input` with one change.
+    pub fn mutate(&self, input: &[u8], random: &mut Random) -> Vec<u8> {
+        match self.words.is_empty() {
+            true => self.mutate_bytes(input.into(), random),
+            false => self.mutate_words(words(input), random),
+        }
+    }
+
+    fn mutate_words<'a>(&'a self, mut text: Vec<&'a [u8]>, random: &mut Random) -> Vec<u8> {
+        let starts_with = |test: fn(&u8) -> bool| -> Vec<usize> {
+            (0..text.len()).filter(|&at| test(&text[at][0])).collect()
+        };
+        let (numbers, names) =
+            (starts_with(u8::is_ascii_digit), starts_with(u8::is_ascii_alphabetic));
+        let (span, other) = (random.span(text.len(), 2), words(&random.pick(&self.seeds)[..]));
+        match random.below(16) {
+            0..4 if !numbers.is_empty() => {
+                text[*random.pick(&numbers)] = *random.pick(&self.odd_words)
+            }
+            0..8 if !names.is_empty() => text[*random.pick(&names)] = &random.pick(&self.words)[..],
+            8 => drop(text.splice(span, [*random.pick(&self.odd_words)])),
+            9 | 10 => drop(text.splice(span, [&random.pick(&self.words)[..]])),
+            11 => drop(text.drain(span)),
+            // This nests things deeply.
+            12 => drop(text.splice(span.clone(), text[span].repeat(1 << random.below(9)))),
+            _ => drop(text.splice(span, other[random.span(other.len(), 12)].to_vec())),
+        }
+        text.concat()
+    }
+
+    fn mutate_bytes(&self, mut bytes: Vec<u8>, random: &mut Random) -> Vec<u8> {
+        let (at, size) = (random.below(bytes.len() + 1), 1 << random.below(4));
+        let (at, other) = (at - at % size, random.pick(&self.seeds));
+        let new = match random.below(8) {
+            0 | 1 => random.pick(&EXTREMES).to_le_bytes()[..size].into(),
+            2 | 3 => Vec::from_iter(bytes.get(at).map(|byte| byte ^ 1 << random.below(8))),
+            4 => other[random.span(other.len(), 16)].into(),
+            _ => random.bytes(size),
+        };
+        // Most changes leave the rest where it is, for the sake of offsets and records.
+        let replaced = *random.pick(&[new.len(), new.len(), new.len(), new.len(), 0, 8]);
+        bytes.splice(at..bytes.len().min(at + replaced), new);
+        bytes
+    }
+}

@@ -1,0 +1,120 @@
+//! An expression is parsed, typed, evaluated, printed and expanded, in a real frame.
+//!
+//! The input's first byte chooses the program and so the language, and its second the format.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use eval::{
+    CallArguments, Context, Expression, Format, Language, Options, Part, Register, Result,
+    ReturnRegisters, Value,
+};
+use symbols::{AddressSpace, Frame, ThreadView};
+
+use crate::fixtures::{self, Stopped};
+use crate::input::Input;
+use crate::session;
+
+static PLACES: [&LazyLock<Stopped>; 4] =
+    [&fixtures::IN_C, &fixtures::IN_CLASSES, &fixtures::IN_CONTAINERS, &fixtures::IN_FORTRAN];
+
+thread_local! {
+    static CONSOLES: RefCell<[cli::Console; 4]> = PLACES.map(|it| session::console_in(it)).into();
+}
+
+/// The expressions that the tests compare with gdb's.
+pub fn seeds() -> Vec<Vec<u8>> {
+    let mut seeds = Vec::new();
+    for (number, place) in PLACES.iter().enumerate() {
+        let script = std::fs::read_to_string(place.program.source().with_extension("gdb")).unwrap();
+        let commands =
+            script.lines().filter_map(|line| line.split(" ==> ").next()?.split_once(' '));
+        for (command, text) in commands.filter(|(it, _)| it.starts_with(['p', 'w', 'o'])) {
+            let letter = command.split_once('/').map_or(" ", |(_, letters)| &letters[..1]);
+            seeds.push(format!("{number}{letter} {text}").into());
+        }
+    }
+    seeds
+}
+
+pub fn run(input: &[u8]) -> bool {
+    let mut input = Input(input);
+    let (number, letter) = (usize::from(input.byte()) % PLACES.len(), char::from(input.byte()));
+    let text = String::from_utf8_lossy(input.0);
+    CONSOLES.with_borrow_mut(|consoles| {
+        let core = &consoles[number].engine().context();
+        let context = &Pretence { core, variables: RefCell::default() };
+        let language = Language::of(context);
+        let _ = eval::printf(&text, language, context);
+        let Ok(expression) = Expression::parse(&text, language, context) else { return false };
+        let _ = (expression.whatis(context), expression.ptype(context));
+        let _ = (expression.uses_frame(context), expression.is_true(context));
+        let Ok(value) = expression.evaluate(context) else { return false };
+
+        let (format, is_unusual) = (Format::from_letter(letter), letter.is_uppercase());
+        let (raw, pretty, object) = (letter == 'r', is_unusual, is_unusual);
+        let options = Options { language, format, raw, pretty, object, ..Options::default() };
+        let shown = eval::format_value(&value, context, &options).unwrap_or_default();
+        assert!(!shown.contains('\x1b'), "the text could drive a terminal");
+        let part = Part::new(String::new(), Ok(value), Some(text.into()));
+        for part in part.parts(0..3, context, language) {
+            part.shape(context, language);
+        }
+        true
+    })
+}
+
+/// A core in which writes and calls seem to work. It leaves nothing behind for the next input.
+struct Pretence<'a> {
+    core: &'a dyn Context,
+    variables: RefCell<HashMap<String, Value>>,
+}
+
+impl Context for Pretence<'_> {
+    fn view(&self) -> &dyn ThreadView {
+        self.core.view()
+    }
+
+    fn frame(&self) -> Option<Frame> {
+        self.core.frame()
+    }
+
+    fn write_memory(&self, _: AddressSpace, _: u64, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    fn write_register(&self, _: u16, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    fn named_register(&self, name: &str) -> Result<Option<Register>> {
+        self.core.named_register(name)
+    }
+
+    fn write_named_register(&self, _: &str, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    fn history_length(&self) -> u64 {
+        2
+    }
+
+    fn history_value(&self, number: u64) -> Option<Value> {
+        Some(if number == 1 { Value::integer(i64::MIN) } else { Value::from_string(b"text") })
+    }
+
+    fn convenience(&self, name: &str) -> Result<Option<Value>> {
+        let own = self.variables.borrow().get(name).cloned();
+        own.map_or_else(|| self.core.convenience(name), |value| Ok(Some(value)))
+    }
+
+    fn set_convenience(&self, name: &str, value: Value) -> Result<()> {
+        self.variables.borrow_mut().insert(name.into(), value);
+        Ok(())
+    }
+
+    fn call_function(&self, _: u64, arguments: CallArguments) -> Result<ReturnRegisters> {
+        Ok(ReturnRegisters { integer: [arguments.stack_pointer, 1], ..Default::default() })
+    }
+}
