@@ -7,6 +7,8 @@ use crate::machine::{Event, Machine};
 use crate::{Program, Result, View};
 
 const MAX_TEXT: usize = 1 << 20;
+/// It looks at each processor for each place.
+const MAX_STEPS: u32 = 1 << 22;
 
 /// The addresses that it takes.
 #[derive(Clone, Copy)]
@@ -44,7 +46,8 @@ impl Display {
     fn print(self, program: &dyn Program, text: &mut String) -> Result<()> {
         let stream = program.word(self.stderr, 0)?;
         let mut loads = |address, size| program.number(address, 0, size);
-        let mut machine = Machine::new(program, self.function, &[1], &mut loads);
+        let mut machine =
+            Machine::new(program, self.function, &[1], &mut loads).with_steps(MAX_STEPS);
         while text.len() < MAX_TEXT {
             let event = machine.run()?;
             if event == Event::Returned {

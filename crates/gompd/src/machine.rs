@@ -17,7 +17,10 @@ pub(crate) const THREAD_POINTER: u64 = 0x7100_0000_0000_0000;
 /// Memory that the function may be told to write its results to.
 pub(crate) const SCRATCH: u64 = 0x7200_0000_0000_0000;
 const RETURN_ADDRESS: u64 = 1;
-const MAX_STEPS: u32 = 1 << 22;
+/// An accessor takes under a thousand steps. Dozens are tried, and in damaged code each may loop.
+const USUAL_STEPS: u32 = 1 << 13;
+/// In bytes. Only a stack that does not end needs more.
+const MOST_STORED: usize = 1 << 16;
 const CHUNK: u64 = 64;
 const RAX: usize = 0;
 const RSP: usize = 4;
@@ -56,7 +59,7 @@ pub(crate) struct Machine<'a> {
     registers: [u64; 16],
     flags: Flags,
     pc: u64,
-    steps: u32,
+    steps_left: u32,
 }
 
 impl<'a> Machine<'a> {
@@ -74,7 +77,7 @@ impl<'a> Machine<'a> {
             registers: [0; 16],
             flags: Flags::default(),
             pc: function,
-            steps: 0,
+            steps_left: USUAL_STEPS,
         };
         for (register, &value) in ARGUMENTS.into_iter().zip(arguments) {
             machine.registers[register] = value;
@@ -85,6 +88,11 @@ impl<'a> Machine<'a> {
         // The stack protector's canary.
         machine.store(THREAD_POINTER + 0x28, 8, 0);
         machine
+    }
+
+    /// For a function that is more than an accessor.
+    pub fn with_steps(self, steps_left: u32) -> Self {
+        Self { steps_left, ..self }
     }
 
     /// The arguments of the function that was just called.
@@ -107,10 +115,10 @@ impl<'a> Machine<'a> {
 
     pub fn run(&mut self) -> Result<Event> {
         while self.pc != RETURN_ADDRESS {
-            self.steps += 1;
-            if self.steps > MAX_STEPS {
+            if self.steps_left == 0 || self.stored.len() > MOST_STORED {
                 return Err(Rc::INCOMPATIBLE);
             }
+            self.steps_left -= 1;
             let instruction = self.fetch()?;
             self.pc = instruction.next_ip();
             if let Some(event) = self.execute(&instruction)? {
