@@ -4,13 +4,13 @@ PACKAGES = $(DEMO_PACKAGES) g++ gfortran gdb tmux man-db dwz libc6-dbg python3.1
 	llvm-19 clang-19 lld-19 clang-tools-19 libomp-19-dev hipcc zip unzip \
 	openmpi-bin libopenmpi-dev
 BENCH_PACKAGES = time oclgrind ocl-icd-opencl-dev librados2-dbg
-LINT_PACKAGES = cppcheck flake8 gfortran mypy shellcheck
+LINT_PACKAGES = cppcheck flake8 g++ gfortran mypy shellcheck
 
 WAVEBREAK = $(or $(CARGO_TARGET_DIR),target)/debug/wavebreak
 RELEASE = $(or $(CARGO_TARGET_DIR),target)/release/wavebreak
 OFFLOAD = -no-pie -fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx906
 
-.PHONY: bench dist vsix test-packages demo demo-packages test test-oracles test-openmp-oracles test-dbgapi test-hardware lint
+.PHONY: bench fuzz dist vsix test-packages demo demo-packages test test-oracles test-openmp-oracles test-dbgapi test-hardware lint
 
 # The demo and the tests are written for the simulator, even on a machine with a GPU.
 export WAVEBREAK_GPU = sim
@@ -80,6 +80,14 @@ bench:
 	cargo build --locked --release --package wavebreak
 	for name in $(BENCHMARKS); do bench/$$name.py $(RELEASE) || exit; done
 
+# As in `make fuzz TARGET=expressions SECONDS=600`. Without a name, each target gets that long.
+SECONDS = 60
+
+fuzz:
+	@scripts/install-packages $(PACKAGES)
+	cargo build --locked --package wavebreak
+	scripts/fuzz $(WAVEBREAK) $(SECONDS) $(TARGET)
+
 # A Debian package, in build/.
 dist:
 	@scripts/install-packages dpkg-dev gcc libc6-dev
@@ -100,5 +108,5 @@ lint:
 	@scripts/install-packages $(LINT_PACKAGES)
 	cargo fmt --all --check
 	cargo check --locked --workspace
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets --features fuzz/libfuzzer -- -D warnings
 	scripts/lint-other-languages
