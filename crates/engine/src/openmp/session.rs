@@ -1,6 +1,6 @@
 //! Finds an inferior's OpenMP runtime and the OMPD library for it, and answers that library.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
@@ -33,6 +33,8 @@ pub(super) struct Attachment {
     blocks: Blocks<256>,
     /// The epoch in which those were read.
     epoch: Cell<u64>,
+    /// Who had which `pthread_t` at the last look. A team's primary is asked for by each member.
+    pthreads: RefCell<BTreeMap<u64, ThreadId>>,
 }
 
 /// An inferior, as OMPD sees it.
@@ -78,6 +80,7 @@ impl Engine {
                 libgomp: OnceCell::new(),
                 blocks: Blocks::default(),
                 epoch: Cell::default(),
+                pthreads: RefCell::default(),
             };
             attachments.retain(|number, _| {
                 self.inferiors.get(number).is_some_and(|it| it.pid().is_some())
@@ -153,10 +156,13 @@ impl Process<'_> {
 
     /// The stopped thread with that `pthread_t`.
     pub fn thread_with(&self, pthread: u64) -> Option<ThreadId> {
-        let mut ids = self.engine.threads.all.keys().copied();
-        ids.find(|&id| {
-            id.inferior == self.inferior.number && self.pthread(id).is_ok_and(|it| it == pthread)
-        })
+        let mut known = self.attachment.pthreads.borrow_mut();
+        if known.get(&pthread).is_none_or(|&id| self.pthread(id).ok() != Some(pthread)) {
+            // Backwards, so that the first of two threads with the same pointer is kept.
+            let threads = self.engine.threads.on_host(self.inferior.number).into_iter().rev();
+            *known = threads.filter_map(|(id, _)| Some((self.pthread(id).ok()?, id))).collect();
+        }
+        known.get(&pthread).copied()
     }
 }
 
