@@ -19,7 +19,8 @@ __global__ void matmul(const float *a, const float *b, float *c, int n) {
     ta[y][x] = a[row * n + t + x];
     tb[y][x] = b[(t + y) * n + col];
     __syncthreads();
-    for (int k = 0; k < TILE; k++) sum += ta[y][k] * tb[k][x];
+    for (int k = 0; k < TILE; k++)
+      sum += ta[y][k] * tb[k][x];
     __syncthreads();
   }
   c[row * n + col] = sum;

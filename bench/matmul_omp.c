@@ -14,7 +14,8 @@ static void matmul(int n) {
   for (int row = 0; row < n; row++)
     for (int col = 0; col < n; col++) {
       float sum = 0;
-      for (int k = 0; k < n; k++) sum += a[row * n + k] * b[k * n + col];
+      for (int k = 0; k < n; k++)
+        sum += a[row * n + k] * b[k * n + col];
       c[row * n + col] = sum;
     }
 }

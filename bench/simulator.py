@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times kernels on the simulator, against Oclgrind, a native thread and one simulator thread.
 
-Usage: bench/simulator.py WAVEBREAK [hip|one-lane|threads|stencil|reduction|divergent]...
+Usage: bench/simulator.py WAVEBREAK [hip|one-lane|threads|stencil|reduction|divergent|condition]...
 
 The times are those of the kernels, as the programs print them.
 """
@@ -13,7 +13,7 @@ import sys
 from functools import cache, partial
 from pathlib import Path
 
-from harness import Contender, Sample, build, choose, compare, run
+from harness import SOURCES, Contender, Sample, batch, build, choose, compare, run
 
 HIP = ["-O2", "--offload-arch=gfx906"]
 NATIVE = ["-O2", "-fopenmp", "-foffload=disable"]
@@ -96,6 +96,40 @@ def shape(name: str, wavebreak: str, folder: Path) -> None:
     compare(f"A {name} kernel", small, {"wavebreak on one core": on_one}, large)
 
 
+def place(source: str, text: str) -> str:
+    lines = (SOURCES / source).read_text().splitlines()
+    return f"{source}:{next(number for number, line in enumerate(lines, 1) if text in line)}"
+
+
+def debugged(wavebreak: str, program: str, source: str, width: int, hits: int) -> Sample:
+    """With `hits`, the innermost loop has a false condition, which is met about that often."""
+    # It is set after the first launch, so that the time includes making its screens.
+    commands = [f"tbreak {place(source, 'start =')}", "run"]
+    commands += [f"break {place(source, 'sum += ')} if sum < 0"] if hits else []
+    sample = run(batch(wavebreak, [*commands, "continue", "print $_screened_hits"], program))
+    screened = int(re.findall(r"^\$1 = (\d+)", sample.output, re.MULTILINE)[0])
+    if not 0.9 * hits <= screened <= hits:
+        sys.exit(f"{screened} hits were screened, of {hits}:\n{sample.output}")
+    return sample.expect(f"CHECKSUM {product_checksum(width)}$").self_timed()
+
+
+def condition(wavebreak: str, folder: Path) -> None:
+    # At -O2, GCC gives the line's first address to code before the loop. clang unrolls 16 turns.
+    for title, widths, products_per_hit, (compiler, source, *flags) in [
+        ("HIP at -O2", (768, 1664), 64 * 16, ["hipcc", "matmul.hip", *HIP]),
+        ("HIP at -O0", (256, 560), 64, ["hipcc", "matmul.hip", *HIP, "-O0"]),
+        ("GCC at -O0", (128, 276), 1, ["gcc", "matmul_omp.c", *OFFLOAD, "-O0"]),
+    ]:
+        runs = []
+        for width in widths:
+            program = build(folder, compiler, source, "-g", f"-DWIDTH={width}", *flags)
+            timed = partial(debugged, wavebreak, program, source, width)
+            runs += [partial(timed, width**3 // products_per_hit), partial(timed, 0)]
+        peers = {"without the breakpoint": runs[1]}
+        compare(f"A false condition, {title}, {widths[0]} wide", runs[0], peers, runs[2])
+
+
 if __name__ == "__main__":
     shapes = {name: partial(shape, name) for name in ("stencil", "reduction", "divergent")}
-    choose(__doc__, {"hip": hip, "one-lane": one_lane, "threads": threads, **shapes})
+    cases = {"hip": hip, "one-lane": one_lane, "threads": threads, "condition": condition}
+    choose(__doc__, {**cases, **shapes})

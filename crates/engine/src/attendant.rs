@@ -58,6 +58,8 @@ impl Engine {
 
     pub(crate) fn attend(&mut self, is_running: bool) {
         self.attendance.is_due = false;
+        // The attendant may change breakpoints.
+        self.remove_screens();
         if let Some(attendant) = self.attendance.attendant.clone()
             && attendant.attend(self, is_running)
         {

@@ -111,6 +111,7 @@ impl Engine {
             "_thread" => numbers().0,
             "_gthread" => numbers().1,
             "_inferior" => point.inferior,
+            "_screened_hits" => return self.breakpoints.screens.passes().try_into().ok(),
             "_lane" if point.is_wave() => self.view(point).lane(),
             _ => return None,
         }))

@@ -14,6 +14,8 @@ use crate::detours::{Detours, Position};
 pub(crate) trait Code {
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<()>;
     fn write(&self, address: u64, bytes: &[u8]) -> Result<()>;
+    /// Makes every breakpoint instruction trap again, where some were screened.
+    fn remove_screens(&self) {}
 }
 
 impl Code for host::Process {
@@ -39,6 +41,11 @@ struct Claim {
 impl Site {
     pub fn address(&self) -> u64 {
         self.0.address
+    }
+
+    /// Whether anyone else wants it too.
+    pub fn is_shared(&self) -> bool {
+        Rc::strong_count(&self.0) > 1
     }
 
     /// Whether it is at `address` in the memory that `table` describes.
@@ -83,6 +90,8 @@ impl Sites {
     pub fn plant(self: &Rc<Self>, address: u64) -> Result<Site> {
         let mut planted = self.planted.borrow_mut();
         if let Some(claim) = planted.get(&address).and_then(|site| site.claim.upgrade()) {
+            // Its new user wants every hit.
+            self.remove_screens();
             return Ok(Site(claim));
         }
         let mut original = vec![0; self.instruction.len()];
@@ -93,6 +102,10 @@ impl Sites {
         let claim = Rc::new(Claim { table: Rc::downgrade(self), address });
         planted.insert(address, Planted { original, claim: Rc::downgrade(&claim) });
         Ok(Site(claim))
+    }
+
+    pub fn remove_screens(&self) {
+        self.code.remove_screens();
     }
 
     pub fn has(&self, address: u64) -> bool {

@@ -11,13 +11,15 @@ pub(crate) struct Env<'a> {
     pub(crate) language: Language,
     /// Only the type is wanted: nothing is written or called, and unreadable data is zero.
     pub(crate) dry: Cell<bool>,
+    view: &'a dyn ThreadView,
     frame: OnceCell<Option<Frame>>,
     reads: Option<RefCell<Vec<MemoryRange>>>,
 }
 
 impl<'a> Env<'a> {
     pub(crate) fn new(context: &'a dyn Context, language: Language) -> Self {
-        Self { context, language, dry: Cell::new(false), frame: OnceCell::new(), reads: None }
+        let view = context.view();
+        Self { context, language, dry: Cell::new(false), view, frame: OnceCell::new(), reads: None }
     }
 
     /// For work on a value that no language affects.
@@ -28,9 +30,15 @@ impl<'a> Env<'a> {
     pub(crate) fn in_frame(&self, frame: Frame) -> Self {
         Self {
             dry: self.dry.clone(),
+            view: self.view,
             frame: Some(frame).into(),
             ..Self::new(self.context, self.language)
         }
+    }
+
+    /// The same, but reading the thread through `view`.
+    pub(crate) fn through(self, view: &'a dyn ThreadView) -> Self {
+        Self { view, ..self }
     }
 
     pub(crate) fn recording(self) -> Self {
@@ -42,7 +50,7 @@ impl<'a> Env<'a> {
     }
 
     pub(crate) fn view(&self) -> &'a dyn ThreadView {
-        self.context.view()
+        self.view
     }
 
     pub(crate) fn frame(&self) -> Option<&Frame> {

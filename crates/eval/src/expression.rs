@@ -100,6 +100,13 @@ impl Expression {
         Evaluator::new(&Names::in_frame(&env)).truth(&self.root)
     }
 
+    /// It as a condition that a simulated GPU can test at the pc of the context's wave, if it is
+    /// simple enough.
+    pub fn compile(&self, context: &dyn Context) -> Option<gpu::Formula> {
+        let env = Env::new(context, self.language);
+        Evaluator::new(&Names::in_frame(&env)).compile(&self.root)
+    }
+
     /// A snapshot of its value, and the memory that this depends on, even if reading it failed.
     pub fn evaluate_watching(&self, context: &dyn Context) -> (Result<Value>, Vec<MemoryRange>) {
         let env = Env::new(context, self.language).recording();

@@ -186,6 +186,13 @@ pub trait Simulated {
     fn origin(&self, wave: WaveId) -> Option<Origin>;
     /// How many of the program's own kernels have started. It stays readable after the process ends.
     fn kernels_run(&self) -> u64;
+    /// Adds a screen, which lasts until its code is written to. A wave ignores screens while it
+    /// steps, is checked, or traps on arithmetic.
+    fn add_screen(&self, screen: crate::Screen);
+    /// Whether a screen finds its condition false for a wave that is stopped at its pc.
+    fn is_screened(&self, wave: WaveId) -> bool;
+    /// Lets every breakpoint stop every wave again.
+    fn remove_screens(&self);
 }
 
 /// The facts about one instruction set that a debugger needs.

@@ -11,6 +11,7 @@ mod dump;
 mod event;
 mod host;
 mod objects;
+mod screen;
 mod traps;
 mod uri;
 
@@ -23,5 +24,8 @@ pub use objects::{
     AddressSpace, Agent, AgentId, CodeObject, CodeObjectId, CodeSource, Dispatch, DispatchId,
     FenceScope, MemoryView, Queue, QueueId, Register, RegisterId, WatchpointId, Wave, WaveId,
     is_runtime_kernel,
+};
+pub use screen::{
+    Conversion, Coordinate, Domain, Formula, Operand, Operation, Screen, Term, TermId,
 };
 pub use traps::{Exceptions, Origin, Watchpoint};

@@ -404,4 +404,18 @@ impl Simulated for SimulatedDevice {
     fn kernels_run(&self) -> u64 {
         self.process.kernels_run.load(Relaxed)
     }
+
+    fn add_screen(&self, screen: gpu::Screen) {
+        if let Some(machine) = &mut self.process.pause().machine {
+            machine.add_screen(screen);
+        }
+    }
+
+    fn is_screened(&self, wave: WaveId) -> bool {
+        self.process.pause().machine.as_mut().is_some_and(|machine| machine.is_screened(wave))
+    }
+
+    fn remove_screens(&self) {
+        self.process.pause().machine.iter_mut().for_each(Machine::remove_screens);
+    }
 }

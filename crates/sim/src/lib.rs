@@ -21,6 +21,7 @@ pub mod raw;
 pub mod registers;
 pub mod saving;
 mod scheduler;
+mod screens;
 mod server;
 mod session;
 mod simulator;

@@ -34,7 +34,7 @@ pub struct Machine {
     /// Instructions that a debugger keeps for a queue's waves, outside all memory.
     buffers: BTreeMap<QueueId, Arc<Code>>,
     /// The code of `code_objects` and `buffers`, for threads to take along; made again after a change.
-    codes: Option<Arc<[Arc<Code>]>>,
+    pub codes: Option<Arc<[Arc<Code>]>>,
     /// This process's count of kernels, and the whole simulator's.
     kernels_run: [Arc<AtomicU64>; 2],
     /// Whether a queue waits for a signal, which a kernel or host code may change unannounced.

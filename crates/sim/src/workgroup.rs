@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use gpu::{Access, AddressSpace, EventId, Fault, WaveId};
-use wave::{Apertures, Code, Environment, Pace, Wave, Yield};
+use wave::{Apertures, Code, Environment, Pace, Position, Wave, Yield};
 
 use crate::kernel::{Launch, Tile};
 use crate::memory::Memory;
@@ -103,7 +103,9 @@ impl Workgroup {
         let Admission { launch, tile, first_wave, scratch, checked } = &admission;
         let resident = |number: u32| {
             let start = scratch.get(number as usize).copied().unwrap_or(0);
-            let state = launch.wave(*tile, number, start..start + launch.scratch_size());
+            let mut state = launch.wave(*tile, number, start..start + launch.scratch_size());
+            let gpu::Dispatch { grid, workgroup: workgroup_size, .. } = launch.dispatch;
+            state.position = Position { grid, workgroup_size, workgroup: tile.position, number };
             let facts = gpu::Wave {
                 id: WaveId(first_wave.0 + u64::from(number)),
                 agent: launch.agent,

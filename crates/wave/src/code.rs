@@ -27,6 +27,7 @@ pub struct Code {
     bytes: Vec<u8>,
     /// Translation depends on the float mode, though nearly every program uses only one.
     pages: Box<[OnceLock<Pages>; FloatMode::COUNT]>,
+    pub(crate) gates: Vec<crate::screen::Gate>,
 }
 
 impl Code {
@@ -38,7 +39,7 @@ impl Code {
     /// The same, run with the given vector instructions of the host.
     pub fn with_simd(arch: Arch, base: u64, bytes: &[u8], simd: Simd) -> Self {
         let pages = Box::new([const { OnceLock::new() }; FloatMode::COUNT]);
-        Self { arch, simd, base, bytes: bytes.to_vec(), pages }
+        Self { arch, simd, base, bytes: bytes.to_vec(), pages, gates: Vec::new() }
     }
 
     /// Its addresses.
@@ -56,6 +57,7 @@ impl Code {
         let new = &bytes[(start - address) as usize..(end - address) as usize];
         let offset = (start - self.base) as usize;
         self.bytes[offset..][..new.len()].copy_from_slice(new);
+        self.remove_screens();
 
         let first = offset.saturating_sub(MAX_BLOCK_BYTES) / PAGE_BYTES;
         let last = (offset + new.len() - 1) / PAGE_BYTES;

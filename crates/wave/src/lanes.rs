@@ -37,6 +37,33 @@ impl Simd {
         Self::available().pop().unwrap_or(Self(Level::Portable))
     }
 
+    /// Lets the compiler use these instructions for `work`, and for all that is inlined into it.
+    #[inline(always)]
+    pub(crate) fn vectorise<T>(self, work: impl FnOnce() -> T) -> T {
+        #[inline(never)]
+        fn portable<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+
+        #[target_feature(enable = "avx2")]
+        fn avx2<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+
+        #[target_feature(enable = "avx512f,avx512vl,avx512dq")]
+        fn avx512<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+
+        match self.0 {
+            Level::Portable => portable(work),
+            // SAFETY: only `available` makes this level, after asking the processor.
+            Level::Avx2 => unsafe { avx2(work) },
+            // SAFETY: as above.
+            Level::Avx512 => unsafe { avx512(work) },
+        }
+    }
+
     /// Runs a `kernel` that programs use a lot. It costs several copies of its code.
     pub(crate) fn fast<S, K: Kernel<S>>(self, kernel: K) -> Action {
         self.choose(arithmetic(kernel))

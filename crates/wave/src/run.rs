@@ -10,7 +10,7 @@ use crate::registers::{File, Slot};
 use crate::semantics::control::{INDEXING, VSKIP};
 use crate::translate::{self, FloatMode};
 use crate::traps::Traps;
-use crate::{Code, Environment, Raised, Wave, speculation};
+use crate::{Code, Environment, Raised, Wave, screen, speculation};
 
 /// The bits of MODE under which translated blocks do not hold: rounding, indexed registers, and
 /// skipping of vector instructions.
@@ -56,7 +56,11 @@ pub fn run(wave: &mut Wave, code: &Code, environment: &mut Environment, budget: 
         reason = if machine.fault.is_some() || machine.mode & UNUSUAL_MODES != 0 {
             run_one(&mut machine, &mut wave.file, code, &[])
         } else {
-            match run_blocks(&mut machine, &mut wave.file, code, limit) {
+            let flow = match code.has_screens() {
+                true => screen::run_blocks(&mut machine, wave, code, limit),
+                false => run_blocks(&mut machine, &mut wave.file, code, limit),
+            };
+            match flow {
                 // This comes often, and passing a whole `Yield` on is slow.
                 Some(Flow::Barrier) => {
                     machine.save(wave);

@@ -8,6 +8,7 @@ use isa::register;
 
 use crate::memory::{Apertures, Place, swizzle};
 use crate::registers::{File, Slot};
+use crate::screen::Position;
 use crate::waiting::{GlobalSync, Waiting};
 
 /// How many lanes a wave has.
@@ -28,6 +29,8 @@ pub struct Wave {
     /// The global addresses of its scratch memory, for [`locate`](Self::locate). Instructions
     /// find it through FLAT_SCRATCH or a buffer descriptor instead.
     pub scratch: Range<u64>,
+    /// Where it is in its launch, for screens.
+    pub position: Position,
     pub(crate) file: File,
     pub(crate) executed: u64,
     /// The first refused access that was not reported yet.
@@ -49,6 +52,7 @@ impl Wave {
             trap_status: 0,
             hw_id: 0,
             scratch: 0..0,
+            position: Position::default(),
             file: File::new(vgpr_count),
             executed: 0,
             fault: None,
@@ -174,24 +178,7 @@ impl Wave {
         space: AddressSpace,
         address: u64,
     ) -> Option<(Place, u64)> {
-        let (space, address) = match space {
-            AddressSpace::GENERIC => apertures.split(address),
-            _ => (space, address),
-        };
-        let in_scratch = |offset: u64, most: u64| {
-            let start = self.scratch.start.checked_add(offset)?;
-            let left = self.scratch.end.checked_sub(start).filter(|&left| left > 0)?;
-            Some((Place::Global(start), left.min(most)))
-        };
-        match space {
-            AddressSpace::GLOBAL => Some((Place::Global(address), u64::MAX)),
-            AddressSpace::LOCAL => Some((Place::Local(address), u64::MAX)),
-            AddressSpace::PRIVATE_WAVE => in_scratch(address, u64::MAX),
-            AddressSpace::PRIVATE_LANE if (lane as usize) < LANES => {
-                in_scratch(swizzle(address.try_into().ok()?, lane as usize), 4 - address % 4)
-            }
-            _ => None,
-        }
+        locate(&self.scratch, apertures, lane, space, address)
     }
 
     fn pair(&self, low: Slot) -> u64 {
@@ -202,5 +189,34 @@ impl Wave {
     fn set_pair(&mut self, low: Slot, value: u64) {
         let halves = [value as u32, (value >> 32) as u32];
         self.file.words_mut()[low.index()..][..2].copy_from_slice(&halves);
+    }
+}
+
+/// [`Wave::locate`] for the wave that has `scratch`.
+#[inline(always)]
+pub(crate) fn locate(
+    scratch: &Range<u64>,
+    apertures: Apertures,
+    lane: u32,
+    space: AddressSpace,
+    address: u64,
+) -> Option<(Place, u64)> {
+    let (space, address) = match space {
+        AddressSpace::GENERIC => apertures.split(address),
+        _ => (space, address),
+    };
+    let in_scratch = |offset: u64, most: u64| {
+        let start = scratch.start.checked_add(offset)?;
+        let left = scratch.end.checked_sub(start).filter(|&left| left > 0)?;
+        Some((Place::Global(start), left.min(most)))
+    };
+    match space {
+        AddressSpace::GLOBAL => Some((Place::Global(address), u64::MAX)),
+        AddressSpace::LOCAL => Some((Place::Local(address), u64::MAX)),
+        AddressSpace::PRIVATE_WAVE => in_scratch(address, u64::MAX),
+        AddressSpace::PRIVATE_LANE if (lane as usize) < LANES => {
+            in_scratch(swizzle(address.try_into().ok()?, lane as usize), 4 - address % 4)
+        }
+        _ => None,
     }
 }

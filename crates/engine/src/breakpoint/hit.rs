@@ -114,13 +114,17 @@ impl Engine {
         };
         if let Some(test) = test.or_else(|| breakpoint.test.clone()) {
             let frame = frame(self)?;
+            let is_at_site = matches!(trigger.detail, HitDetail::Code(_));
+            if is_at_site && self.is_screened(thread) {
+                return Ok(None);
+            }
             for lane in trigger.viewpoints() {
                 match (
                     self.in_lane(thread, lane, |engine| test.is_true(&engine.context_of(&frame)))?,
                     lane,
                 ) {
                     (Ok(true), _) => {}
-                    (Ok(false), None) => return Ok(None),
+                    (Ok(false), None) => trigger.lanes = Some(0),
                     (Ok(false), Some(lane)) => {
                         trigger.lanes = trigger.lanes.map(|mask| mask & !(1 << lane))
                     }
@@ -133,6 +137,9 @@ impl Engine {
                         }));
                     }
                 }
+            }
+            if is_at_site && trigger.lanes == Some(0) {
+                self.screen(number, thread, &test, &frame);
             }
         }
         if trigger.lanes == Some(0) {

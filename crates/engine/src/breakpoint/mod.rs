@@ -5,6 +5,7 @@ mod gpu_watch;
 mod hit;
 mod place;
 mod resolve;
+mod screens;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -168,6 +169,7 @@ impl Location {
 pub(crate) struct Breakpoints {
     all: BTreeMap<u32, Breakpoint>,
     last_number: u32,
+    pub screens: screens::Screens,
 }
 
 fn missing(number: u32) -> crate::Error {

@@ -212,6 +212,7 @@ impl Engine {
                 break stop;
             }
         };
+        self.remove_screens();
         self.discard_finished_steps();
         if self.is_at_rest() {
             self.settle_attached();

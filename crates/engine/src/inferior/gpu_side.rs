@@ -26,6 +26,10 @@ impl Code for SharedDevice {
     fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
         Ok(self.0.borrow_mut().write_memory(MemoryView::Global, address, bytes)?)
     }
+
+    fn remove_screens(&self) {
+        self.0.borrow().simulated().into_iter().for_each(gpu::Simulated::remove_screens);
+    }
 }
 
 /// What exists only while the program's GPU runtime is up.

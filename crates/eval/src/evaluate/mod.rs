@@ -3,6 +3,7 @@
 mod abi;
 mod arithmetic;
 mod call;
+mod compile;
 mod convert;
 mod device;
 mod dollar;

@@ -88,8 +88,12 @@ impl Value {
 
     /// Where it is, if it is in memory.
     pub fn address(&self) -> Option<(AddressSpace, u64)> {
+        self.location()?.address()
+    }
+
+    pub(crate) fn location(&self) -> Option<&Location> {
         match &self.home {
-            Home::At(location) => location.address(),
+            Home::At(location) => Some(location),
             _ => None,
         }
     }

@@ -3,6 +3,7 @@
 mod attaching;
 mod basics;
 mod checks;
+mod conditions;
 mod cooperative;
 mod cores;
 mod damage;
