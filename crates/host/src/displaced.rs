@@ -80,7 +80,7 @@ impl Tracer {
         let outcome = loop {
             match self.restart_and_wait(tid, how)? {
                 Status::Paused | Status::GroupStop => {}
-                Status::SyscallEntry => break StepOver::InSystemCall,
+                Status::Syscall => break StepOver::InSystemCall,
                 Status::Signal(Signal::TRAP) if self.finished_step(tid)? => {
                     watched.extend(self.take_watch_hits(tid)?);
                     if !repeats || self.general_registers(tid)?.pc() != scratch {

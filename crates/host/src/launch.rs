@@ -122,11 +122,13 @@ impl Launch {
 /// Returns how the process ended, if it did so before its last exec.
 fn run_through_execs(pid: Pid, mut execs: usize) -> Option<Exit> {
     loop {
-        let mut signal = None;
+        let (mut how, mut signal) = (Restart::Continue, None);
         match ptrace::wait(Some(pid), true).map(|(_, status)| status) {
             None => return Some(Exit::Signal(Signal::KILL)),
             Some(Status::Ended(exit)) => return Some(exit),
-            Some(Status::Execed) if execs == 1 => return None,
+            // The event comes inside the call, and a first step would only end that.
+            Some(Status::Execed) if execs == 1 => how = Restart::UntilSyscall,
+            Some(Status::Syscall) => return None,
             Some(Status::Execed) => execs -= 1,
             Some(Status::Signal(received)) => signal = Some(received),
             // The shell's own children, such as those of `$(...)`, are not ours to debug.
@@ -139,7 +141,7 @@ fn run_through_execs(pid: Pid, mut execs: usize) -> Option<Exit> {
             Some(_) => {}
         }
         // If it was killed meanwhile, the next wait says so.
-        let _ = ptrace::restart(pid, Restart::Continue, signal);
+        let _ = ptrace::restart(pid, how, signal);
     }
 }
 

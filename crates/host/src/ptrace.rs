@@ -93,6 +93,12 @@ pub(crate) fn signal_info(tid: Tid) -> Result<siginfo_t> {
     checked("read the thread's signal", unsafe { get(libc::PTRACE_GETSIGINFO, tid, 0) })
 }
 
+pub(crate) fn set_signal_info(tid: Tid, info: &siginfo_t) -> Result<()> {
+    // SAFETY: the request reads one `siginfo_t`.
+    let result = unsafe { ptrace(libc::PTRACE_SETSIGINFO, tid, 0, &raw const *info as usize) };
+    checked("set the thread's signal", result).map(drop)
+}
+
 /// Whether the thread has already trapped, but the signal that says so is still in its queue.
 pub(crate) fn has_queued_trap(tid: Tid) -> bool {
     const BATCH: usize = 16;
@@ -192,7 +198,8 @@ pub(crate) enum Status {
     /// The stop after an interrupt, a thread's first stop, or the end of a group-stop.
     Paused,
     GroupStop,
-    SyscallEntry,
+    /// At the entry of a system call, or at its exit.
+    Syscall,
     Cloned,
     Forked,
     Vforked,
@@ -217,7 +224,7 @@ impl Status {
             libc::PTRACE_EVENT_EXIT => Self::Exiting,
             libc::PTRACE_EVENT_STOP if signal.stops_the_process() => Self::GroupStop,
             libc::PTRACE_EVENT_STOP => Self::Paused,
-            _ if signal.0 == libc::SIGTRAP | 0x80 => Self::SyscallEntry,
+            _ if signal.0 == libc::SIGTRAP | 0x80 => Self::Syscall,
             _ => Self::Signal(signal),
         }
     }
@@ -235,6 +242,11 @@ pub(crate) fn wait(tid: Option<Tid>, block: bool) -> Option<(Tid, Status)> {
             tid => return Some((tid, Status::decode(status))),
         }
     }
+}
+
+pub(crate) fn send_to_thread(pid: i32, tid: Tid, signal: Signal) {
+    // SAFETY: the call takes no pointer. It fails only if the thread is gone, which is no loss.
+    unsafe { libc::syscall(libc::SYS_tgkill, pid, tid, signal.0) };
 }
 
 pub(crate) fn send(pid: i32, signal: Signal) {

@@ -82,6 +82,13 @@ impl Tracer {
     }
 
     fn interpret(&mut self, tid: Tid, status: Status) -> Result<Option<Event>> {
+        if status == Status::Execed && self.tasks.values().any(|task| task.pid == tid) {
+            // Whichever thread called exec is the only one, and has the id of the leader, even of one
+            // that was not traced.
+            self.tasks.retain(|_, task| task.pid != tid);
+            self.tasks.insert(tid, Task::new(tid));
+            return Ok(Some(Event::Execed(tid)));
+        }
         let Some(task) = self.tasks.get_mut(&tid) else {
             self.note_stranger(tid, status);
             return Ok(None);
@@ -91,15 +98,14 @@ impl Tracer {
             Status::Ended(exit) => return Ok(self.ended(tid, exit)),
             Status::Exiting => {
                 task.exiting = true;
-                let _ = ptrace::restart(tid, Restart::Continue, None);
+                if self.is_foreign_leader_leaving(pid, tid) {
+                    let _ = self.detach(tid, None);
+                } else {
+                    let _ = ptrace::restart(tid, Restart::Continue, None);
+                }
                 return Ok(Some(Event::ThreadExited(tid)));
             }
-            Status::Execed => {
-                // Whichever thread called exec now has the leader's id, and is the only one.
-                self.tasks.retain(|_, task| task.pid != pid);
-                self.tasks.insert(pid, Task::new(pid));
-                return Ok(Some(Event::Execed(pid)));
-            }
+
             // The stop overtook the signal of a breakpoint or a step. Fetch that instead: until
             // then the program counter is wrong, and a detach would leave the signal to kill.
             Status::Paused | Status::GroupStop if ptrace::has_queued_trap(tid) => {
@@ -112,10 +118,19 @@ impl Tracer {
             Status::GroupStop if self.suspended.contains(&pid) => {
                 return self.restart(tid, Restart::Listen, None).map(|()| None);
             }
-            Status::Paused | Status::GroupStop | Status::SyscallEntry => {
+            Status::Paused | Status::GroupStop | Status::Syscall | Status::Execed => {
                 return self.restart(tid, restart, None).map(|()| None);
             }
-            Status::Signal(signal) => self.classify_signal(tid, signal, restart)?,
+            Status::Signal(signal) => {
+                if task.deliveries.take_sent(signal) {
+                    // Any stop uses up a request for one.
+                    if task.stop_requested {
+                        ptrace::interrupt(tid)?;
+                    }
+                    return self.restart(tid, restart, Some(signal)).map(|()| None);
+                }
+                self.classify_signal(tid, signal, restart)?
+            }
             Status::Cloned | Status::Forked | Status::Vforked => {
                 self.adopt_child(pid, tid, status)?
             }
@@ -124,9 +139,19 @@ impl Tracer {
         Ok(Some(Event::Stopped(tid, trap)))
     }
 
+    /// Whether the leader of another's child ends while its other threads go on. As a zombie it
+    /// could not be detached, and would keep the end of the process from its parent.
+    fn is_foreign_leader_leaving(&self, pid: Pid, tid: Tid) -> bool {
+        let call = || ptrace::general_registers(tid).ok()?.system_call();
+        tid == pid
+            && self.tasks.values().any(|task| task.pid == pid && !task.exiting)
+            && call() == Some(libc::SYS_exit as u64)
+            && status_field(pid, "PPid") != Some(std::process::id().to_string())
+    }
+
     fn ended(&mut self, tid: Tid, exit: Exit) -> Option<Event> {
         let task = self.tasks.remove(&tid)?;
-        // A process whose leader had exited before the attach ends with its last thread.
+        // A process whose leader has exited and is not traced ends with its last thread.
         let is_last = !self.tasks.contains_key(&task.pid)
             && self.tasks.values().all(|other| other.pid != task.pid);
         if is_last || tid == task.pid {
@@ -136,7 +161,7 @@ impl Tracer {
         (!task.exiting).then_some(Event::ThreadExited(tid))
     }
 
-    fn classify_signal(&self, tid: Tid, signal: Signal, restart: Restart) -> Result<Trap> {
+    fn classify_signal(&mut self, tid: Tid, signal: Signal, restart: Restart) -> Result<Trap> {
         let info = ptrace::signal_info(tid)?;
         let from_kernel = info.si_code > 0;
         if signal == Signal::TRAP && info.si_code == libc::SI_KERNEL {
@@ -153,6 +178,7 @@ impl Tracer {
             && info.si_code != libc::SI_KERNEL;
         // SAFETY: for these signals and codes the kernel fills the address member of the union.
         let fault_address = has_address.then(|| unsafe { info.si_addr() } as u64);
+        self.task_mut(tid)?.deliveries.withhold(info);
         Ok(Trap::Signal(SignalInfo { signal, fault_address }))
     }
 

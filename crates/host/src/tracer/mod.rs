@@ -1,6 +1,7 @@
 //! The traced threads and their states. Every wait goes through here.
 
 mod attach;
+mod delivery;
 mod events;
 
 use std::cell::Cell;
@@ -8,6 +9,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 pub use events::{Event, Exit, Spawn, Trap};
 
+use self::delivery::Deliveries;
 use crate::ptrace::{self, Restart, Status};
 use crate::{
     Error, ExtendedRegisters, GeneralRegisters, Launch, OwnSignals, Pid, Result, Signal, Tid,
@@ -28,6 +30,7 @@ struct Task {
     /// A program counter that is in `registers`, and goes to the kernel when the thread does.
     unwritten_pc: Option<u64>,
     watching: Vec<WatchRange>,
+    deliveries: Deliveries,
 }
 
 impl Task {
@@ -41,6 +44,7 @@ impl Task {
             registers: Cell::new(None),
             unwritten_pc: None,
             watching: Vec::new(),
+            deliveries: Deliveries::default(),
         }
     }
 }
@@ -129,6 +133,8 @@ impl Tracer {
             };
             match self.tasks.get(&tid) {
                 Some(task) if task.pid != pid => others.push_back((tid, status)),
+                // The leader is reported last. A thread that was in an exec is never reported.
+                Some(_) if matches!(status, Status::Ended(_)) && tid == pid => break,
                 Some(_) if matches!(status, Status::Ended(_)) => remaining -= 1,
                 Some(_) => drop(ptrace::restart(tid, Restart::Continue, None)),
                 None => self.note_stranger(tid, status),
@@ -203,7 +209,8 @@ impl Tracer {
         task.has_trap_flag = how == Restart::SingleStep;
         task.registers.set(None);
         task.unwritten_pc.take().map_or(Ok(()), |pc| ptrace::set_pc(tid, pc))?;
-        ptrace::restart(tid, how, signal)
+        let signal = signal.map(|signal| task.deliveries.prepare(task.pid, tid, signal));
+        ptrace::restart(tid, how, signal.transpose()?.flatten())
     }
 
     pub(crate) fn restart_and_wait(&mut self, tid: Tid, how: Restart) -> Result<Status> {

@@ -39,4 +39,5 @@ mod source_tree;
 mod stepping;
 mod terminal;
 mod threads;
+mod tracing;
 mod values;
