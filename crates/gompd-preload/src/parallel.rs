@@ -4,6 +4,7 @@ use std::ffi::{c_int, c_long, c_uint, c_void};
 use std::sync::OnceLock;
 
 use ompd_abi::State;
+use ompd_abi::companion::REGION_EDGE;
 
 use crate::announce::{ompd_bp_parallel_begin, ompd_bp_parallel_end};
 use crate::libgomp::real;
@@ -30,7 +31,7 @@ unsafe extern "C" fn run_member(region: *mut c_void) {
         let is_primary = real!(omp_get_thread_num() -> c_int) == 0;
         in_task(region.body, || {
             if is_primary {
-                ompd_bp_parallel_begin();
+                in_runtime(State::OVERHEAD, REGION_EDGE, || ompd_bp_parallel_begin());
                 region.announced.get_or_init(|| ());
             } else {
                 region.announced.wait();
@@ -45,7 +46,7 @@ unsafe extern "C" fn run_member(region: *mut c_void) {
                 );
             }
             if is_primary {
-                ompd_bp_parallel_end();
+                in_runtime(State::OVERHEAD, REGION_EDGE, || ompd_bp_parallel_end());
             }
         });
     }

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use ompd_abi::companion::{Activation, Directory, THUNK_COUNT, THUNK_SIZE};
+use ompd_abi::companion::{Activation, Directory, REGION_EDGE, THUNK_COUNT, THUNK_SIZE};
 use ompd_abi::{Rc, State};
 
 use crate::tasks::MAX_LINKS;
@@ -34,6 +34,7 @@ impl View<'_> {
             let wait_id = match (state, read!(self, innermost, Activation.wait_id)?) {
                 (State::WAIT_CRITICAL, 0) => lock(Global::CriticalLock),
                 (State::WAIT_ATOMIC, _) => lock(Global::AtomicLock),
+                (State::OVERHEAD, _) => 0,
                 (_, wait_id) => wait_id,
             };
             return state.name().map(|_| (state, wait_id)).ok_or(Rc::ERROR);
@@ -46,6 +47,17 @@ impl View<'_> {
             _ => State::WORK_PARALLEL,
         };
         Ok((state, 0))
+    }
+
+    /// The current task by the standard. Where a region begins or ends, that is the one that met the
+    /// construct, though libgomp is in the primary thread's implicit task.
+    pub(crate) fn bound_task(&self, thread: Thread) -> Result<Task> {
+        let task = self.current_task(thread)?;
+        let is_at_edge = self.innermost(thread).is_ok_and(|innermost| {
+            read!(self, innermost, Activation.state) == Ok(State::OVERHEAD.0 as u64)
+                && read!(self, innermost, Activation.wait_id) == Ok(REGION_EDGE)
+        });
+        if is_at_edge { self.generating(task) } else { Ok(task) }
     }
 
     pub(crate) fn frames(&self, task: Task) -> Result<Frames> {

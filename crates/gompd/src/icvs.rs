@@ -65,19 +65,11 @@ pub(crate) const ICVS: &[Icv] = &[
     icv(6, "bind-var", Reader::Task(binding)),
     icv(7, "nthreads-var", Reader::Task(thread_count)),
     icv(8, "final-task-var", Reader::Task(is_final)),
-    icv(
-        9,
-        "implicit-task-var",
-        Reader::Task(|view, task| Ok(flag(view.kind(task)? == TaskKind::Implicit))),
-    ),
+    icv(9, "implicit-task-var", Reader::Task(is_implicit)),
     icv(10, "cancel-var", Reader::Variable(Global::Cancellation)),
     icv(11, "max-task-priority-var", Reader::Variable(Global::MaxTaskPriority)),
     icv(12, "affinity-format-var", Reader::Variable(Global::AffinityFormat)),
-    icv(
-        13,
-        "team-size-var",
-        Reader::Region(|view, region| view.team_size(region).map(Value::from)),
-    ),
+    icv(13, "team-size-var", Reader::Region(team_size)),
     icv(14, "levels-var", Reader::Region(|view, region| view.level(region).map(Value::from))),
     icv(15, "active-levels-var", Reader::Region(active_levels)),
     icv(16, "thread-limit-var", Reader::Task(thread_limit)),
@@ -102,6 +94,15 @@ pub(crate) const ICVS: &[Icv] = &[
     icv(27, "gomp-spin-count-var", Reader::Variable(Global::SpinCount)),
     icv(28, "gomp-throttled-spin-count-var", Reader::Variable(Global::ThrottledSpinCount)),
     icv(29, "gomp-managed-threads-var", Reader::Variable(Global::ManagedThreads)),
+    icv(30, "target-offload-var", Reader::Displayed("OMP_TARGET_OFFLOAD", offload_policy)),
+    // The standard wants these under a prefix too. The last two are the names of OpenMP 5.0.
+    icv(31, "ompd-num-procs-var", Reader::Variable(Global::Processors)),
+    icv(32, "ompd-thread-num-var", Reader::Thread(thread_number)),
+    icv(33, "ompd-team-size-var", Reader::Region(team_size)),
+    icv(34, "ompd-final-task-var", Reader::Task(is_final)),
+    icv(35, "ompd-implicit-task-var", Reader::Task(is_implicit)),
+    icv(36, "ompd-final-var", Reader::Task(is_final)),
+    icv(37, "ompd-implicit-var", Reader::Task(is_implicit)),
 ];
 
 impl Icv {
@@ -261,6 +262,14 @@ fn is_final(view: &View, task: Task) -> Result<Value> {
     Ok(flag(task.address != 0 && view.get(task.address, Field::Final)? != 0))
 }
 
+fn is_implicit(view: &View, task: Task) -> Result<Value> {
+    Ok(flag(view.kind(task)? == TaskKind::Implicit))
+}
+
+fn team_size(view: &View, region: Region) -> Result<Value> {
+    view.team_size(region).map(Value::from)
+}
+
 fn active_levels(view: &View, region: Region) -> Result<Value> {
     let active = view.get(view.seat_in(region)?.address, Field::ActiveLevel)?;
     (active <= region.level).then(|| active.into()).ok_or(Rc::ERROR)
@@ -281,6 +290,12 @@ fn league_size(view: &View, thread: Thread) -> Result<Value> {
     view.region(thread)?;
     let in_thread = |_| view.get(thread.0, Field::LastTeamNumber).map(|last| last.wrapping_add(1));
     view.global(Global::TeamCount).or_else(in_thread).map(Value::from)
+}
+
+/// It has a number too, without which LLVM's gdb plugin gives up on the whole list.
+fn offload_policy(text: &str) -> Option<Value> {
+    let number = ["DEFAULT", "MANDATORY", "DISABLED"].iter().position(|&name| name == text)?;
+    Some(Value { text: text.to_lowercase(), ..Value::from(number as u64) })
 }
 
 fn wait_policy(text: &str) -> Option<Value> {

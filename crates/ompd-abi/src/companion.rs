@@ -9,6 +9,9 @@ pub const THUNK_COUNT: usize = 4096;
 /// The distance between two thunks.
 pub const THUNK_SIZE: usize = 12;
 
+/// The `wait_id` that, in the state of overhead, marks the beginning or the end of a region.
+pub const REGION_EDGE: u64 = 1;
+
 /// Where the companion keeps things.
 #[repr(C)]
 #[derive(Debug)]

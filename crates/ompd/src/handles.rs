@@ -43,13 +43,9 @@ handles! {
     Task,
 }
 
-/// A library may follow a wrong handle as a pointer, so it gets only one of the ICV's own scope.
-fn number(inspector: Inspector, name: &str, scope: Scope, handle: Raw) -> Result<i64> {
-    let icv = inspector.icv(name)?;
-    if icv.scope != scope {
-        return Err(Error::Code(Rc::UNAVAILABLE));
-    }
-    Ok(inspector.number(Call::IcvNumber { handle, scope: scope.0, id: icv.id })? as i64)
+/// A library may follow a wrong handle as a pointer, so `handle` must be of the ICV's own scope.
+fn number(inspector: Inspector, icv: &Icv, handle: Raw) -> Result<i64> {
+    Ok(inspector.number(Call::IcvNumber { handle, scope: icv.scope.0, id: icv.id })? as i64)
 }
 
 impl<'a> Thread<'a> {
@@ -74,9 +70,12 @@ impl<'a> Thread<'a> {
         Task::obtain(self.inspector, Call::Follow(Link::CurrentTask, self.raw))
     }
 
-    /// One of its own ICVs, such as `thread-num-var`.
+    /// One of its own ICVs, such as `thread-num-var`. A library may keep it with the task.
     pub fn number(&self, name: &str) -> Result<i64> {
-        number(self.inspector, name, Scope::THREAD, self.raw)
+        match self.inspector.icv(name)? {
+            icv if icv.scope == Scope::THREAD => number(self.inspector, icv, self.raw),
+            _ => self.task()?.number(name),
+        }
     }
 
     /// Any ICV as this thread sees it, in the library's words.
@@ -116,9 +115,12 @@ impl<'a> Region<'a> {
         Task::obtain(self.inspector, Call::MemberTask(self.raw, number.try_into().unwrap_or(-1)))
     }
 
-    /// One of its ICVs, such as `team-size-var`.
+    /// One of its ICVs, such as `team-size-var`. A library may keep it with the tasks.
     pub fn number(&self, name: &str) -> Result<i64> {
-        number(self.inspector, name, Scope::PARALLEL, self.raw)
+        match self.inspector.icv(name)? {
+            icv if icv.scope == Scope::PARALLEL => number(self.inspector, icv, self.raw),
+            _ => self.task(0)?.number(name),
+        }
     }
 }
 
@@ -140,6 +142,11 @@ impl<'a> Task<'a> {
 
     /// One of its ICVs, such as `implicit-task-var`.
     pub fn number(&self, name: &str) -> Result<i64> {
-        number(self.inspector, name, Scope::TASK, self.raw)
+        match self.inspector.icv(name)? {
+            icv if [Scope::TASK, Scope::IMPLICIT_TASK].contains(&icv.scope) => {
+                number(self.inspector, icv, self.raw)
+            }
+            _ => Err(Error::Code(Rc::UNAVAILABLE)),
+        }
     }
 }

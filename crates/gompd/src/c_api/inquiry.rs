@@ -26,7 +26,7 @@ fn icv_value(handle: Opaque, scope: Scope, id: u64) -> Result<Value> {
         (Scope::THREAD, Reader::Thread(read)) => with(handle, read),
         // LLVM's library files some of these under the thread, and its tools ask that way.
         (Scope::THREAD, Reader::Task(read)) => {
-            with(handle, |view, thread| read(view, view.current_task(thread)?))
+            with(handle, |view, thread| read(view, view.bound_task(thread)?))
         }
         (Scope::PARALLEL, Reader::Region(read)) => with(handle, read),
         (Scope::TASK | Scope::IMPLICIT_TASK, Reader::Task(read)) => with(handle, read),

@@ -71,7 +71,7 @@ exports! {
     }
 
     fn ompd_get_curr_task_handle(thread: Opaque, task: Out<Opaque>) {
-        follow(thread, task, |view, thread| view.current_task(thread))
+        follow(thread, task, |view, thread| view.bound_task(thread))
     }
 
     fn ompd_get_generating_task_handle(task: Opaque, generating: Out<Opaque>) {

@@ -1,9 +1,9 @@
 //! Initialisation, versions and address spaces.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::Arc;
 
-use ompd_abi::{Callbacks, Opaque, Rc, TypeSizes, VERSION_5_0, VERSION_5_1};
+use ompd_abi::{Callbacks, Opaque, Rc, ThreadIdKind, TypeSizes, VERSION_5_0, VERSION_5_1};
 
 use super::Out;
 use super::handles::{self, Process, Space, open};
@@ -63,6 +63,16 @@ exports! {
     ) {
         open::<Space>(space)?;
         device.set(|| Err(if context.is_null() { Rc::BAD_INPUT } else { Rc::UNSUPPORTED }))
+    }
+
+    fn ompd_get_device_thread_id_kinds(space: Opaque, kinds: Out<Opaque>, sizes: Out<Opaque>, count: Out<c_int>) {
+        const KINDS: [ThreadIdKind; 2] = [ThreadIdKind::PTHREAD, ThreadIdKind::LWP];
+        const SIZES: [u64; 2] = [8, 4];
+        open::<Space>(space)?;
+        sizes.check().and(count.check())?;
+        kinds.set(|| tool::give(KINDS.map(|kind| kind.0.to_ne_bytes()).as_flattened()))?;
+        sizes.set(|| tool::give(SIZES.map(u64::to_ne_bytes).as_flattened()))?;
+        count.set(|| Ok(KINDS.len() as c_int))
     }
 
     fn ompd_rel_address_space_handle(space: Opaque) {

@@ -55,8 +55,8 @@ fn each_event_is_hit_once_and_described() {
     let events: Vec<_> =
         output.lines().filter_map(|line| line.strip_prefix("event: ")).map(str::trim).collect();
     let expected = [
-        ("parallel", " level 1 size 3 main._omp_fn.0", 1),
-        ("parallel", " level 2 size 2 main._omp_fn.3", 1),
+        ("parallel", " level 1 size 3 from level 0 main._omp_fn.0", 1),
+        ("parallel", " level 2 size 2 from level 1 main._omp_fn.3", 1),
         ("task", " level 1 size 3 main._omp_fn.1", 3),
         ("task", " level 1 size 3 main._omp_fn.2", 1),
         ("task", " level 2 size 2 main._omp_fn.4 final", 1),

@@ -11,7 +11,7 @@ use testkit::{Build, Program};
 const SETTINGS: &str = "OMP_NUM_THREADS=4,3,2 OMP_PROC_BIND=spread,close OMP_SCHEDULE=guided,13 \
     OMP_MAX_ACTIVE_LEVELS=2 OMP_NESTED=true OMP_THREAD_LIMIT=50 OMP_DEFAULT_DEVICE=3 \
     OMP_CANCELLATION=true OMP_MAX_TASK_PRIORITY=11 OMP_STACKSIZE=3M OMP_WAIT_POLICY=passive \
-    GOMP_SPINCOUNT=1234 OMP_NUM_TEAMS=6";
+    GOMP_SPINCOUNT=1234 OMP_NUM_TEAMS=6 OMP_TARGET_OFFLOAD=disabled";
 
 pub fn files() -> Files {
     let cache = |name: &str| (name == "XDG_CACHE_HOME").then(|| env!("CARGO_TARGET_TMPDIR").into());
@@ -73,6 +73,7 @@ pub fn assert_settings(output: &str, version: u32) {
             &["stacksize-var: 3145728", "wait-policy-var: passive", "nteams-var: 6"],
         );
         assert_lines(output, &["nthreads-var: 4,3,2", "bind-var: 4,3", "OMP_SCHEDULE=GUIDED,13"]);
+        assert_lines(output, &["target-offload-var: disabled"]);
     } else {
         assert!(!output.contains("stacksize-var"), "{output}");
     }

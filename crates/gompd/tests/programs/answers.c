@@ -32,6 +32,12 @@ static void check_here(int is_implicit) {
   SAME(icv(task, "run-sched-chunk-var"), chunk);
   SAME(icv(task, "final-task-var"), omp_in_final());
   SAME(icv(task, "implicit-task-var"), is_implicit);
+  SAME(icv(thread, "ompd-thread-num-var"), omp_get_thread_num());
+  SAME(icv(region, "ompd-team-size-var"), omp_get_num_threads());
+  SAME(icv(task, "ompd-final-task-var"), omp_in_final());
+  SAME(icv(task, "ompd-final-var"), omp_in_final());
+  SAME(icv(task, "ompd-implicit-task-var"), is_implicit);
+  SAME(icv(task, "ompd-implicit-var"), is_implicit);
   SAME(icv(region, "active-levels-var"), omp_get_active_level());
   SAME(equal_parallel(task_region(task), region), 1);
   SAME(equal_thread(member(region, omp_get_thread_num()), thread), 1);
@@ -135,8 +141,23 @@ static void check_globals(void) {
   SAME(icv(space, "cancel-var"), omp_get_cancellation());
   SAME(icv(space, "max-task-priority-var"), omp_get_max_task_priority());
   SAME(icv(space, "num-procs-var"), omp_get_num_procs());
+  SAME(icv(space, "ompd-num-procs-var"), omp_get_num_procs());
   SAME(icv(space, "debug-var"), has_companion);
   if (max_teams) SAME(icv(space, "nteams-var"), max_teams());
+}
+
+/* Each kind of id that is offered names this thread. */
+static void check_id_kinds(void) {
+  ompd_thread_id_t *kinds;
+  ompd_size_t *sizes;
+  int count = 0;
+  OK(ompd_get_device_thread_id_kinds(space, &kinds, &sizes, &count));
+  SAME(count, 2);
+  for (int n = 0; n < count; n++) {
+    long id = 0;
+    OK(ompd_get_thread_id(self(), kinds[n], sizes[n], &id));
+    SAME(id, kinds[n] == LWP ? gettid() : (long)pthread_self());
+  }
 }
 
 static void print_settings(void) {
@@ -156,6 +177,7 @@ int main(void) {
   start();
   print_settings();
   check_globals();
+  check_id_kinds();
   check_here(1);
   tasks();
   nest(1, 3);

@@ -26,6 +26,10 @@ def describe(with_function):
     region = ompd.call_ompd_get_curr_parallel_handle(thread)
     text = f"level {icv(region, 'levels-var')} size {icv(region, 'team-size-var')}"
     task = ompd.call_ompd_get_curr_task_handle(thread)
+    owner = ompd.call_ompd_get_task_parallel_handle(task)
+    if icv(owner, "levels-var") != icv(region, "levels-var"):
+        text += f" from level {icv(owner, 'levels-var')}"
+        task = ompd.call_ompd_get_task_in_parallel(region, 0)
     if with_function:
         text += " " + gdb.block_for_pc(ompd.call_ompd_get_task_function(task)).function.name
     return text + (" final" if icv(task, "final-task-var") else "")

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 ompd_rc_t ompd_get_device_from_thread(ompd_thread_handle_t *, ompd_address_space_handle_t **);
+ompd_rc_t ompd_get_device_thread_id_kinds(ompd_address_space_handle_t *, ompd_thread_id_t **, ompd_size_t **, int *);
 
 enum { PTHREAD = 0, LWP = 1, NOT_LISTED = -1000 };
 

@@ -51,6 +51,31 @@ fn a_library_that_the_program_names_needs_approval_and_may_crash() {
 }
 
 #[test]
+fn a_library_may_have_the_names_and_scopes_of_openmp_5_0() {
+    let mut ask = Command::new(WAVEBREAK);
+    let ours =
+        testkit::run(ask.arg("ompd-path").env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")))
+            .success();
+    let library = Build::new("omp_older_library.c")
+        .compiler("clang-19")
+        .flags("-shared -fPIC")
+        .flags(&ours)
+        .compile();
+    let (path, folder) = (library.path().display(), library.path().parent().unwrap().display());
+    check(
+        &Build::new("omp_names_library.c").openmp().compile(),
+        &format!(
+            "add-auto-load-safe-path {folder}
+             break @member
+             run {path}
+             printf \"%d of %d at level %d\\n\", $_omp_thread_num, $_omp_num_threads, $_omp_level
+             info omp tasks"
+        ),
+        "2 of 3 at level 1 \n …implicit task…",
+    );
+}
+
+#[test]
 fn ompd_path_gives_files_that_work() {
     let cache = tempfile::tempdir().unwrap();
     let ask = |flags: &[&str]| {

@@ -10,5 +10,10 @@ int main(int count, char **arguments) {
   static const char *locations[] = {NULL, NULL};
   locations[0] = arguments[count - 1];
   ompd_dll_locations = locations;
+#pragma omp parallel num_threads(3)
+  {
+#pragma omp masked filter(2)
+    locations[1] = NULL; // mark: member
+  }
   return 0; // mark: named
 }
