@@ -55,6 +55,7 @@ class Editor extends support.DebugClient {
   dispatch(text) {
     const message = JSON.parse(text);
     assert.equal(message.seq, this.messages.length + 1);
+    if (message.success === false) assert.equal(message.body.error.format, message.message);
     this.messages.push(message);
     this.#untaken.push(message);
     super.dispatch(text);
@@ -89,7 +90,8 @@ class Editor extends support.DebugClient {
 
   /** Goes as far as the breakpoints are wanted. */
   async open(request, configuration) {
-    const client = { adapterID: 'wavebreak', pathFormat: 'path', supportsInvalidatedEvent: true };
+    const abilities = { supportsInvalidatedEvent: true, supportsMemoryReferences: true, supportsVariableType: true };
+    const client = { adapterID: 'wavebreak', pathFormat: 'path', ...abilities };
     this.capabilities = await this.ask('initialize', client);
     await this.ask(request, configuration);
     await this.event('initialized');

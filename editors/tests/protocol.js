@@ -48,6 +48,8 @@ session('requests out of order, or with wild arguments, are refused', async (edi
   await refused('next', { threadId: 1 }, /"configurationDone" must come before/);
   await refused('launch', { program: cpp.path }, /has had its program/);
   has(await editor.go('configurationDone'), { reason: 'entry', name: 'main' });
+  // This editor has not said that it takes types or references to memory.
+  assert.deepEqual(await editor.evaluate('argc'), { result: '1', variablesReference: 0 });
   await refused('stepOut', { threadId: 1 }, /outermost frame/);
   await refused('stackTrace', { threadId: 99 }, /no thread 99/);
   await refused('stepBack', { threadId: 1 }, /does not know/);
@@ -85,6 +87,14 @@ session('restart counts hits afresh, and terminate kills', async (editor) => {
   await editor.event('terminated');
   await editor.ask('disconnect');
   assert.deepEqual(await editor.exit, [0, null]);
+});
+
+session('a program that handles SIGTERM ends in its own way', async (editor) => {
+  await editor.open('launch', { program: cpp.path, args: ['tidy'], noDebug: true, stopOnEntry: true });
+  await editor.ask('configurationDone');
+  await editor.printed('spinning');
+  await editor.ask('terminate');
+  assert.equal(await editor.exitCode(), 7);
 });
 
 session('the end of the input kills a running program', async (editor) => {

@@ -70,6 +70,27 @@ session('values are set, but not by a hover', async (editor) => {
   assert.equal(editor.output('stdout'), '200 5 262\n');
 });
 
+session('memory is read and written up to a hole', async (editor) => {
+  await editor.runTo(cpp, 'holes', { args: ['holes'] });
+  const { memoryReference } = await editor.evaluate('pages');
+  has(await editor.ask('readMemory', { memoryReference, offset: 4093, count: 10_000 }), { data: 'AAAA', unreadableBytes: 8192 });
+  const change = { memoryReference, offset: 4094, data: Buffer.from([1, 2, 3]).toString('base64') };
+  await assert.rejects(editor.ask('writeMemory', change), /Cannot access memory/);
+  assert.equal(await editor.value('pages[4095] + 0'), '0');
+  assert.deepEqual(await editor.ask('writeMemory', { ...change, allowPartial: true }), { offset: 4094, bytesWritten: 2 });
+  await editor.ask('continue', { threadId: 1 });
+  assert.equal(await editor.exitCode(), 19);
+});
+
+session('without a frame, a name is global', async (editor) => {
+  await editor.runTo(cpp, 'holes', { args: ['holes'] });
+  await editor.ask('setExpression', { expression: 'turns', value: '26' });
+  assert.equal(await editor.value('turns'), '17');
+  has(await editor.ask('evaluate', { expression: 'turns' }), { result: '26', type: 'volatile int' });
+  has(await editor.ask('evaluate', { expression: 'turns', context: 'clipboard', format: { hex: true } }), { result: '0x1a' });
+  has(await editor.ask('evaluate', { expression: '*pages + 0' }), { result: '0' });
+});
+
 session("Fortran's arrays have their own bounds and order", async (editor) => {
   await editor.runTo(fortran, 'shown');
   const locals = await editor.scope('Locals');

@@ -40,30 +40,48 @@ pub struct Completions {
     line: Option<usize>,
 }
 
+/// How an expression is taken.
+#[derive(Default)]
+struct Reading {
+    is_read_only: bool,
+    /// The editor has named no frame. That in focus serves only if the global scope does not.
+    is_global: bool,
+}
+
 impl Session {
     pub fn evaluate(&mut self, wanted: Evaluate) -> Result {
         let (frame, text) = (self.frame_or_focus(wanted.frame_id)?, wanted.expression.trim());
         let (view, is_hex) = (View { frame, lane: None }, wanted.format.unwrap_or_default().hex);
-        let part = match wanted.context.as_deref() {
-            Some("repl") => return self.console_input(frame, text, is_hex),
-            Some("clipboard") => return self.whole_text(view, text),
-            Some("hover") => self.part_named(view, text, true)?,
-            _ => self.part_named(view, text, false)?,
-        };
-        self.show(view, part, is_hex).map(as_result)
+        let context = wanted.context.as_deref();
+        if context == Some("repl") {
+            return self.console_input(frame, text, is_hex);
+        }
+        let is_read_only = matches!(context, Some("clipboard" | "hover"));
+        let part = self.part_named(
+            view,
+            text,
+            Reading { is_read_only, is_global: wanted.frame_id.is_none() },
+        )?;
+        match context {
+            Some("clipboard") => self.whole_text(view, &part.value?, is_hex),
+            _ => self.show(view, part, is_hex).map(as_result),
+        }
     }
 
     pub fn set_expression(&mut self, change: SetExpression) -> Result {
         let view = View { frame: self.frame_or_focus(change.frame_id)?, lane: None };
-        let part = self.part_named(view, &change.expression, false)?;
+        let reading = Reading { is_read_only: false, is_global: change.frame_id.is_none() };
+        let part = self.part_named(view, &change.expression, reading)?;
         self.assign(view, part, &change.value, change.format)
     }
 
     /// It fails for a value that cannot be read. Otherwise its parts are read when they are shown.
-    fn part_named(&mut self, view: View, text: &str, is_read_only: bool) -> Result<Part> {
+    fn part_named(&mut self, view: View, text: &str, reading: Reading) -> Result<Part> {
         self.in_view(view, |engine, options| {
-            let context =
-                if is_read_only { engine.context().read_only() } else { engine.context() };
+            let is_global = reading.is_global
+                && Expression::parse(text, options.language, &engine.global_context()).is_ok();
+            let context = if is_global { engine.global_context() } else { engine.context() };
+            let context = if reading.is_read_only { context.read_only() } else { context };
             let value = Expression::parse(text, options.language, &context)?.evaluate(&context)?;
             let glimpse = Options { style: Style::Summary, ..options };
             eval::format_value(&value, &context, &glimpse)?;
@@ -71,12 +89,12 @@ impl Session {
         })
     }
 
-    fn whole_text(&mut self, view: View, text: &str) -> Result {
-        let value = self.part_named(view, text, true)?.value?;
+    fn whole_text(&mut self, view: View, value: &eval::Value, is_hex: bool) -> Result {
         self.in_view(view, |engine, options| {
+            let format = is_hex.then_some(eval::Format::Hex);
             let options =
-                Options { style: Style::Nested, elements: None, repeats: None, ..options };
-            let text = eval::format_value(&value, &engine.context(), &options)?;
+                Options { style: Style::Nested, elements: None, repeats: None, format, ..options };
+            let text = eval::format_value(value, &engine.context(), &options)?;
             Ok(json!({"result": text, "variablesReference": 0}))
         })
     }
@@ -95,7 +113,7 @@ impl Session {
         let before = self.position();
         self.link.hold_text();
         let result = if self.is_expression(text) {
-            self.part_named(view, text, false)
+            self.part_named(view, text, Reading::default())
                 .and_then(|it| self.show(view, it, is_hex))
                 .map(as_result)
         } else {

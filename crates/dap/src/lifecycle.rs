@@ -23,6 +23,8 @@ pub struct Client {
     columns_start_at1: Option<bool>,
     path_format: Option<String>,
     pub supports_invalidated_event: bool,
+    pub supports_memory_references: bool,
+    pub supports_variable_type: bool,
 }
 
 impl Client {
@@ -212,7 +214,8 @@ impl Session {
     /// Lets the program go, or tells the editor where it stands.
     pub fn start(&mut self) -> Result {
         self.phase = Phase::Started;
-        let Configuration { stop_on_entry, is_attach, .. } = self.configuration;
+        let Configuration { stop_on_entry, is_attach, no_debug, .. } = self.configuration;
+        let stop_on_entry = stop_on_entry && !no_debug;
         let fatal_signal = self.configuration.fatal_signal.clone();
         let engine = self.console.engine();
         let main = main_function(engine).filter(|_| !is_attach);
@@ -245,7 +248,11 @@ impl Session {
         if self.phase == Phase::Configuring { Ok(Json::Null) } else { self.start() }
     }
 
+    /// A program that handles SIGTERM gets the chance to clean up, or to refuse.
     pub fn terminate(&mut self) -> Result {
+        if self.phase == Phase::Started && self.engine().ask_to_end() {
+            return self.resume(Motion::Continue);
+        }
         self.let_go(Some(true))
     }
 

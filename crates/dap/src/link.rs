@@ -117,7 +117,7 @@ impl Attendant for Link {
         let (body, is_implied) = match ticket.command.as_str() {
             "evaluate" => (self.console_answer(), false),
             "continue" => (json!({"allThreadsContinued": true}), true),
-            command => (Json::Null, command != "restart"),
+            command => (Json::Null, !matches!(command, "restart" | "terminate")),
         };
         self.outbox().respond(&ticket, Ok(body));
         if !is_implied {

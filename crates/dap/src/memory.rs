@@ -17,6 +17,7 @@ use crate::threads;
 use crate::variables::View;
 
 const MAX_READ: usize = 1 << 20;
+const PAGE: u64 = 4096;
 
 /// A `memoryReference`: `ADDRESS`, or in a wave `ADDRESS@THREAD.LANE.SPACE`.
 #[derive(Clone, Copy)]
@@ -83,6 +84,8 @@ pub struct WriteMemory {
     memory_reference: String,
     offset: Option<i64>,
     data: String,
+    #[serde(default)]
+    allow_partial: bool,
 }
 
 impl Session {
@@ -115,30 +118,49 @@ impl Session {
         }
         let reference = Reference::parse(&wanted.memory_reference, wanted.offset)?;
         let view = self.view_of(reference)?;
-        let bytes =
-            self.in_view(view, |engine, _| Ok(readable(engine, reference, wanted.count)))?;
+        let (bytes, gap) = self.in_view(view, |engine, _| {
+            let bytes = readable(engine, reference, wanted.count);
+            let address = reference.address.wrapping_add(bytes.len() as u64);
+            let gap =
+                unreadable(engine, Reference { address, ..reference }, wanted.count - bytes.len());
+            Ok((bytes, gap))
+        })?;
         Ok(json!({
             "address": format!("{:#x}", reference.address),
             "data": BASE64_STANDARD.encode(&bytes),
-            "unreadableBytes": wanted.count - bytes.len(),
+            "unreadableBytes": gap,
         }))
     }
 
-    /// It writes nothing unless the whole range is there.
+    /// Unless the editor allows a part, it writes nothing if some of the range is not there.
     pub fn write_memory(&mut self, change: WriteMemory) -> Result {
         let bytes = BASE64_STANDARD.decode(&change.data);
-        let bytes = bytes.map_err(|cause| error!("The data is not base64: {cause}"))?;
+        let mut bytes = bytes.map_err(|cause| error!("The data is not base64: {cause}"))?;
         let reference = Reference::parse(&change.memory_reference, change.offset)?;
         let view = self.view_of(reference)?;
         self.in_view(view, |engine, _| {
+            if change.allow_partial {
+                bytes.truncate(readable(engine, reference, bytes.len()).len());
+            }
             let (context, Reference { space, address, .. }) = (engine.context(), reference);
             let probe = context.read_memory(space, address, &mut vec![0; bytes.len()]);
             probe.map_err(eval::Error::from)?;
             Ok(context.write_memory(space, address, &bytes)?)
         })?;
         self.invalidate_variables();
-        Ok(json!({"bytesWritten": bytes.len()}))
+        Ok(json!({"offset": change.offset.unwrap_or(0), "bytesWritten": bytes.len()}))
     }
+}
+
+/// How far it is from `reference` to the next page that can be read, or `count` if that is less.
+fn unreadable(engine: &mut Engine, reference: Reference, count: usize) -> usize {
+    let Reference { space, address, .. } = reference;
+    let mut pages = ((PAGE - address % PAGE) as usize..count).step_by(PAGE as usize);
+    let context = engine.context();
+    let is_readable = |&distance: &usize| {
+        context.read_memory(space, address.wrapping_add(distance as u64), &mut [0]).is_ok()
+    };
+    pages.find(is_readable).unwrap_or(count)
 }
 
 /// The bytes at `reference`, up to `count` or the first that cannot be read.

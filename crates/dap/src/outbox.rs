@@ -20,7 +20,11 @@ impl Outbox {
     pub fn respond(&self, ticket: &Ticket, result: Result) {
         let (body, message) = match result {
             Ok(body) => (body, None),
-            Err(error) => (json!({}), Some(error.to_string())),
+            // The protocol has editors show the body's text, and not the message.
+            Err(error) => {
+                let text = error.to_string();
+                (json!({"error": {"id": 1, "format": text}}), Some(text))
+            }
         };
         self.send(json!({
             "type": "response",

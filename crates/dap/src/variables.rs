@@ -211,15 +211,17 @@ impl Session {
         let is_nameable = wave.is_none_or(|wave| {
             view.lane.is_none_or(|lane| lane == self.console.engine().current_lane(wave))
         });
+        let (has_memory, has_types) =
+            (self.client.supports_memory_references, self.client.supports_variable_type);
         let (mut shown, shape, lane) = self.in_view(view, |engine, options| {
             let lane = wave.map(|wave| engine.current_lane(wave));
             let value = part.value.as_ref().ok();
-            let memory = value.and_then(|value| Reference::of(engine, value));
+            let memory = value.filter(|_| has_memory).and_then(|value| Reference::of(engine, value));
             let context = engine.context();
             let shape = part.shape(&context, options.language);
             let shown = json!({
                 "value": summary(&part, shape, &context, is_hex, options),
-                "type": value.map(|value| value.ty().brief_name(options.language)),
+                "type": value.filter(|_| has_types).map(|value| value.ty().brief_name(options.language)),
                 "evaluateName": part.expression.as_ref().filter(|_| is_nameable),
                 "memoryReference": memory.map(|reference| reference.to_string()),
                 "variablesReference": 0,

@@ -52,6 +52,14 @@ impl Engine {
         }
     }
 
+    /// The context of the selected inferior, in which no function's variables are in scope.
+    pub fn global_context(&mut self) -> FrameContext<'_> {
+        match self.selection.thread.filter(|&thread| self.threads.is_alive(thread)) {
+            Some(thread) => self.context_at(thread.into(), None),
+            None => self.static_context(self.selection.inferior),
+        }
+    }
+
     /// The context of a frame.
     pub fn context_of(&mut self, frame: &StackFrame) -> FrameContext<'_> {
         self.context_at(frame.viewpoint, Some(frame.frame.clone()))

@@ -329,6 +329,21 @@ impl Engine {
         self.live(number).map(|live| live.process.send(signal))
     }
 
+    /// Sends SIGTERM to the selected inferior's process, if that would outlive it, and lets it
+    /// through without a stop. Returns whether it has.
+    pub fn ask_to_end(&mut self) -> bool {
+        let (signal, live) = (host::Signal::TERM, self.live(self.selection.inferior));
+        let Some(live) = live.ok().filter(|live| !live.process.would_die_of(signal)) else {
+            return false;
+        };
+        live.process.send(signal);
+        self.settings.set_signal_policy(
+            signal,
+            crate::SignalPolicy { stop: false, print: false, pass: true },
+        );
+        true
+    }
+
     /// Kills the processes that were launched, and lets those that were attached go.
     pub fn release_all(&mut self) {
         for number in self.live_inferiors() {

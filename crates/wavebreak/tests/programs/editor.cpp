@@ -1,4 +1,5 @@
 // What the tests of editors stop in. The first argument chooses a case.
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -6,6 +7,7 @@
 #include <map>
 #include <omp.h>
 #include <string>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 #include <vector>
@@ -84,6 +86,15 @@ int echo(char **words) {
     return 3;
 }
 
+// Four pages, of which the two in the middle are missing.
+int holes() {
+    char *pages = static_cast<char *>(mmap(nullptr, 4 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    munmap(pages + 4096, 2 * 4096);
+    // cppcheck-suppress shadowVariable
+    int turns = 17;
+    return pages[4095] + turns; // mark: holes
+}
+
 int main(int argc, char **argv) {
     const std::string mode = argc > 1 ? argv[1] : "";
     if (mode == "echo")
@@ -92,6 +103,13 @@ int main(int argc, char **argv) {
         return team(3);
     if (mode == "values")
         values();
+    if (mode == "holes")
+        return holes();
+    if (mode == "tidy") {
+        signal(SIGTERM, [](int) { is_released = 1; });
+        spin();
+        return 7;
+    }
     if (mode == "spin")
         spin(); // mark: call-spin
     if (mode == "wait") {
