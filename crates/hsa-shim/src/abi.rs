@@ -44,6 +44,11 @@ pub unsafe fn array<'a, T>(first: *const T, count: u32) -> Result<&'a [T]> {
     }
 }
 
+/// Refuses an argument of which `is_valid` does not hold.
+pub fn require(is_valid: bool) -> Result {
+    if is_valid { Ok(()) } else { Err(Status::INVALID_ARGUMENT) }
+}
+
 /// Tells the user something, on the program's standard error.
 pub fn say(text: impl Display) {
     // There is nowhere else to report that standard error is closed.
@@ -71,9 +76,14 @@ impl<T> Out<T> {
         Ok(())
     }
 
+    /// Whether the caller has given room for the result.
+    pub fn is_wanted(&self) -> bool {
+        !self.0.is_null()
+    }
+
     /// Stores a result that the caller may decline, by passing null.
     pub fn offer(self, value: T) -> Result {
-        if self.0.is_null() { Ok(()) } else { self.set(value) }
+        if self.is_wanted() { self.set(value) } else { Ok(()) }
     }
 }
 

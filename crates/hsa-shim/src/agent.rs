@@ -12,6 +12,9 @@ use crate::runtime::Runtime;
 /// The machine model with 64-bit addresses.
 pub const LARGE_MODEL: u32 = 1;
 
+/// The default rounding, as an `hsa_default_float_rounding_mode_t`.
+const TO_NEAREST: u32 = 2;
+const FBARRIERS: u32 = 32;
 const NAME_SIZE: usize = 64;
 const ISA_HANDLE: u64 = 0x80;
 const CPU_HANDLE: u64 = 1;
@@ -64,6 +67,7 @@ extern "C" fn hsa_agent_get_info(agent: u64, attribute: u32, value: Out) -> Stat
     const FEATURE: u32 = 2;
     const MACHINE_MODEL: u32 = 3;
     const PROFILE: u32 = 4;
+    const ROUNDING: u32 = 5;
     const WAVEFRONT_SIZE: u32 = 6;
     const WORKGROUP_MAX_DIM: u32 = 7;
     const WORKGROUP_MAX_SIZE: u32 = 8;
@@ -81,6 +85,7 @@ extern "C" fn hsa_agent_get_info(agent: u64, attribute: u32, value: Out) -> Stat
     const EXTENSIONS: u32 = 20;
     const VERSION_MAJOR: u32 = 21;
     const VERSION_MINOR: u32 = 22;
+    const BASE_PROFILE_ROUNDINGS: u32 = 23;
     const FAST_F16: u32 = 24;
     const MULTI_PRODUCER: u32 = 0;
     call(|runtime| {
@@ -94,6 +99,8 @@ extern "C" fn hsa_agent_get_info(agent: u64, attribute: u32, value: Out) -> Stat
             MACHINE_MODEL => value.put(LARGE_MODEL),
             // A GPU has the base profile: it cannot reach ordinary host memory.
             PROFILE => value.put(u32::from(!is_gpu)),
+            ROUNDING => value.put(TO_NEAREST),
+            BASE_PROFILE_ROUNDINGS => value.put(1u32 << TO_NEAREST),
             WAVEFRONT_SIZE => value.put(on_gpu(limits::LANES)),
             WORKGROUP_MAX_DIM => value.put([on_gpu(limits::WORKGROUP_SIZE) as u16; 3]),
             WORKGROUP_MAX_SIZE => value.put(on_gpu(limits::WORKGROUP_SIZE)),
@@ -105,7 +112,7 @@ extern "C" fn hsa_agent_get_info(agent: u64, attribute: u32, value: Out) -> Stat
             QUEUE_TYPE => value.put(MULTI_PRODUCER),
             NODE => value.put((agent - CPU_HANDLE) as u32),
             VERSION_MAJOR | VERSION_MINOR => value.put(1u16),
-            FBARRIER_MAX_SIZE => value.put(on_gpu(32)),
+            FBARRIER_MAX_SIZE => value.put(on_gpu(FBARRIERS)),
             CACHE_SIZE => value.put([16u32 << 10, 4 << 20, 0, 0]),
             ISA if is_gpu => value.put(ISA_HANDLE),
             EXTENSIONS => {
@@ -129,6 +136,7 @@ fn vendor_info(runtime: &Runtime, agent: u64, attribute: u32, value: Out) -> Res
     const COMPUTE_UNITS: u32 = 0xa002;
     const CLOCK_MHZ: u32 = 0xa003;
     const DRIVER_NODE: u32 = 0xa004;
+    const WATCHPOINTS: u32 = 0xa005;
     const PCI_ADDRESS: u32 = 0xa006;
     const MEMORY_WIDTH: u32 = 0xa007;
     const MEMORY_MHZ: u32 = 0xa008;
@@ -161,11 +169,13 @@ fn vendor_info(runtime: &Runtime, agent: u64, attribute: u32, value: Out) -> Res
         PRODUCT_NAME => value.put_text(&format!("Simulated {}", runtime.architecture()), NAME_SIZE),
         WAVES_PER_UNIT => value.put(32u32),
         SIMDS_PER_UNIT => value.put(4u32),
+        WATCHPOINTS => value.put(limits::WATCHPOINTS),
         COPY_ENGINES => value.put(2u32),
         FLUSH_REGISTERS => value.put([0u64; 2]),
         PCI_DOMAIN | REVISION => value.put(0u32),
         COOPERATIVE_QUEUES => value.put(node != 0),
         DIRECT_HOST_ACCESS => value.put(false),
+        UUID if node == 0 => value.put_text("CPU-XX", 7),
         UUID => value.put_text(&format!("GPU-{node:016x}"), 21),
         MEMORY_AVAILABLE => {
             value.put(runtime.make(Request::Available { agent: Agent::gpu(runtime, agent)? })?)
@@ -190,12 +200,31 @@ extern "C" fn hsa_agent_iterate_isas(agent: u64, visit: Visitor, data: *mut c_vo
 extern "C" fn hsa_isa_get_info_alt(isa: u64, attribute: u32, value: Out) -> Status {
     const NAME_LENGTH: u32 = 0;
     const NAME: u32 = 1;
+    const MACHINE_MODELS: u32 = 5;
+    const PROFILES: u32 = 6;
+    const ROUNDINGS: u32 = 7;
+    const BASE_PROFILE_ROUNDINGS: u32 = 8;
+    const FAST_F16: u32 = 9;
+    const WORKGROUP_MAX_DIM: u32 = 12;
+    const WORKGROUP_MAX_SIZE: u32 = 13;
+    const GRID_MAX_DIM: u32 = 14;
+    const GRID_MAX_SIZE: u32 = 16;
+    const FBARRIER_MAX_SIZE: u32 = 17;
     call(|runtime| {
         let name = format!("amdgcn-amd-amdhsa--{}\0", runtime.target);
         match attribute {
             _ if isa != ISA_HANDLE => Err(Status::INVALID_ISA),
             NAME_LENGTH => value.put(name.len() as u32),
             NAME => value.put_text(&name, name.len()),
+            MACHINE_MODELS => value.put([false, true]),
+            PROFILES => value.put([true, false]),
+            ROUNDINGS | BASE_PROFILE_ROUNDINGS => value.put([false, false, true]),
+            FAST_F16 => value.put(true),
+            WORKGROUP_MAX_DIM => value.put([limits::WORKGROUP_SIZE as u16; 3]),
+            WORKGROUP_MAX_SIZE => value.put(limits::WORKGROUP_SIZE),
+            GRID_MAX_DIM => value.put([u32::MAX; 3]),
+            GRID_MAX_SIZE => value.put(u64::MAX),
+            FBARRIER_MAX_SIZE => value.put(FBARRIERS),
             _ => unknown_attribute("hsa_isa_get_info_alt", attribute),
         }
     })

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use hsa_wire::layout::Signal;
 use hsa_wire::{Request, Status};
 
-use crate::abi::{Out, Result, array, call};
+use crate::abi::{Out, Result, array, call, require};
 use crate::agent::Agent;
 use crate::runtime::{Runtime, now};
 use crate::{background, signal};
@@ -83,6 +83,7 @@ extern "C" fn hsa_memory_copy(to: u64, from: u64, size: u64) -> Status {
 extern "C" fn hsa_amd_memory_fill(address: u64, value: u32, count: u64) -> Status {
     const PIECE: u64 = 1 << 16;
     call(|runtime| {
+        require(address != 0 && address.is_multiple_of(4))?;
         let words = vec![value; count.min(PIECE) as usize];
         (0..count).step_by(PIECE as usize).try_for_each(|done| {
             let (to, size) = (address.wrapping_add(4 * done), 4 * (count - done).min(PIECE));
@@ -106,9 +107,7 @@ unsafe extern "C" fn hsa_amd_memory_async_copy(
         let route =
             [Agent::from_handle(runtime, from_agent)?, Agent::from_handle(runtime, to_agent)?]
                 .map(Agent::handle);
-        if to == 0 || from == 0 {
-            return Err(Status::INVALID_ARGUMENT);
-        }
+        require(to != 0 && from != 0 && completion != 0)?;
         // SAFETY: the caller passes so many signals.
         let (after, completion) =
             (unsafe { signals(runtime, after, count) }?, signal::find(runtime, completion)?);

@@ -89,7 +89,10 @@ extern "C" fn hsa_code_object_destroy(handle: u64) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_code_object_reader_destroy(reader: u64) -> Status {
-    hsa_code_object_destroy(reader)
+    match hsa_code_object_destroy(reader) {
+        Status::INVALID_CODE_OBJECT => Status::INVALID_CODE_OBJECT_READER,
+        status => status,
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -152,10 +155,14 @@ extern "C" fn hsa_executable_load_agent_code_object(
     options: *const c_char,
     loaded: Out<u64>,
 ) -> Status {
-    match hsa_executable_load_code_object(executable, agent, reader, options) {
-        Status::SUCCESS => call(|_| loaded.offer(executable)),
-        status => status,
-    }
+    call(|runtime| {
+        let is_reader = runtime.objects().executables.images.contains_key(&reader);
+        match hsa_executable_load_code_object(executable, agent, reader, options) {
+            Status::SUCCESS => loaded.offer(executable),
+            Status::INVALID_CODE_OBJECT if !is_reader => Err(Status::INVALID_CODE_OBJECT_READER),
+            status => Err(status),
+        }
+    })
 }
 
 /// What the loader accepted is valid.

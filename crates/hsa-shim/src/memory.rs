@@ -6,7 +6,7 @@ use std::ffi::c_void;
 use hsa_wire::layout::{PINNED, WINDOW_SIZE};
 use hsa_wire::{Request, Status};
 
-use crate::abi::{Out, array, call, say};
+use crate::abi::{Out, array, call, require, say};
 use crate::agent::Agent;
 use crate::pool::{Kind, Pool};
 use crate::runtime::Runtime;
@@ -42,7 +42,8 @@ extern "C" fn hsa_amd_memory_pool_allocate(
             Agent::Cpu => hsa_wire::Pool::Shared,
             Agent::Gpu(index) => hsa_wire::Pool::Device(index),
         };
-        let address = runtime.make(Request::Allocate { pool: place, size })?;
+        let refusal = |status| if size > pool.size() { Status::INVALID_ALLOCATION } else { status };
+        let address = runtime.make(Request::Allocate { pool: place, size }).map_err(refusal)?;
         runtime.objects().blocks.allocated.insert(address, (size, pool));
         result.set(address)
     })
@@ -66,7 +67,7 @@ extern "C" fn hsa_amd_memory_pool_free(address: u64) -> Status {
 extern "C" fn hsa_memory_assign_agent(address: u64, agent: u64, _access: u32) -> Status {
     call(|runtime| {
         Agent::from_handle(runtime, agent)?;
-        if address == 0 { Err(Status::INVALID_ARGUMENT) } else { Ok(()) }
+        require(address != 0)
     })
 }
 
@@ -79,6 +80,7 @@ unsafe extern "C" fn hsa_amd_agents_allow_access(
     address: u64,
 ) -> Status {
     call(|runtime| {
+        require(count != 0)?;
         let on_gpu = runtime
             .objects()
             .blocks
@@ -90,7 +92,7 @@ unsafe extern "C" fn hsa_amd_agents_allow_access(
             match Agent::from_handle(runtime, agent)? {
                 Agent::Cpu if on_gpu => {
                     say("host code cannot be given access to the simulated GPU's own memory");
-                    Err(Status::OUT_OF_RESOURCES)
+                    Err(Status::INVALID_ARGUMENT)
                 }
                 _ => Ok(()),
             }
@@ -113,6 +115,7 @@ extern "C" fn hsa_amd_memory_lock(
     result: Out<u64>,
 ) -> Status {
     call(|runtime| {
+        require(address != 0 && size != 0)?;
         runtime.ask(Request::Pin { address, size })?;
         runtime.objects().blocks.pinned.push((address, size));
         result.set(pinned_address(runtime, address))
@@ -172,9 +175,7 @@ unsafe extern "C" fn hsa_amd_pointer_info(
     const ALLOCATED: u32 = 1;
     const LOCKED: u32 = 2;
     call(|runtime| {
-        if result.is_null() {
-            return Err(Status::INVALID_ARGUMENT);
-        }
+        require(address != 0 && !result.is_null())?;
         let found = {
             let Blocks { allocated, pinned } = &runtime.objects().blocks;
             let allocated = allocated
@@ -203,12 +204,13 @@ unsafe extern "C" fn hsa_amd_pointer_info(
             info.size = result.cast::<u32>().read().min(size_of::<PointerInfo>() as u32);
             result.cast::<u8>().copy_from((&raw const info).cast(), info.size as usize);
         }
-        let Some(allocate) = allocate.filter(|_| found.is_some()) else { return count.offer(0) };
+        let is_wanted = found.is_some() && count.is_wanted() && agents.is_wanted();
+        let Some(allocate) = allocate.filter(|_| is_wanted) else { return count.offer(0) };
         let gpus: Vec<u64> = (0..runtime.agents).map(|index| Agent::Gpu(index).handle()).collect();
         let list = std::ptr::NonNull::new(allocate(size_of_val(&*gpus)))
             .ok_or(Status::OUT_OF_RESOURCES)?;
         // SAFETY: the list was just allocated with that size.
         unsafe { list.as_ptr().copy_from(gpus.as_ptr().cast(), size_of_val(&*gpus)) };
-        count.offer(gpus.len() as u32).and(agents.offer(list.as_ptr()))
+        count.set(gpus.len() as u32).and(agents.set(list.as_ptr()))
     })
 }

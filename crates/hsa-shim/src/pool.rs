@@ -39,6 +39,15 @@ impl Pool {
         self.owner.handle() << 8 | self.kind as u64
     }
 
+    /// Its bytes, which is also the most that can be allocated at once.
+    pub fn size(self) -> u64 {
+        match (self.owner, self.kind) {
+            (Agent::Cpu, _) => SHARED.end,
+            (_, Kind::Local) => limits::LOCAL_MEMORY.into(),
+            _ => limits::DEVICE_MEMORY,
+        }
+    }
+
     pub fn from_handle(runtime: &Runtime, handle: u64) -> Result<Self> {
         let mut all = Agent::from_handle(runtime, handle >> 8).into_iter().flat_map(Self::of);
         all.find(|pool| pool.handle() == handle).ok_or(Status::INVALID_MEMORY_POOL)
@@ -90,22 +99,18 @@ extern "C" fn hsa_amd_memory_pool_get_info(pool: u64, attribute: u32, value: Out
     const ACCESSIBLE_BY_ALL: u32 = 15;
     const POOL_MAX_SIZE: u32 = 16;
     const BEST_GRANULE: u32 = 18;
+    const HOST_ACCESSIBLE: u32 = 0xa000;
     const GLOBAL_SEGMENT: u32 = 0;
     const GROUP_SEGMENT: u32 = 3;
     call(|runtime| {
-        let Pool { owner, kind } = Pool::from_handle(runtime, pool)?;
-        let (segment, size) = match (owner, kind) {
-            (Agent::Cpu, _) => (GLOBAL_SEGMENT, SHARED.end),
-            (_, Kind::Local) => (GROUP_SEGMENT, limits::LOCAL_MEMORY.into()),
-            _ => (GLOBAL_SEGMENT, limits::DEVICE_MEMORY),
-        };
+        let pool @ Pool { owner, kind } = Pool::from_handle(runtime, pool)?;
         match attribute {
-            SEGMENT => value.put(segment),
+            SEGMENT => value.put(if kind == Kind::Local { GROUP_SEGMENT } else { GLOBAL_SEGMENT }),
             GLOBAL_FLAGS => value.put(kind as u32),
-            SIZE | REGION_MAX_SIZE | POOL_MAX_SIZE => value.put(size),
+            SIZE | REGION_MAX_SIZE | POOL_MAX_SIZE => value.put(pool.size()),
             ALLOC_ALLOWED => value.put(kind != Kind::Local),
             GRANULE | ALIGNMENT | BEST_GRANULE => value.put(PAGE),
-            ACCESSIBLE_BY_ALL => value.put(owner == Agent::Cpu),
+            ACCESSIBLE_BY_ALL | HOST_ACCESSIBLE => value.put(owner == Agent::Cpu),
             _ => unknown_attribute("memory pool", attribute),
         }
     })

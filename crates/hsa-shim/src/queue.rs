@@ -5,10 +5,12 @@ use std::sync::atomic::Ordering::SeqCst;
 use hsa_wire::layout::Queue;
 use hsa_wire::{Request, Status};
 
-use crate::abi::{Out, call, in_every_order, say};
+use crate::abi::{Out, call, in_every_order, require, say};
 use crate::agent::Agent;
 use crate::fork;
 use crate::runtime::Runtime;
+
+const SINGLE_PRODUCER: u32 = 1;
 
 type ErrorCallback = Option<extern "C" fn(Status, u64, usize)>;
 
@@ -58,7 +60,10 @@ extern "C" fn hsa_queue_create(
     queue: Out<u64>,
 ) -> Status {
     call(|runtime| {
-        let agent = Agent::gpu(runtime, agent)?;
+        let Agent::Gpu(agent) = Agent::from_handle(runtime, agent)? else {
+            return Err(Status::INVALID_QUEUE_CREATION);
+        };
+        require(kind & !(SINGLE_PRODUCER | Queue::COOPERATIVE) == 0 && queue.is_wanted())?;
         let address = runtime.make(Request::CreateQueue { agent, packets: packets.into() })?;
         // SAFETY: the simulator has just put a queue there, in memory that stays mapped.
         unsafe { &*(address as *const Queue) }.kind.store(kind, SeqCst);
@@ -70,6 +75,7 @@ extern "C" fn hsa_queue_create(
 #[unsafe(no_mangle)]
 extern "C" fn hsa_queue_destroy(queue: u64) -> Status {
     call(|runtime| {
+        require(queue != 0)?;
         runtime.objects().queues.remove(&queue).ok_or(Status::INVALID_QUEUE)?;
         runtime.ask(Request::DestroyQueue { queue }).map(drop)
     })

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::c_char;
 use std::io;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use hsa_wire::layout::{CLOCK_RATE, Failure, Notice};
@@ -18,6 +19,8 @@ use crate::memory::Blocks;
 use crate::queue::{self, QueueOwner};
 
 static RUNTIME: OnceLock<Option<Runtime>> = OnceLock::new();
+/// How many times it has been started and not yet shut down.
+static USERS: AtomicU32 = AtomicU32::new(0);
 
 pub struct Runtime {
     pub connection: Connection,
@@ -140,13 +143,18 @@ extern "C" fn hsa_init() -> Status {
         let explain = |cause: &_| say(format_args!("cannot reach the simulated GPU: {cause}"));
         Runtime::start().inspect_err(explain).ok()
     };
-    if RUNTIME.get_or_init(start).is_some() { Status::SUCCESS } else { Status::OUT_OF_RESOURCES }
+    if RUNTIME.get_or_init(start).is_none() {
+        return Status::OUT_OF_RESOURCES;
+    }
+    USERS.fetch_add(1, SeqCst);
+    Status::SUCCESS
 }
 
 /// The GPUs stay until the process ends, since it may start the runtime again.
 #[unsafe(no_mangle)]
 extern "C" fn hsa_shut_down() -> Status {
-    call(|_| Ok(()))
+    let left = USERS.fetch_update(SeqCst, SeqCst, |users| users.checked_sub(1));
+    left.map_or(Status::NOT_INITIALIZED, |_| Status::SUCCESS)
 }
 
 #[unsafe(no_mangle)]
@@ -193,6 +201,7 @@ extern "C" fn hsa_system_get_info(attribute: u32, value: Out) -> Status {
     const ENDIANNESS: u32 = 5;
     const MACHINE_MODEL: u32 = 6;
     const EXTENSIONS: u32 = 7;
+    const BUILD_VERSION: u32 = 0x200;
     const SVM_SUPPORTED: u32 = 0x201;
     const SVM_ACCESSIBLE_BY_DEFAULT: u32 = 0x202;
     const HAS_DMABUF: u32 = 0x204;
@@ -207,6 +216,7 @@ extern "C" fn hsa_system_get_info(attribute: u32, value: Out) -> Status {
         ENDIANNESS => value.put(LITTLE_ENDIAN),
         MACHINE_MODEL => value.put(crate::agent::LARGE_MODEL),
         EXTENSIONS => value.put([0u8; 128]),
+        BUILD_VERSION => value.put(c"wavebreak".as_ptr()),
         SVM_SUPPORTED | HAS_DMABUF | HAS_VIRTUAL_MEMORY => value.put(false),
         SVM_ACCESSIBLE_BY_DEFAULT | XNACK => value.put(runtime.target.ends_with("xnack+")),
         _ => unknown_attribute("hsa_system_get_info", attribute),

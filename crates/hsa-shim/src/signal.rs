@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use hsa_wire::layout::{PAGE, SHARED, Signal};
 use hsa_wire::{Pool, Request, Status};
 
-use crate::abi::{Out, Result, array, call, in_every_order};
+use crate::abi::{Out, Result, array, call, in_every_order, require};
 use crate::runtime::Runtime;
 use crate::{fork, queue};
 
@@ -89,6 +89,7 @@ extern "C" fn hsa_amd_signal_create(
 #[unsafe(no_mangle)]
 extern "C" fn hsa_signal_destroy(handle: u64) -> Status {
     call(|runtime| {
+        require(handle != 0)?;
         let (objects, signal) = (&mut *runtime.objects(), find(runtime, handle)?);
         signal.kind.store(0, SeqCst);
         objects.background.forget(signal);

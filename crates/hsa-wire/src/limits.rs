@@ -12,6 +12,8 @@ pub const PRIVATE_MEMORY: u32 = 128 << 10;
 pub const LANES: u32 = 64;
 /// Work-items in one workgroup.
 pub const WORKGROUP_SIZE: u32 = 1024;
+/// Address-watch registers.
+pub const WATCHPOINTS: u32 = 4;
 /// Live queues in one process.
 pub const QUEUES: u32 = 1024;
 /// Packets in the smallest queue.

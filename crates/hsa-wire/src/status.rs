@@ -15,7 +15,7 @@ macro_rules! statuses {
                 pub const $name: Self = Self($code);
             )*
 
-            /// What the code means, if it is one that we use.
+            /// What the code means, if it is one of the headers'.
             pub fn description(self) -> Option<&'static CStr> {
                 let text = match self {
                     $(Self::$name => concat!($text, "\0"),)*
@@ -48,4 +48,24 @@ statuses! {
     INVALID_SYMBOL_NAME = 0x1013, "No symbol has this name.";
     INVALID_ISA = 0x100f, "There is no such instruction set.";
     INVALID_EXECUTABLE_SYMBOL = 0x1019, "There is no such symbol.";
+    INVALID_CODE_OBJECT_READER = 0x1021, "There is no such reader of a code object.";
+    INVALID_QUEUE_CREATION = 0x1002, "The agent has no queues of this type.";
+    RESOURCE_FREE = 0x100a, "A resource could not be released.";
+    REFCOUNT_OVERFLOW = 0x100c, "The runtime has been started too many times.";
+    INVALID_INDEX = 0x100e, "The index is out of range.";
+    VARIABLE_ALREADY_DEFINED = 0x1014, "The variable has a definition already.";
+    VARIABLE_UNDEFINED = 0x1015, "The variable has no definition.";
+    EXCEPTION = 0x1016, "A kernel has raised an exception.";
+    INVALID_ISA_NAME = 0x1017, "No instruction set has this name.";
+    INVALID_CODE_SYMBOL = 0x1018, "The code object has no such symbol.";
+    INVALID_FILE = 0x1020, "The file descriptor is not valid.";
+    INVALID_CACHE = 0x1022, "There is no such cache.";
+    INVALID_WAVEFRONT = 0x1023, "There is no such kind of wave.";
+    INVALID_SIGNAL_GROUP = 0x1024, "There is no such group of signals.";
+    INVALID_RUNTIME_STATE = 0x1025, "The runtime can no longer be configured.";
+    FATAL = 0x1026, "The queue has failed, and the process may have to end.";
+    MEMORY_APERTURE_VIOLATION = 41, "A kernel has used an address beyond the GPU's range.";
+    ILLEGAL_INSTRUCTION = 42, "A kernel has run an illegal instruction.";
+    MEMORY_FAULT = 43, "A kernel has touched memory that it may not.";
+    CU_MASK_REDUCED = 44, "Some of the compute units in the mask cannot be used.";
 }

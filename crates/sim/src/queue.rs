@@ -268,7 +268,8 @@ impl Queue {
         let workgroups = workgroups.ok_or_else(|| format!("grid {grid:?} is too large"))?;
         // HIP copies memory on its cooperative queue too, so a larger grid runs, without the unit.
         let fits = workgroups <= u64::from(MAX_RESIDENT_WAVES) / items.div_ceil(wave::LANES as u64);
-        let is_cooperative = self.shared(memory).kind.load(Relaxed) == layout::Queue::COOPERATIVE;
+        let is_cooperative =
+            self.shared(memory).kind.load(Relaxed) & layout::Queue::COOPERATIVE != 0;
         let launch = Arc::new(Launch {
             arch,
             agent: self.facts.agent,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gpu::{Error, Result, Watchpoint, WatchpointId};
 
-pub const WATCHPOINTS: usize = 4;
+pub const WATCHPOINTS: usize = hsa_wire::limits::WATCHPOINTS as usize;
 /// The sizes that the masks of gfx9 can express.
 const SMALLEST: u64 = 1 << 6;
 const LARGEST: u64 = 1 << 30;

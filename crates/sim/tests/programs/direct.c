@@ -96,6 +96,58 @@ static void copies(void) {
   REQUIRE(info.type == HSA_EXT_POINTER_TYPE_UNKNOWN);
 }
 
+#define REFUSED(status, call) REQUIRE(hsa_##call == HSA_STATUS_ERROR_##status)
+
+/* The attribute holds this value, and nothing is written past its type. */
+#define HOLDS(getter, object, attribute, type, ...)                          \
+  do {                                                                       \
+    const struct { type value; char after[8]; } wanted = {__VA_ARGS__, "unused"}; \
+    struct { type value; char after[8]; } got = {.after = "unused"};         \
+    HSA(getter(object, (int)attribute, &got.value));                         \
+    REQUIRE(!memcmp(&got.value, &wanted.value, sizeof(type)) && !strcmp(got.after, "unused")); \
+  } while (0)
+
+static void attributes(void) {
+  typedef bool three[3];
+  typedef char uuid[7];
+  hsa_isa_t isa;
+  HSA(agent_get_info(agents[1], HSA_AGENT_INFO_ISA, &isa));
+  HOLDS(agent_get_info, agents[1], HSA_AGENT_INFO_DEFAULT_FLOAT_ROUNDING_MODE, hsa_default_float_rounding_mode_t,
+        HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR);
+  HOLDS(agent_get_info, agents[1], HSA_AMD_AGENT_INFO_MAX_ADDRESS_WATCH_POINTS, uint32_t, 4);
+  HOLDS(agent_get_info, agents[0], HSA_AMD_AGENT_INFO_UUID, uuid, "CPU-XX");
+  HOLDS(isa_get_info_alt, isa, HSA_ISA_INFO_DEFAULT_FLOAT_ROUNDING_MODES, three, {[HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR] = true});
+  HOLDS(isa_get_info_alt, isa, HSA_ISA_INFO_WORKGROUP_MAX_SIZE, uint32_t, 1024);
+  HOLDS(isa_get_info_alt, isa, HSA_ISA_INFO_GRID_MAX_SIZE, uint64_t, UINT64_MAX);
+  HOLDS(region_get_info, (hsa_region_t){device_pool.handle}, HSA_AMD_REGION_INFO_HOST_ACCESSIBLE, bool, false);
+}
+
+static void refusals(void) {
+  int words[2];
+  void *pinned;
+  const char *text;
+  hsa_queue_t *queue;
+  hsa_executable_t executable;
+  hsa_amd_pointer_info_t info = {.size = sizeof info};
+  const hsa_code_object_reader_t no_reader = {999};
+  REFUSED(INVALID_QUEUE_CREATION, queue_create(agents[0], 64, 0, NULL, NULL, 0, 0, &queue));
+  REFUSED(INVALID_ARGUMENT, queue_create(agents[1], 64, 8, NULL, NULL, 0, 0, &queue));
+  REFUSED(INVALID_ARGUMENT, queue_destroy(NULL));
+  REFUSED(INVALID_ARGUMENT, signal_destroy((hsa_signal_t){0}));
+  REFUSED(INVALID_ARGUMENT, amd_memory_fill((char *)words + 1, 0, 1));
+  REFUSED(INVALID_ARGUMENT, amd_memory_lock(words, 0, NULL, 0, &pinned));
+  REFUSED(INVALID_ARGUMENT, amd_agents_allow_access(0, agents, NULL, words));
+  REFUSED(INVALID_ARGUMENT, amd_pointer_info(NULL, &info, NULL, NULL, NULL));
+  REFUSED(INVALID_ARGUMENT, amd_memory_async_copy(words, agents[0], words + 1, agents[0], 4, 0, NULL, (hsa_signal_t){0}));
+  REFUSED(INVALID_CODE_OBJECT_READER, code_object_reader_destroy(no_reader));
+  HSA(executable_create_alt(HSA_PROFILE_BASE, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, NULL, &executable));
+  REFUSED(INVALID_CODE_OBJECT_READER, executable_load_agent_code_object(executable, agents[1], no_reader, NULL, NULL));
+  for (int code = HSA_STATUS_ERROR; code <= HSA_STATUS_ERROR_FATAL; code++) {
+    bool is_status = code <= HSA_STATUS_ERROR_INVALID_EXECUTABLE_SYMBOL || code >= HSA_STATUS_ERROR_INVALID_FILE;
+    REQUIRE((hsa_status_string(code, &text) == HSA_STATUS_SUCCESS) == is_status);
+  }
+}
+
 int main(void) {
   void *memory;
   HSA(init());
@@ -103,7 +155,10 @@ int main(void) {
   hsa_amd_agent_iterate_memory_pools(agents[1], note_first_pool, NULL);
   barriers();
   copies();
-  REQUIRE(hsa_amd_memory_pool_allocate(device_pool, 1ul << 40, 0, &memory) == HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+  attributes();
+  refusals();
+  REFUSED(INVALID_ALLOCATION, amd_memory_pool_allocate(device_pool, 1ul << 40, 0, &memory));
   REQUIRE(hsa_amd_ipc_memory_detach(agents) == HSA_STATUS_ERROR);
   HSA(shut_down());
+  REFUSED(NOT_INITIALIZED, shut_down());
 }
