@@ -43,8 +43,8 @@ pub fn exceptions_for(reasons: u32) -> u32 {
         (api::WAVE_STOP_REASON_MEMORY_VIOLATION, api::EXCEPTION_WAVE_MEMORY_VIOLATION),
         (api::WAVE_STOP_REASON_ADDRESS_ERROR, api::EXCEPTION_WAVE_ADDRESS_ERROR),
         (api::WAVE_STOP_REASON_ILLEGAL_INSTRUCTION, api::EXCEPTION_WAVE_ILLEGAL_INSTRUCTION),
-        (api::WAVE_STOP_REASON_ASSERT_TRAP | BROKEN, api::EXCEPTION_WAVE_ABORT),
-        (api::WAVE_STOP_REASON_TRAP, api::EXCEPTION_WAVE_TRAP),
+        (api::WAVE_STOP_REASON_ASSERT_TRAP, api::EXCEPTION_WAVE_ABORT),
+        (api::WAVE_STOP_REASON_TRAP | BROKEN, api::EXCEPTION_WAVE_TRAP),
     ];
     fatal.into_iter().filter(|(reason, _)| reasons & reason != 0).map(|it| it.1).sum()
 }
@@ -107,6 +107,7 @@ impl Process {
             }
             Err(Error::WaveExited) => {
                 self.displaced.remove(&wave);
+                self.call_targets.remove(&wave);
                 Ok(EventKind::WaveTerminated(wave))
             }
             Err(other) => Err(other),
@@ -139,5 +140,17 @@ impl Process {
 
     pub fn stop_bits(&self, wave: WaveId) -> Result<u32> {
         self.session.get(self.session.api.wave_get_info, wave.0, api::WAVE_INFO_STOP_REASON)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hardware_error_reaches_the_runtime_as_a_trap() {
+        for reasons in [api::WAVE_STOP_REASON_ECC_ERROR, api::WAVE_STOP_REASON_FATAL_HALT, BROKEN] {
+            assert_eq!(exceptions_for(reasons), api::EXCEPTION_WAVE_TRAP);
+        }
     }
 }

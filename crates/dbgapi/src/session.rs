@@ -88,14 +88,34 @@ unsafe extern "C" fn xfer_global_memory(
     write: *const u8,
 ) -> Status {
     // SAFETY: the library passes a client of ours, and one buffer of `size` bytes.
-    let is_done = unsafe {
-        let (host, size) = (&client(process).host, *size as usize);
-        match read.is_null() {
-            true => host.write_memory(address, slice::from_raw_parts(write, size)),
-            false => host.read_memory(address, slice::from_raw_parts_mut(read, size)),
+    unsafe {
+        let (host, wanted) = (&client(process).host, *size as usize);
+        let done = transfer_start(wanted, |offset, count| {
+            let address = address.wrapping_add(offset as u64);
+            match read.is_null() {
+                true => host.write_memory(address, slice::from_raw_parts(write.add(offset), count)),
+                false => {
+                    host.read_memory(address, slice::from_raw_parts_mut(read.add(offset), count))
+                }
+            }
+        });
+        *size = done as u64;
+        status_of(done > 0 || wanted == 0, api::STATUS_ERROR_MEMORY_ACCESS)
+    }
+}
+
+/// Transfers as many of the first `size` bytes as it can, by pieces that succeed or fail as a whole.
+fn transfer_start(size: usize, mut piece: impl FnMut(usize, usize) -> bool) -> usize {
+    let (mut done, mut step) = (0, size);
+    while step > 0 {
+        if piece(done, step) {
+            done += step
+        } else {
+            step /= 2
         }
-    };
-    status_of(is_done, api::STATUS_ERROR_MEMORY_ACCESS)
+        step = step.min(size - done);
+    }
+    done
 }
 
 unsafe extern "C" fn log_message(level: u32, text: *const c_char) {
@@ -266,4 +286,46 @@ fn unexpected(api: &Functions, status: Status) -> Error {
     log::write("error", &format!("{text} ({status}), at {}", std::panic::Location::caller()));
     let detail = log::take_warning().map(|it| format!(" ({it})")).unwrap_or_default();
     Error::Other(format!("AMD's debugger library refused a request: {text}{detail}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Has 100 bytes, each of which holds its address.
+    struct Short;
+
+    impl Host for Short {
+        fn pid(&self) -> i32 {
+            0
+        }
+        fn read_memory(&self, address: u64, buffer: &mut [u8]) -> bool {
+            buffer.iter_mut().zip(address..).for_each(|(byte, at)| *byte = at as u8);
+            self.write_memory(address, buffer)
+        }
+        fn write_memory(&self, address: u64, bytes: &[u8]) -> bool {
+            address + bytes.len() as u64 <= 100
+        }
+        fn insert_breakpoint(&self, _: u64) -> bool {
+            false
+        }
+        fn remove_breakpoint(&self, _: u64) {}
+    }
+
+    #[test]
+    fn a_transfer_goes_as_far_as_the_memory() {
+        let client =
+            Client { host: Rc::new(Short), core_note: None, breakpoints: RefCell::default() };
+        let read = |address| {
+            let (mut bytes, mut size, client) = ([0; 64], 64, (&raw const client).cast());
+            // SAFETY: it is a client, and the buffer has that size.
+            let status = unsafe {
+                xfer_global_memory(client, address, &mut size, bytes.as_mut_ptr(), ptr::null())
+            };
+            (status, bytes[..size as usize].to_vec())
+        };
+        assert_eq!(read(0), (api::STATUS_SUCCESS, (0..64).collect()));
+        assert_eq!(read(63), (api::STATUS_SUCCESS, (63..100).collect()));
+        assert_eq!(read(100), (api::STATUS_ERROR_MEMORY_ACCESS, Vec::new()));
+    }
 }

@@ -93,7 +93,9 @@ pub trait Device {
     /// Readable when [`next_event`](Self::next_event) may have something.
     fn notifier(&self) -> BorrowedFd<'_>;
     /// The next event. Once it has returned `None`, the notifier is clear until a new one comes.
-    /// Waves may be held back from any other request until then.
+    ///
+    /// After any other request, waves may be held until a drain finds no event at all. So a caller
+    /// that was given an event must drain once more before it waits.
     fn next_event(&mut self) -> Result<Option<Event>>;
     /// Says that an event was handled.
     fn acknowledge(&mut self, event: EventId) -> Result<()>;
