@@ -5,7 +5,10 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::dwarf::{Entry, EntryId, Value};
-use crate::{Expression, FileAddress, Module, SourceLine, dw};
+use crate::producers::{Producer, llvm};
+use crate::{AddressSpace, Architecture, Expression, FileAddress, Module, SourceLine, dw};
+
+const DW_AT_LLVM_ADDRESS_SPACE: dw::DwAt = dw::DwAt(0x3e10);
 
 /// A source language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -239,6 +242,35 @@ impl Die {
     /// The language of its source.
     pub fn language(&self) -> Language {
         self.entry().language()
+    }
+
+    /// Where its language's arrays start unless they say.
+    pub fn default_lower_bound(&self) -> i64 {
+        let code = self.unit().unsigned(dw::DW_AT_language);
+        match self.language() {
+            Language::Other => code
+                .and_then(|code| dw::DwLang(code as u16).default_lower_bound())
+                .unwrap_or(0) as i64,
+            language => (language == Language::Fortran).into(),
+        }
+    }
+
+    /// The version of DWARF that it is written in.
+    pub fn dwarf_version(&self) -> u16 {
+        self.entry().unit.encoding().version
+    }
+
+    /// The space that a pointer or a reference of this type points into.
+    pub fn address_space(&self) -> AddressSpace {
+        let (unit, class) = (self.entry().unit, self.unsigned(dw::DW_AT_address_class));
+        match (Producer::of(unit), self.unsigned(DW_AT_LLVM_ADDRESS_SPACE), class) {
+            _ if self.module.architecture() != Architecture::Amdgpu => AddressSpace::GLOBAL,
+            (_, Some(number), _) => llvm::numbered_space(number),
+            (Producer::Other, _, Some(class)) => llvm::space_of_class(unit, class),
+            (Producer::Gcc, _, Some(3)) => AddressSpace::LOCAL,
+            (Producer::Gcc, _, Some(4)) => AddressSpace::PRIVATE_LANE,
+            _ => AddressSpace::GLOBAL,
+        }
     }
 
     /// The compiler and its flags.

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
-use symbols::{AddressSpace, Architecture, Attribute, Die, dw};
+use symbols::{AddressSpace, Attribute, Die, dw};
 
 use super::{
     Enumeration, FloatFormat, Kind, MAX_DEPTH, PAST_LIMITS, Qualifier, Record, Signature, Type,
@@ -61,16 +61,29 @@ fn build(die: &Die, depth: usize) -> Option<Type> {
     let size = die.unsigned(dw::DW_AT_byte_size);
     let inner = || below(die, depth);
     let named = |size, kind| Type::new(name_of(die).as_deref(), size, kind);
-    let indirect = |kind| Type::new(None, size.unwrap_or(8).min(8), kind);
+    let indirect = |kind| {
+        // clang leaves the size of a pointer to its address space.
+        let usual = match kind {
+            Kind::Pointer { space, .. } | Kind::Reference { space, .. }
+                if space != AddressSpace::GLOBAL =>
+            {
+                4
+            }
+            _ => 8,
+        };
+        Type::new(None, size.unwrap_or(usual).min(8), kind)
+    };
     let reference =
-        |rvalue| indirect(Kind::Reference { target: inner(), space: space(die), rvalue });
+        |rvalue| indirect(Kind::Reference { target: inner(), space: die.address_space(), rvalue });
     Some(match die.tag() {
         dw::DW_TAG_base_type => base(die, size.filter(|size| (1..=32).contains(size))?)?,
         dw::DW_TAG_unspecified_type if die.name() == Some("decltype(nullptr)") => {
             named(8, Kind::Integer { signed: false })
         }
         dw::DW_TAG_unspecified_type => Type::void(),
-        dw::DW_TAG_pointer_type => indirect(Kind::Pointer { target: inner(), space: space(die) }),
+        dw::DW_TAG_pointer_type => {
+            indirect(Kind::Pointer { target: inner(), space: die.address_space() })
+        }
         dw::DW_TAG_reference_type => reference(false),
         dw::DW_TAG_rvalue_reference_type => reference(true),
         dw::DW_TAG_ptr_to_member_type => Type::member_pointer(
@@ -105,6 +118,10 @@ fn name_of(die: &Die) -> Option<String> {
 }
 
 fn base(die: &Die, size: u64) -> Option<Type> {
+    // Values are read in the machine's byte order, so one in another is not known.
+    if size > 1 && die.unsigned(dw::DW_AT_endianity) == Some(dw::DW_END_big.0.into()) {
+        return None;
+    }
     let name = crate::printable(&canonical(die.name().unwrap_or("?")));
     let float = |size| {
         Some(match size {
@@ -135,25 +152,12 @@ fn base(die: &Die, size: u64) -> Option<Type> {
         dw::DW_ATE_signed => Kind::Integer { signed: true },
         dw::DW_ATE_unsigned | dw::DW_ATE_address => Kind::Integer { signed: false },
         dw::DW_ATE_signed_char => Kind::Char { signed: true },
-        dw::DW_ATE_unsigned_char | dw::DW_ATE_UTF => Kind::Char { signed: false },
+        dw::DW_ATE_unsigned_char | dw::DW_ATE_UTF | dw::DW_ATE_ASCII | dw::DW_ATE_UCS => {
+            Kind::Char { signed: false }
+        }
         _ => return None,
     };
     Some(Type::new(Some(&name), size, kind))
-}
-
-/// GCC and clang number the GPU's address classes differently.
-fn space(pointer: &Die) -> AddressSpace {
-    let Some(class) = pointer.unsigned(dw::DW_AT_address_class) else {
-        return AddressSpace::GLOBAL;
-    };
-    let is_gcc = pointer.producer().is_some_and(|producer| producer.starts_with("GNU"));
-    match (pointer.module().architecture(), is_gcc, class) {
-        (Architecture::Amdgpu, true, 3) | (Architecture::Amdgpu, false, 2) => AddressSpace::LOCAL,
-        (Architecture::Amdgpu, true, 4) | (Architecture::Amdgpu, false, 1) => {
-            AddressSpace::PRIVATE_LANE
-        }
-        _ => AddressSpace::GLOBAL,
-    }
 }
 
 fn enumeration(die: &Die, size: u64, underlying: Option<Type>) -> Enumeration {
@@ -171,6 +175,7 @@ fn enumeration(die: &Die, size: u64, underlying: Option<Type>) -> Enumeration {
         let number = match child.attribute(dw::DW_AT_const_value)? {
             Attribute::Signed(number) => i128::from(number),
             Attribute::Unsigned(number) => i128::from(number),
+            Attribute::Bytes(bytes) => i128::from_le_bytes(bytes.try_into().ok()?),
             _ => return None,
         };
         Some((format!("{prefix}{}", crate::printable(child.name()?)), number))

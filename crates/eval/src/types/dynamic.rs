@@ -110,7 +110,10 @@ impl Reader<'_> {
             let extent = self.string_length(die, &element)?;
             return Ok(Array { lower: 1, flavor: Flavor::String, ..Array::new(element, extent) });
         }
-        let is_fortran = matches!(die.language(), symbols::Language::Fortran);
+        let is_by_columns = match die.unsigned(dw::DW_AT_ordering) {
+            Some(ordering) => ordering == u64::from(dw::DW_ORD_col_major.0),
+            None => die.language() == symbols::Language::Fortran,
+        };
         let mut ranges = Vec::new();
         for child in die.children() {
             match (child.tag(), rank) {
@@ -127,13 +130,15 @@ impl Reader<'_> {
         if ranges.len() > MAX_DEPTH {
             bail!("The array has more than {MAX_DEPTH} dimensions.");
         }
-        if !is_fortran {
+        if !is_by_columns {
             ranges.reverse();
         }
         let mut array = None;
         for (range, dimension) in ranges {
+            // The array's own stride is that of its elements, and so of the innermost dimension.
+            let strided = if array.is_none() && !has_stride(&range) { die } else { &range };
             let element = array.map_or_else(|| element.clone(), Type::from);
-            array = Some(self.dimension(&range, dimension, element, is_fortran.into())?);
+            array = Some(self.dimension(&range, strided, dimension, element)?);
         }
         let flavor = match () {
             _ if die.flag(dw::DW_AT_GNU_vector) => Flavor::Vector,
@@ -147,16 +152,22 @@ impl Reader<'_> {
     fn dimension(
         &mut self,
         range: &Die,
+        strided: &Die,
         index: Option<u64>,
         element: Type,
-        first: i64,
     ) -> Result<Array> {
         use Number::{Absent, Known, Unknown};
+        let stride = match self.number(strided, dw::DW_AT_bit_stride, index)? {
+            Absent => self.number(strided, dw::DW_AT_byte_stride, index)?,
+            Known(bits) if bits % 8 == 0 => Known(bits / 8),
+            _ => Unknown,
+        };
         let mut number = |name| self.number(range, name, index);
-        let (lower, stride) = (number(dw::DW_AT_lower_bound)?, number(dw::DW_AT_byte_stride)?);
-        let start = if let Known(lower) = lower { lower } else { first };
+        let lower = number(dw::DW_AT_lower_bound)?;
+        let is_placed = !matches!(lower, Unknown) && !matches!(stride, Unknown);
+        let start = if let Known(lower) = lower { lower } else { range.default_lower_bound() };
         let extent = match (number(dw::DW_AT_count)?, number(dw::DW_AT_upper_bound)?) {
-            _ if matches!(lower, Unknown) || matches!(stride, Unknown) => Extent::Variable,
+            _ if !is_placed => Extent::Variable,
             (Known(count), _) => Extent::Known(count.max(0) as u64),
             (_, Known(upper)) => {
                 Extent::Known(upper.saturating_sub(start).saturating_add(1).max(0) as u64)
@@ -168,8 +179,7 @@ impl Reader<'_> {
             Known(stride) if stride != element.size() as i64 => Some(stride),
             _ => None,
         };
-        let is_placed =
-            !matches!(lower, Unknown) && !matches!(number(dw::DW_AT_byte_stride)?, Unknown);
+
         Ok(Array { lower: start, stride, is_placed, ..Array::new(element, extent) })
     }
 
@@ -209,12 +219,18 @@ impl Reader<'_> {
     }
 }
 
+fn has_stride(die: &Die) -> bool {
+    die.has(dw::DW_AT_byte_stride) || die.has(dw::DW_AT_bit_stride)
+}
+
 fn stored_length(string: &Die, context: &Context) -> symbols::Result<Option<i64>> {
     let Some(location) = string.location_of(dw::DW_AT_string_length, context)? else {
         return Ok(None);
     };
-    let size =
-        string.unsigned(dw::DW_AT_string_length_byte_size).or(string.unsigned(dw::DW_AT_byte_size));
+    // From DWARF 5 on, the plain size is that of the string's storage.
+    let older = string.unsigned(dw::DW_AT_byte_size).filter(|_| string.dwarf_version() < 5);
+    let in_bits = string.unsigned(dw::DW_AT_string_length_bit_size).map(|bits| bits / 8);
+    let size = string.unsigned(dw::DW_AT_string_length_byte_size).or(in_bits).or(older);
     let bytes = location.read(context.view, size.unwrap_or(8).min(8) as usize)?.complete()?;
     Ok(Some(integer_from(&bytes, true) as i64))
 }

@@ -16,7 +16,10 @@ pub struct File {
 
 impl File {
     pub fn new() -> Self {
-        let program = Build::new("data.cpp").flags("-no-pie").compile();
+        Self::of(Build::new("data.cpp").flags("-no-pie").compile())
+    }
+
+    pub fn of(program: Program) -> Self {
         let module = Module::open(program.path(), &DebugSearch::default()).unwrap();
         Self { program, modules: [LoadedModule { module, bias: 0 }] }
     }
@@ -34,7 +37,7 @@ impl File {
 
 impl ThreadView for File {
     fn architecture(&self) -> Architecture {
-        Architecture::X86_64
+        self.modules[0].module.architecture()
     }
 
     fn register(&self, _: u16) -> symbols::Result<Vec<u8>> {

@@ -3,3 +3,4 @@
 mod file;
 mod limits;
 mod literals;
+mod spaces;

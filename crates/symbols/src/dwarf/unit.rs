@@ -338,11 +338,15 @@ impl<'a> Unit<'a> {
             Some(_) => lists.locations_dwo(offset, encoding, base, &table, bases.addresses)?,
             None => lists.locations(offset, encoding, base, &table, bases.addresses)?,
         };
+        let mut default = None;
         while let Some(entry) = list.next()? {
-            if (entry.range.begin..entry.range.end).contains(&address.0) {
-                return Ok(Some(entry.data.0.slice()));
+            match entry.range.begin..entry.range.end {
+                // So gimli gives a default location, which may come before the others.
+                range if range == (0..u64::MAX) => default = Some(entry.data.0.slice()),
+                range if range.contains(&address.0) => return Ok(Some(entry.data.0.slice())),
+                _ => {}
             }
         }
-        Ok(None)
+        Ok(default)
     }
 }

@@ -41,8 +41,7 @@ impl<'a> Machine<'a> {
     ) -> Result<Location> {
         self.stack.extend(initial.map(Item::Location));
         if self.is_gpu_code_of(Producer::Other) {
-            let (address, space) = llvm::split_address_class(code);
-            (code, self.address_space) = (address, space.unwrap_or_default());
+            (code, self.address_space) = llvm::split_address_class(self.evaluation.unit()?, code);
         }
         self.run(code)?;
         if self.stack.is_empty() {
@@ -153,6 +152,10 @@ impl<'a> Machine<'a> {
         };
         let pieces = self.widened(location, Some(bit_size / 8)).slice(bit_offset, bit_size);
         self.evaluation.budget.spend(pieces.len() as u32)?;
+        // Each piece has a stack of its own. The extensions for GPUs keep operands below a composite.
+        if self.architecture() != Architecture::Amdgpu {
+            self.stack.retain(|item| matches!(item, Item::Pieces(_)));
+        }
         match self.stack.last_mut() {
             Some(Item::Pieces(earlier)) => earlier.extend(pieces),
             _ => self.stack.push(Item::Pieces(pieces)),

@@ -78,6 +78,12 @@ impl Number {
         match (self.kind.class, kind.class) {
             _ if self.kind == kind => Ok(self),
             (Class::Float, _) => Self::from_float(self.float()?, kind),
+            // By way of a double it would be rounded twice.
+            (class, Class::Float) if kind.size == 4 => {
+                let value =
+                    if class == Class::Signed { self.signed() as f32 } else { self.bits as f32 };
+                Self::from_float(value.into(), kind)
+            }
             (Class::Signed, Class::Float) => Self::from_float(self.signed() as f64, kind),
             (_, Class::Float) => Self::from_float(self.bits as f64, kind),
             (Class::Signed, _) => Ok(Self::new(self.signed() as u128, kind)),

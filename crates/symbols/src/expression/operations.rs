@@ -146,11 +146,13 @@ impl<'a> Machine<'a> {
             dw::DW_OP_deref_type | dw::DW_OP_GNU_deref_type => {
                 self.dereference(code.read_u8()?, self.number_type(code)?)?
             }
-            dw::DW_OP_xderef | dw::DW_OP_xderef_size => {
+            dw::DW_OP_xderef | dw::DW_OP_xderef_size | dw::DW_OP_xderef_type => {
                 let size = if operation == dw::DW_OP_xderef { 8 } else { code.read_u8()? };
+                let is_typed = operation == dw::DW_OP_xderef_type;
+                let kind = if is_typed { self.number_type(code)? } else { NumberType::GENERIC };
                 let address = self.pop_number()?.word();
                 let space = AddressSpace(self.pop_number()?.word() as u32);
-                self.load(Location::memory(space, address), size, NumberType::GENERIC)?
+                self.load(Location::memory(space, address), size, kind)?
             }
             dw::DW_OP_const_type | dw::DW_OP_GNU_const_type => {
                 let kind = self.number_type(code)?;
@@ -317,6 +319,9 @@ impl<'a> Machine<'a> {
         let class = match base.unsigned(dw::DW_AT_encoding).map(|code| dw::DwAte(code as u8)) {
             Some(dw::DW_ATE_float) => Class::Float,
             Some(dw::DW_ATE_signed | dw::DW_ATE_signed_char) => Class::Signed,
+            Some(dw::DW_ATE_complex_float | dw::DW_ATE_decimal_float) => {
+                return Err(Error::OptimizedOut);
+            }
             _ => Class::Unsigned,
         };
         match base.unsigned(dw::DW_AT_byte_size) {
@@ -342,8 +347,14 @@ impl<'a> Machine<'a> {
                 (Parameter::Register(code.read_uleb128_u16()?), self.number_type(code)?)
             }
             // DW_OP_bregN 0, then DW_OP_deref or DW_OP_deref_size.
-            (dw::DwOp(byte @ 0x70..=0x8f), [0, 0x06] | [0, 0x94, _]) => {
-                (Parameter::PointedToBy((byte - 0x70).into()), NumberType::GENERIC)
+            (dw::DwOp(byte @ 0x70..=0x8f), rest @ ([0, 0x06] | [0, 0x94, 1..=8])) => {
+                let kind =
+                    NumberType { class: Class::Unsigned, size: rest.get(2).copied().unwrap_or(8) };
+                let value = self.passed(&Parameter::PointedToBy((byte - 0x70).into()), kind)?;
+                return value.convert(NumberType::GENERIC);
+            }
+            (dw::DwOp(byte @ 0x70..=0x8f), [0]) => {
+                (Parameter::Register((byte - 0x70).into()), NumberType::GENERIC)
             }
             _ => (Parameter::in_register(block).ok_or(Error::OptimizedOut)?, NumberType::GENERIC),
         };

@@ -5,17 +5,39 @@ use std::sync::Arc;
 
 use isa::Operand;
 
+use crate::dwarf::Unit;
 use crate::{AddressSpace, Die, Error, FileAddress, Frame, Module, Result, ThreadView, dw};
 
 /// How deep the calls of a kernel are followed to find it.
 const MAX_DEPTH: usize = 1000;
 
-/// `DW_OP_lit1` or `DW_OP_lit2`, `DW_OP_swap`, `DW_OP_xderef` ends an address and reads nothing.
-pub(crate) fn split_address_class(code: &[u8]) -> (&[u8], Option<AddressSpace>) {
+/// The space with this number in DWARF. A wave reads a generic address as it does a global one.
+pub(crate) fn numbered_space(number: u64) -> AddressSpace {
+    Some(AddressSpace(number as u32))
+        .filter(|&space| space != AddressSpace::GENERIC)
+        .unwrap_or_default()
+}
+
+/// The space of an address class. Before version 22, upstream clang has numbers of its own.
+pub(crate) fn space_of_class(unit: Unit, class: u64) -> AddressSpace {
+    let version = || {
+        let producer = unit.producer().filter(|name| !name.starts_with("AMD "))?;
+        producer.split_once(" version ")?.1.split('.').next()?.parse::<u32>().ok()
+    };
+    match (class, version()) {
+        (1, Some(..22)) => AddressSpace::PRIVATE_LANE,
+        (2, Some(..22)) => AddressSpace::LOCAL,
+        _ => numbered_space(class),
+    }
+}
+
+/// `DW_OP_litN`, `DW_OP_swap`, `DW_OP_xderef` ends an address of class N, and reads nothing.
+pub(crate) fn split_address_class<'c>(unit: Unit, code: &'c [u8]) -> (&'c [u8], AddressSpace) {
     match code {
-        [address @ .., 0x32, 0x16, 0x18] => (address, Some(AddressSpace::LOCAL)),
-        [address @ .., 0x31, 0x16, 0x18] => (address, Some(AddressSpace::PRIVATE_LANE)),
-        _ => (code, None),
+        [address @ .., class @ 0x31..=0x36, 0x16, 0x18] => {
+            (address, space_of_class(unit, (class - 0x30).into()))
+        }
+        _ => (code, AddressSpace::GLOBAL),
     }
 }
 

@@ -27,6 +27,7 @@ pub(super) struct Common<'a> {
     pub instructions: Reader<'a>,
     pointer_encoding: dw::DwEhPe,
     has_augmentation_data: bool,
+    section: Section<'a>,
 }
 
 /// A frame description entry.
@@ -77,6 +78,7 @@ impl<'a> Section<'a> {
             instructions: body,
             pointer_encoding: dw::DW_EH_PE_absptr,
             has_augmentation_data: augmentation.first() == Some(&b'z'),
+            section: self,
         };
         if common.has_augmentation_data {
             let mut data = counted(&mut common.instructions)?;
@@ -95,11 +97,7 @@ impl<'a> Section<'a> {
 
     fn description(self, common: usize, mut body: Reader<'a>) -> Result<Description<'a>> {
         let common = self.common(common)?;
-        let base = match (common.pointer_encoding.application(), self.address) {
-            (dw::DW_EH_PE_pcrel, Some(address)) => address + body.offset_from(self.data) as u64,
-            _ => FileAddress(0),
-        };
-        let start = base + number(common.pointer_encoding, &mut body)?;
+        let start = common.address(&mut body)?;
         let range = start..start + number(common.pointer_encoding, &mut body)?;
         if common.has_augmentation_data {
             counted(&mut body)?;
@@ -125,6 +123,19 @@ impl<'a> Section<'a> {
     ) -> Option<Description<'a>> {
         let (common, body) = self.entry(*index.get_or_init(|| self.index()).get(address)?).ok()?;
         self.description(common?, body).ok()
+    }
+}
+
+impl Common<'_> {
+    /// Reads an address of code from `data`, which is a part of the section.
+    pub fn address(&self, data: &mut Reader) -> Result<FileAddress> {
+        let base = match (self.pointer_encoding.application(), self.section.address) {
+            (dw::DW_EH_PE_pcrel, Some(address)) => {
+                address + data.offset_from(self.section.data) as u64
+            }
+            _ => FileAddress(0),
+        };
+        Ok(base + number(self.pointer_encoding, data)?)
     }
 }
 

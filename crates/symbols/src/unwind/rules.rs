@@ -75,9 +75,9 @@ impl Rules {
         let Common { return_column, is_signal, .. } = *common;
         let mut initial =
             Self { return_column, is_signal, start: Some(range.start), ..Self::default() };
-        initial.run(common, common.instructions, &Self::default(), u64::MAX)?;
+        initial.run(common, common.instructions, &Self::default(), FileAddress(u64::MAX))?;
         let mut rules = initial.clone();
-        rules.run(common, *instructions, &initial, address.0 - range.start.0)?;
+        rules.run(common, *instructions, &initial, address)?;
         Ok(rules)
     }
 
@@ -95,15 +95,15 @@ impl Rules {
         self.registers.extend(initial.get(number).map(|rule| (number, rule.clone())));
     }
 
-    /// Runs the instructions for the first `distance` bytes of code.
+    /// Runs the instructions for the code from the start up to `goal`.
     fn run(
         &mut self,
         common: &Common,
         mut code: Reader,
         initial: &Self,
-        mut distance: u64,
+        goal: FileAddress,
     ) -> Result<()> {
-        let mut remembered = Vec::new();
+        let (mut remembered, mut location) = (Vec::new(), self.start.map_or(0, |start| start.0));
         while !code.is_empty() && self.registers.len() < MOST_RULES {
             let byte = code.read_u8()?;
             let (instruction, operand) = match byte & 0xc0 {
@@ -114,6 +114,7 @@ impl Rules {
             match instruction {
                 dw::DW_CFA_nop => {}
                 dw::DW_CFA_GNU_args_size => code.skip_leb128()?,
+                dw::DW_CFA_set_loc => location = common.address(&mut code)?.0,
                 dw::DW_CFA_advance_loc => advance = operand.into(),
                 dw::DW_CFA_advance_loc1 => advance = code.read_u8()?.into(),
                 dw::DW_CFA_advance_loc2 => advance = code.read_u16()?.into(),
@@ -135,9 +136,9 @@ impl Rules {
                     }
                 },
             }
-            match distance.checked_sub(common.code_factor.saturating_mul(advance.into())) {
-                Some(left) => distance = left,
-                None => break,
+            location = location.saturating_add(common.code_factor.saturating_mul(advance.into()));
+            if location > goal.0 {
+                break;
             }
         }
         Ok(())
@@ -157,6 +158,14 @@ impl Rules {
         match instruction {
             dw::DW_CFA_def_cfa_expression => {
                 return Ok(Some(CfaRule::Expression(counted(code)?.to_vec())));
+            }
+            // These change half of a rule that has a register and an offset.
+            dw::DW_CFA_def_cfa_register
+            | dw::DW_CFA_def_cfa_offset
+            | dw::DW_CFA_def_cfa_offset_sf
+                if matches!(self.cfa, CfaRule::Expression(_)) =>
+            {
+                return Err(malformed());
             }
             dw::DW_CFA_def_cfa_register => number = code.read_uleb128_u16()?,
             dw::DW_CFA_def_cfa_offset => offset = code.read_uleb128()? as i64,

@@ -161,3 +161,32 @@ fn a_wave_unwinds_through_device_functions() {
             .lacks("Backtrace stopped");
     }
 }
+
+#[test]
+fn what_only_the_standard_writes_is_read() {
+    let program = Build::new("standard.s").flags("-g0").compile();
+    debug(&program, "run \n info locals \n up \n print $rbx")
+        .has(
+            "bounded = 2
+         by_default = 1
+         spaced = {…-1, 3, 5}
+         by_bits = {…-1, 4}
+         columns = {…{…-1, 2}, {…3, 4}, {…5, 6}}
+         text = …he…
+         typed = -1
+         untidy = 257
+         rounded = 1568669697
+         passed = 9
+         pointed = 255
+         #1 … main ()
+         $1 = 77",
+        )
+        .lacks("hel");
+}
+
+#[test]
+fn unusual_numbers_are_right_or_unknown() {
+    debug(&Build::new("unusual_types.cpp").compile(), "print wide").has("$1 = Wide::large");
+    debug(&Build::new("big_endian.c").compile(), "print header")
+        .has("$1 = {length = <…>, kind = 107 'k'}");
+}
