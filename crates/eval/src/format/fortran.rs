@@ -67,7 +67,7 @@ impl Printer<'_> {
 
     pub(super) fn derived_type(&mut self, value: &Value) -> Result<()> {
         let members = value.ty().as_record().map(|record| record.members()).unwrap_or_default();
-        self.inside(|printer| {
+        self.inside_record(value, |printer| {
             printer.put("( ");
             for (index, member) in members.iter().enumerate() {
                 printer.put(format!("{}{} = ", if index > 0 { ", " } else { "" }, member.name));

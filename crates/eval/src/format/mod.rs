@@ -63,6 +63,8 @@ struct Printer<'a> {
     depth: usize,
     /// The static members being shown, which may contain themselves.
     open_statics: Vec<u64>,
+    /// The records being shown.
+    open_records: Vec<Value>,
     /// The virtual bases of the current object that have been shown.
     shown_bases: Vec<crate::Type>,
     /// What is left of [`array::SCAN_BUDGET`].
@@ -78,6 +80,7 @@ impl<'a> Printer<'a> {
             out: String::new(),
             depth: 0,
             open_statics: Vec::new(),
+            open_records: Vec::new(),
             shown_bases: Vec::new(),
             scan_budget: array::SCAN_BUDGET,
         }

@@ -1,6 +1,7 @@
 //! Structures, unions and classes.
 
 use super::Printer;
+use crate::error::bail;
 use crate::types::{Member, Role};
 use crate::{Language, Result, Value};
 
@@ -10,6 +11,30 @@ impl Printer<'_> {
         let outer_bases = std::mem::take(&mut self.shown_bases);
         let result = self.fields(value);
         self.shown_bases = outer_bases;
+        result
+    }
+
+    /// Refuses a record that lies inside another of its own type, whose text would double with each
+    /// level. A static member may be such a record, and has its own guard.
+    pub(super) fn inside_record(
+        &mut self,
+        value: &Value,
+        show: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let die = |value: &Value| value.ty().as_record()?.die().cloned();
+        let holds_it = |outer: &Value| match (outer.address(), value.address()) {
+            (Some((_, start)), Some((_, at))) => at.wrapping_sub(start) < outer.ty().size().max(1),
+            (outer, inner) => outer == inner,
+        };
+        let own = die(value).filter(|_| self.open_statics.is_empty());
+        if own.is_some()
+            && self.open_records.iter().any(|outer| die(outer) == own && holds_it(outer))
+        {
+            bail!("the object contains itself");
+        }
+        self.open_records.push(value.clone());
+        let result = self.inside(show);
+        self.open_records.pop();
         result
     }
 
@@ -23,7 +48,7 @@ impl Printer<'_> {
         bases.retain(|base| self.options.raw || !is_noise(base));
         let has_fields = !fields.is_empty();
         fields.retain(|field| field.role != Role::Static || self.options.static_members);
-        self.inside(|printer| {
+        self.inside_record(value, |printer| {
             printer.put("{");
             for base in &bases {
                 printer.base(value, base);

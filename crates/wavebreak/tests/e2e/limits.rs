@@ -124,6 +124,33 @@ fn types_and_scopes() {
     assert!(transcript.text.len() < 5 * MIB);
 }
 
+#[test]
+fn base_classes() {
+    let folder = Folder::new();
+    let chain = each(65, |i| format!("struct b{} : b{i} {{}};", i + 1));
+    let source = format!("struct b0 {{ int v = 3; }}; {chain} b64 near; b65 far; int main() {{}}");
+    let program = folder.compile("bases.cpp", &source);
+    folder
+        .debug(Some(&program), "print near.v \n print far.v")
+        .has("$1 = 3 \n There is no member …");
+}
+
+#[test]
+fn a_type_that_contains_itself() {
+    let folder = Folder::new();
+    folder.write("pair.c", "struct pair { struct pair *a, *b; } pairs[2]; int main(void) {}");
+    // Each member takes the type that it pointed to.
+    folder.shell(
+        r#"gcc -g -dA -S pair.c &&
+           own=$(sed -n 's/.*(DIE (\(0x.*\)) DW_TAG_structure_type.*/\1/p' pair.s) &&
+           sed -i "/DW_TAG_member/,/DW_AT_type/s/0x.*# DW_AT_type/$own/" pair.s &&
+           gcc pair.s -o program"#,
+    );
+    folder.debug(Some(Path::new("./program")), "print pairs[0]").has(
+        "$1 = {a = <error: the object contains itself>, b = <error: the object contains itself>}",
+    );
+}
+
 /// Each parameter is `P<T, T>` of the one before, as expression templates make them.
 #[test]
 fn names_that_double_with_each_level() {

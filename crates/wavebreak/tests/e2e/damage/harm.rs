@@ -57,7 +57,15 @@ pub fn inflict(target: &Target, random: &mut Random) -> Harm {
         return Harm(target.file.clone(), vec![(at, lost)]);
     }
     let mut harm = Harm(target.file.clone(), Vec::new());
-    for _ in 0..1 << random.below(6) {
+    if !target.links.is_empty() {
+        for _ in 0..1 + target.links.len() / (4 << random.below(5)) {
+            let link = random.pick(&target.links);
+            harm.1.push((link.at as u64, read(link.at as u64, 4)));
+            file.write_all_at(&random.pick(&link.others).to_le_bytes(), link.at as u64).unwrap();
+        }
+        return harm;
+    }
+    for _ in 0..1 << random.below(7) {
         let size = *random.pick(if target.has_words { &[1, 4, 8, 8] } else { &[1, 1, 1, 4] });
         let at = random.offset(target) / size * size;
         // A neighbour's bytes must stay whole, as they may be code that is run.

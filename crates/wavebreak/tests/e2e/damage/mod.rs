@@ -2,6 +2,7 @@
 //!
 //! `DAMAGE_ROUNDS` sets the cases for each program, and `DAMAGE_SEED` chooses other ones.
 
+mod attributes;
 mod harm;
 mod targets;
 

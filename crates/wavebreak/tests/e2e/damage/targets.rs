@@ -10,6 +10,8 @@ use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
+use super::attributes::{self, Link};
+
 /// A part of a file to damage.
 #[derive(Clone, Default)]
 pub struct Target {
@@ -22,6 +24,8 @@ pub struct Target {
     pub has_words: bool,
     /// Whether the program does not depend on it, and so may be run.
     pub may_run: bool,
+    /// The references to redirect, in place of `ranges`.
+    pub links: Vec<Link>,
 }
 
 fn words(name: &str, file: &Path, ranges: impl IntoIterator<Item = Range<usize>>) -> Target {
@@ -55,7 +59,7 @@ fn sections(file: &Path, bytes: &[u8], base: usize) -> Vec<Target> {
         let name = String::from_utf8_lossy(table.section_name(LE, section).unwrap());
         let is_debug = name.starts_with(".debug_");
         let weight = match name.trim_end_matches(".dwo") {
-            ".debug_info" => 12,
+            ".debug_info" => 6,
             ".debug_abbrev" | ".debug_line" | ".debug_frame" | ".eh_frame" | ".symtab" => 3,
             ".dynsym" | ".dynamic" | ".strtab" | ".rela.dyn" | ".eh_frame_hdr" | ".text" => 1,
             _ => usize::from(is_debug || name.starts_with(".note")),
@@ -64,6 +68,20 @@ fn sections(file: &Path, bytes: &[u8], base: usize) -> Vec<Target> {
         let has_words = section.sh_entsize(LE) > 1;
         let target = Target { has_words, may_run: is_debug, ..words(&name, file, Some(range)) };
         targets.extend(vec![target; weight]);
+    }
+    let plain = |name: &str| {
+        let (_, section) = table.section_by_name(LE, name.as_bytes())?;
+        let is_plain = section.sh_flags(LE) & u64::from(elf::SHF_COMPRESSED) == 0;
+        is_plain.then(|| span(section.sh_offset(LE), section.sh_size(LE)))
+    };
+    if let Some((info, abbreviations)) = plain(".debug_info").zip(plain(".debug_abbrev")) {
+        let at = base + info.start;
+        let (links, numbers) =
+            attributes::of_first_unit(&bytes[info], &bytes[abbreviations], at).unwrap();
+        let numbers =
+            Target { has_words: false, may_run: true, ..words("attributes", file, numbers) };
+        let links = Target { name: "references".into(), links, ..numbers.clone() };
+        targets.extend([vec![numbers; 12], vec![links; 18]].concat());
     }
     targets
 }
