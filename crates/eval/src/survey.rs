@@ -134,7 +134,13 @@ fn own_variables(frame: &Frame) -> Vec<Die> {
         let common = blocks.flat_map(|block| block.children());
         scope.parameters().into_iter().chain(scope.variables()).chain(common)
     };
-    scopes.flat_map(of_scope).collect()
+    // An optimiser gives a variable that is still to be declared the slot of one that is in use.
+    let here = frame.source().filter(|_| frame.language() != Some(symbols::Language::Fortran));
+    let is_to_come = |die: &Die| {
+        let lines = die.declared_at().zip(here.as_ref());
+        lines.is_some_and(|(own, here)| own.file == here.file && own.line > here.line)
+    };
+    scopes.flat_map(of_scope).filter(|die| !is_to_come(die)).collect()
 }
 
 /// The frame's own variables, their members, and what those point to.

@@ -222,6 +222,13 @@ fn memory_that_the_runtime_keeps_is_not_the_programs() {
 }
 
 #[test]
+fn mistakes_are_not_given_the_name_of_a_later_variable() {
+    let program = Build::new("shared_slot.c").clang_offload("gfx906").flags("-O2").compile();
+    let (output, found) = findings(wavebreak("check"), &program, &[]);
+    assert_eq!(Vec::from_iter(found.iter().map(|it| &it["variable"])), ["probe"], "{output:?}");
+}
+
+#[test]
 fn a_host_that_works_ahead_or_clears_its_buffer_is_only_warned() {
     let (output, found) = findings(wavebreak("check"), &gcc("-O0"), &["next_batch", "cleared"]);
     let kinds = Vec::from_iter(found.iter().map(|it| format!("{} {}", it["severity"], it["kind"])));
