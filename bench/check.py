@@ -27,7 +27,7 @@ def speed(wavebreak: str, folder: Path) -> None:
 
 def memory(wavebreak: str, folder: Path) -> None:
     program = build(folder, "hipcc", "touch.hip", *HIP)
-    for pattern in ([], ["padded"]):
+    for pattern in (list[str](), ["padded"]):
         arguments = ["--gpu", "sim", program, *pattern]
         plain = kernel([wavebreak, "run", *arguments]).megabytes
         print(f"\n{TOUCHED_MEGABYTES} MiB, {'every other word' if pattern else 'every word'}")

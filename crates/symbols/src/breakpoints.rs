@@ -122,6 +122,8 @@ impl Module {
             let start = &mut entry.range.start;
             *start = gfortran::after_loop_setup(self, *start, line).unwrap_or(*start);
         }
+        let starts: Vec<_> = entries.iter().map(|entry| entry.range.start).collect();
+        entries.retain(|entry| !gfortran::is_loop_exit(self, entry.range.start, &starts));
         let mut seen = HashSet::new();
         let entries = entries.into_iter().filter(|entry| {
             let mut blocks = self.blocks_at(entry.range.start).into_iter();

@@ -2,26 +2,29 @@
 //!
 //! It gives the code that shares out the iterations the line of the body's last statement. The first
 //! row of that line therefore runs once for each thread, before the loop variable has a value.
+//! The exit of a loop inside gets that line too, and is laid out before the statement.
+
+use std::sync::Arc;
 
 use crate::dwarf::RawRow;
 use crate::{FileAddress, Function, Language, Module, ScopeKind};
 
-fn has_directives(function: &Function) -> bool {
+fn function_with_directives(module: &Arc<Module>, address: FileAddress) -> Option<Function> {
+    let function = module.function_at(address)?;
     let flags = function.die().producer().unwrap_or_default();
-    function.name().contains("._omp_fn.")
+    let has_directives = function.name().contains("._omp_fn.")
         || flags.contains("-fopenmp")
-        || flags.contains("-fopenacc")
+        || flags.contains("-fopenacc");
+    (has_directives && function.die().language() == Language::Fortran).then_some(function)
 }
 
 /// Where the statement starts, if the row of `line` at `address` only sets up a loop around it.
 pub(crate) fn after_loop_setup(
-    module: &std::sync::Arc<Module>,
+    module: &Arc<Module>,
     address: FileAddress,
     line: u32,
 ) -> Option<FileAddress> {
-    let function = module
-        .function_at(address)
-        .filter(|it| it.die().language() == Language::Fortran && has_directives(it))?;
+    let function = function_with_directives(module, address)?;
     // The loop's block holds its variable. That of a `simd` loop starts after the set-up.
     let rows = function.die().entry().unit.raw_rows(function.ranges());
     let run =
@@ -34,6 +37,25 @@ pub(crate) fn after_loop_setup(
             |row: &&RawRow| block.ranges.iter().any(|range| range.contains(&row.address));
         let rows: Vec<&RawRow> = rows.iter().filter(|row| has_variable && is_inside(row)).collect();
         statement_start(&rows, line).filter(|start| address < *start)
+    })
+}
+
+/// Whether the row at `address` is only the exit of an inner loop, which starts with a no-op, and one
+/// of `others` is the statement.
+pub(crate) fn is_loop_exit(
+    module: &Arc<Module>,
+    address: FileAddress,
+    others: &[FileAddress],
+) -> bool {
+    let nop: &[u8] = if module.gpu_name().is_some() { &[0, 0, 0x80, 0xbf] } else { &[0x90] };
+    let is_nop = |address| {
+        let mut bytes = vec![0; nop.len()];
+        module.read(address, &mut bytes).is_ok() && bytes == nop
+    };
+    let function = is_nop(address).then(|| function_with_directives(module, address)).flatten();
+    function.is_some_and(|function| {
+        let is_inside = |other| function.ranges().iter().any(|range| range.contains(other));
+        others.iter().any(|other| *other > address && is_inside(other) && !is_nop(*other))
     })
 }
 

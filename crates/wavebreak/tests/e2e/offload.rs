@@ -262,7 +262,19 @@ fn precise_memory_needs_every_agent() {
 #[test]
 fn the_last_statement_of_a_fortran_loop_stops_in_every_iteration() {
     let program = Build::new("loops.f90").offload("gfx906").compile();
-    let marks = ["only", "first", "last", "array", "simd", "no-loop", "block", "kernel"];
+    let marks = [
+        "only",
+        "first",
+        "last",
+        "array",
+        "simd",
+        "no-loop",
+        "block",
+        "kernel",
+        "inner",
+        "innermost",
+        "sum",
+    ];
     let set: String = marks.map(|mark| format!("break @{mark} \n ignore $bpnum 99 \n")).concat();
     let transcript = debug(
         &program,

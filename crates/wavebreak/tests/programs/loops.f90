@@ -1,7 +1,7 @@
 ! Worksharing loops of six iterations each. gfortran gives their set-up the line of their last statement.
 program loops
   implicit none
-  integer :: i, n
+  integer :: i, j, k, n
   real :: v(6), w(3, 6), x
 
   n = 6 + command_argument_count()
@@ -35,6 +35,28 @@ program loops
   !$omp target teams distribute parallel do map(tofrom: v)
   do i = 1, n
     v(i) = v(i) * 2 ! mark: kernel
+  end do
+  !$omp parallel do
+  do i = 1, n / 3
+    do j = 1, 3
+      w(j, i) = 0 ! mark: inner
+    end do
+  end do
+  !$omp target teams distribute parallel do map(tofrom: w)
+  do i = 1, n / 6
+    do j = 1, 3
+      do k = 1, 2
+        w(j, k) = w(j, k) + i ! mark: innermost
+      end do
+    end do
+  end do
+  !$omp target teams distribute parallel do private(x) map(tofrom: w)
+  do i = 1, 2
+    x = 0
+    do j = 1, 3
+      x = x + w(j, i) ! mark: sum
+    end do
+    w(1, i) = x
   end do
   print '(a, i0)', 'sum ', nint(sum(v))
 end program
