@@ -29,16 +29,23 @@ pub(crate) enum Space {
     Private,
 }
 
+/// The action of `$paths` for an access of `$bytes` bytes.
+macro_rules! sized {
+    ($simd:expr, $paths:ident, $bytes:expr) => {
+        match $bytes {
+            1 => $simd.choose($paths::<1>),
+            2 => $simd.choose($paths::<2>),
+            4 => $simd.choose($paths::<4>),
+            8 => $simd.choose($paths::<8>),
+            12 => $simd.choose($paths::<12>),
+            _ => $simd.choose($paths::<16>),
+        }
+    };
+}
+
 /// A load of so many bytes into vector registers, extended with zeros.
 pub(crate) fn load(simd: Simd, bytes: usize) -> Action {
-    match bytes {
-        1 => simd.choose(Load::<1>),
-        2 => simd.choose(Load::<2>),
-        4 => simd.choose(Load::<4>),
-        8 => simd.choose(Load::<8>),
-        12 => simd.choose(Load::<12>),
-        _ => simd.choose(Load::<16>),
-    }
+    sized!(simd, Load, bytes)
 }
 
 /// A load of two numbers of so many words each, between which is the operation's gap.
@@ -48,14 +55,7 @@ pub(crate) fn load_pair(simd: Simd, words: u8) -> Action {
 
 /// A store of so many bytes from vector registers.
 pub(crate) fn store(simd: Simd, bytes: usize) -> Action {
-    match bytes {
-        1 => simd.choose(Store::<1>),
-        2 => simd.choose(Store::<2>),
-        4 => simd.choose(Store::<4>),
-        8 => simd.choose(Store::<8>),
-        12 => simd.choose(Store::<12>),
-        _ => simd.choose(Store::<16>),
-    }
+    sized!(simd, Store, bytes)
 }
 
 /// One lane's access, or the scalar unit's as lane 0.
@@ -413,11 +413,6 @@ impl<const EACH: usize, const BOTH: usize> Paths for LoadPair<EACH, BOTH> {
             deliver(op, registers, lane, bytes);
         }
         machine.check_fault(op)
-    }
-
-    #[inline(always)]
-    fn first_lane(self, _: &Machine, _: &Op, _: Registers) -> bool {
-        false
     }
 
     #[inline(always)]

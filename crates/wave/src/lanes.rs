@@ -142,7 +142,10 @@ pub(crate) trait Paths: Copy {
     /// For any active lanes.
     fn each_lane(self, machine: &mut Machine, op: &Op, registers: Registers) -> Flow;
     /// When lane 0 alone is active, as in GCC's scalar code.
-    fn first_lane(self, machine: &Machine, op: &Op, registers: Registers) -> bool;
+    #[inline(always)]
+    fn first_lane(self, _: &Machine, _: &Op, _: Registers) -> bool {
+        false
+    }
     /// When several lanes are active. All that it calls with `wide` must be inlined.
     fn all_lanes<W: Wide>(
         self,

@@ -286,11 +286,6 @@ impl Paths for Vector {
         Flow::Next
     }
 
-    #[inline(always)]
-    fn first_lane(self, _: &Machine, _: &Op, _: Registers) -> bool {
-        false
-    }
-
     /// Finds the lanes at which a run starts in loops that the compiler vectorises.
     #[inline(always)]
     fn all_lanes<W: Wide>(

@@ -200,11 +200,6 @@ impl Paths for Unindexed {
     }
 
     #[inline(always)]
-    fn first_lane(self, _: &Machine, _: &Op, _: Registers) -> bool {
-        false
-    }
-
-    #[inline(always)]
     fn all_lanes<W: Wide>(self, wide: W, _: &mut Machine, op: &Op, registers: Registers) -> bool {
         let buffer = Descriptor::read(registers, op.sources[1].0);
         let base = buffer.base + u64::from(registers.get(op.sources[2].0, 0));
