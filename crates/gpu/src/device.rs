@@ -186,8 +186,6 @@ pub trait Simulated {
     fn fault(&self, wave: WaveId) -> Option<Fault>;
     /// What made a wave stop for a watchpoint or an arithmetic exception.
     fn origin(&self, wave: WaveId) -> Option<Origin>;
-    /// How many of the program's own kernels have started. It stays readable after the process ends.
-    fn kernels_run(&self) -> u64;
     /// Adds a screen, which lasts until its code is written to. A wave ignores screens while it
     /// steps, is checked, or traps on arithmetic.
     fn add_screen(&self, screen: crate::Screen);

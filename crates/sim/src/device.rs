@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use gpu::{
     AddressSpace, Agent, AgentId, Architecture, CodeObject, Device, Dispatch, Error, Event,
@@ -399,10 +398,6 @@ impl Simulated for SimulatedDevice {
 
     fn origin(&self, wave: WaveId) -> Option<Origin> {
         Some(self.raised(wave).ok()??.origin)
-    }
-
-    fn kernels_run(&self) -> u64 {
-        self.process.kernels_run.load(Relaxed)
     }
 
     fn add_screen(&self, screen: gpu::Screen) {

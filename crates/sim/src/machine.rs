@@ -35,8 +35,8 @@ pub struct Machine {
     buffers: BTreeMap<QueueId, Arc<Code>>,
     /// The code of `code_objects` and `buffers`, for threads to take along; made again after a change.
     pub codes: Option<Arc<[Arc<Code>]>>,
-    /// This process's count of kernels, and the whole simulator's.
-    kernels_run: [Arc<AtomicU64>; 2],
+    /// Shared by all processes.
+    kernels_run: Arc<AtomicU64>,
     /// Whether a queue waits for a signal, which a kernel or host code may change unannounced.
     pub needs_polling: bool,
     /// Set for good when the program was told to abort.
@@ -53,7 +53,7 @@ pub enum Turn {
 }
 
 impl Machine {
-    pub fn new(arch: Arch, memory: Arc<Memory>, kernels_run: [Arc<AtomicU64>; 2]) -> Self {
+    pub fn new(arch: Arch, memory: Arc<Memory>, kernels_run: Arc<AtomicU64>) -> Self {
         Self {
             arch,
             checker: Arc::new(
@@ -183,9 +183,7 @@ impl Machine {
                     let mut loaded = self.code_objects.values();
                     let is_own =
                         !loaded.any(|(loaded, _)| loaded.runtime_kernels.contains(&kernel));
-                    for count in &self.kernels_run {
-                        count.fetch_add(is_own.into(), Relaxed);
-                    }
+                    self.kernels_run.fetch_add(is_own.into(), Relaxed);
                     if let Some(running) = queue.running.as_mut().filter(|_| self.is_checking) {
                         let entry = running.launch.dispatch.entry;
                         let is_from_gcc =

@@ -7,8 +7,8 @@ use std::net::Shutdown;
 use std::ops::{Deref, DerefMut};
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
@@ -29,7 +29,6 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 pub struct Process {
     pub config: Config,
-    pub kernels_run: Arc<AtomicU64>,
     /// Set once the program has connected, and dead once its session is over.
     socket: OnceLock<Weak<UnixStream>>,
     state: Mutex<State>,
@@ -95,7 +94,6 @@ impl Process {
     pub fn new(config: Config) -> Self {
         Self {
             config,
-            kernels_run: Arc::default(),
             socket: OnceLock::new(),
             state: Mutex::default(),
             pausing: AtomicUsize::new(0),

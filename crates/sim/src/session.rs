@@ -76,9 +76,9 @@ fn start<'a>(
     if xnack || target.xnack {
         memory.host.unify();
     }
-    let counts = [process.kernels_run.clone(), shared.kernels_run.clone()];
+    let kernels_run = shared.kernels_run.clone();
     process.announce(EventKind::RuntimeLoaded, |state| {
-        state.machine = Some(Machine::new(target.arch, memory.clone(), counts));
+        state.machine = Some(Machine::new(target.arch, memory.clone(), kernels_run));
         io::Result::Ok(())
     })?;
     Ok(Session { peer, process, target, memory })

@@ -1,6 +1,6 @@
 //! The debugger's contract: events, stops, steps, registers and memory.
 
-use gpu::{AddressSpace, Error, EventKind, MemoryView, Resume, StopReasons, WaveId};
+use gpu::{AddressSpace, Backend, Error, EventKind, MemoryView, Resume, StopReasons, WaveId};
 
 use crate::harness::{Debuggee, PC, SUM};
 
@@ -44,7 +44,7 @@ fn hits() -> Vec<(String, u64)> {
         debuggee.device.require_forward_progress(true).unwrap();
     }
     assert_eq!(debuggee.finish().success(), SUM);
-    assert_eq!(debuggee.device.simulated().unwrap().kernels_run(), 1);
+    assert_eq!(debuggee.simulator.kernels_run(), Some(1));
     hits
 }
 

@@ -137,7 +137,7 @@ fn a_program_killed_in_a_kernel_leaves_nothing_behind() {
         assert!(matches!(debuggee.event(), EventKind::WaveTerminated(wave) if wave == waves[0]));
         assert!(matches!(debuggee.event(), EventKind::RuntimeUnloaded));
         assert_eq!(debuggee.device.waves().unwrap(), []);
-        assert_eq!(debuggee.device.simulated().unwrap().kernels_run(), 1);
+        assert_eq!(debuggee.simulator.kernels_run(), Some(1));
 
         // The simulator keeps its listening socket, and the thread that waits there.
         let Debuggee { simulator, device, running, .. } = debuggee;
