@@ -38,7 +38,9 @@ fn gcc(name: &'static str) -> Verdict {
         lacks(name, fact, "sudo apt install libgomp-plugin-amdgcn1")
     } else {
         let flags = "-fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx906";
-        works(name, format!("{version} offloads with -g -no-pie {flags} -foffload-options=-lm -lm"))
+        let fortran = if name == "gfortran" { " -foffload-options=-lgfortran" } else { "" };
+        let libraries = format!("-foffload-options=-lm{fortran} -lm");
+        works(name, format!("{version} offloads with -g -no-pie {flags} {libraries}"))
     }
 }
 
