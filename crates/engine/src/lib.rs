@@ -35,7 +35,10 @@ pub use checks::ViolationFilter;
 pub use context::{COMPUTED_VARIABLES, FrameContext};
 pub use control::{Motion, Skip};
 pub use error::{Error, Result};
-pub use host::{Exit, OwnSignal, OwnSignals, Pid, Signal, describe, open_named, output_terminal};
+pub use host::{
+    Exit, OwnSignal, OwnSignals, Pid, Signal, describe, open_named, output_terminal, ptrace_scope,
+    tracer_of,
+};
 pub use inferior::{CoreSummary, Inferior, InferiorSettings, Library};
 pub use lanes::{GpuContents, Lane, LaneState, lanes_in};
 pub use machine::Instruction;

@@ -28,11 +28,11 @@ pub use instruction::{BREAKPOINT_INSTRUCTION, Flow, Instruction, JUMP_SIZE, MAX_
 pub use launch::Launch;
 pub use named_file::open_named;
 pub use own_signals::{OwnSignal, OwnSignals};
-pub use process::{Auxv, Mapping, Process};
+pub use process::{Auxv, Mapping, Process, tracer_of};
 pub use registers::{ExtendedRegisters, GeneralRegisters, Register, RegisterClass, Registers};
 pub use signal::{Signal, SignalInfo};
 pub use terminal::{Terminal, output_terminal};
-pub use tracer::{Event, Exit, Spawn, Tracer, Trap};
+pub use tracer::{Event, Exit, Spawn, Tracer, Trap, ptrace_scope};
 
 /// The id of a process.
 pub type Pid = i32;

@@ -121,6 +121,11 @@ pub(crate) fn status_field(tid: Tid, field: &str) -> Option<String> {
     Some(value.trim().to_owned())
 }
 
+/// The thread that traces a process, if one does.
+pub fn tracer_of(pid: Pid) -> Option<Tid> {
+    status_field(pid, "TracerPid")?.parse().ok().filter(|&tracer| tracer != 0)
+}
+
 /// The auxiliary vector, as the kernel lays it out.
 #[derive(Clone, Debug, Default)]
 pub struct Auxv(pub Vec<u8>);

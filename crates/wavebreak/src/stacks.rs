@@ -55,10 +55,7 @@ fn of_process(engine: &mut Engine, pid: Pid) -> Result<String> {
 /// The `wavebreak run` or `wavebreak check` that traces a process, or that is the process.
 fn wavebreak_that_runs(pid: Pid) -> Option<Pid> {
     let read = |pid: Pid, file| std::fs::read(format!("/proc/{pid}/{file}")).ok();
-    let status = String::from_utf8_lossy(&read(pid, "status")?).into_owned();
-    let tracer =
-        status.lines().find_map(|line| line.strip_prefix("TracerPid:")?.trim().parse().ok())?;
-    [tracer, pid].into_iter().find(|&it| {
+    [engine::tracer_of(pid)?, pid].into_iter().find(|&it| {
         let words = read(it, "cmdline").unwrap_or_default();
         let mode = words.split(|&byte| byte == 0).nth(1);
         read(it, "comm") == read(std::process::id() as Pid, "comm")

@@ -4,7 +4,7 @@ use std::io;
 
 use super::{Task, Tracer};
 use crate::error::describe;
-use crate::process::{status_field, thread_ids};
+use crate::process::{status_field, thread_ids, tracer_of};
 use crate::{Error, Pid, Result, Tid, ptrace};
 
 impl Tracer {
@@ -54,24 +54,28 @@ impl Tracer {
     }
 }
 
+/// The value of `kernel.yama.ptrace_scope`, if it restricts attaching.
+pub fn ptrace_scope() -> Option<u32> {
+    let text = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").ok()?;
+    text.trim().parse().ok().filter(|&scope| scope != 0)
+}
+
 fn explain(pid: Pid, error: &io::Error) -> String {
     let field = |name| status_field(pid, name).unwrap_or_default();
     let our_user = rustix::process::geteuid().as_raw();
-    let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
-    let (tracer, users) = (field("TracerPid"), field("Uid"));
+    let users = field("Uid");
     if pid == std::process::id() as Pid {
         "it is the debugger itself.".into()
     } else if field("State").starts_with('Z') {
         "it has exited, and its parent has not yet collected its status.".into()
-    } else if !matches!(tracer.as_str(), "" | "0") {
+    } else if let Some(tracer) = tracer_of(pid) {
         format!("it is already traced by process {tracer}. Detach that debugger first.")
     } else if our_user != 0 && users.split_whitespace().any(|user| user != our_user.to_string()) {
         "it belongs to another user. Run the debugger as that user, or as root.".into()
-    } else if !matches!(scope.trim(), "" | "0") {
+    } else if let Some(scope) = ptrace_scope() {
         format!(
-            "kernel.yama.ptrace_scope is {}. Allow it with `sudo sysctl kernel.yama.ptrace_scope=0`, \
-             or start the program from the debugger.",
-            scope.trim()
+            "kernel.yama.ptrace_scope is {scope}. Allow it with \
+             `sudo sysctl kernel.yama.ptrace_scope=0`, or start the program from the debugger."
         )
     } else {
         format!("{}. In a container, allow ptrace with --cap-add=SYS_PTRACE.", describe(error))

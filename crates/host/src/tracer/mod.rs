@@ -7,6 +7,7 @@ mod events;
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet, VecDeque};
 
+pub use attach::ptrace_scope;
 pub use events::{Event, Exit, Spawn, Trap};
 
 use self::delivery::Deliveries;

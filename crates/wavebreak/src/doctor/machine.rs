@@ -34,11 +34,10 @@ pub fn tracing() -> Verdict {
 }
 
 pub fn attaching() -> Verdict {
-    let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
-    match scope.trim() {
-        "" | "0" => works("attach", "You may attach to your own processes."),
+    match engine::ptrace_scope() {
+        None => works("attach", "You may attach to your own processes."),
         _ if rustix::process::geteuid().is_root() => works("attach", "You are root."),
-        scope => lacks(
+        Some(scope) => lacks(
             "attach",
             format!(
                 "kernel.yama.ptrace_scope is {scope}, which refuses -p and `wavebreak stacks`."

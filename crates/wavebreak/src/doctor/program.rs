@@ -54,12 +54,8 @@ fn gpu_image(holder: &Module, image: &Arc<Module>) -> Verdict {
     let subject = "GPU code";
     let architecture = image.gpu_name().unwrap_or("An unknown architecture");
     let file = holder.path().file_name().unwrap_or_default().display();
-    let kernels = image.symbols().filter(|symbol| {
-        let is_runtimes =
-            ["_init_array", "_fini_array"].iter().any(|it| symbol.name.starts_with(it));
-        symbol.name.ends_with(".kd") && !is_runtimes
-    });
-    let kernels: Vec<_> = kernels.collect();
+    let is_programs_kernel = |name: &str| name.ends_with(".kd") && !gpu::is_runtime_kernel(name);
+    let kernels: Vec<_> = image.symbols().filter(|it| is_programs_kernel(&it.name)).collect();
     let count = report::counted(kernels.len() as u64, "kernel");
     let fact = format!("{architecture} in {file}: {count}");
     let has_lines = kernels.iter().any(|descriptor| {

@@ -27,7 +27,7 @@ fn essence(transcript: &Transcript) -> Vec<String> {
 }
 
 #[track_caller]
-fn same_as_gdb(program: &Program, commands: &str) -> Transcript {
+fn same_frames_as_gdb(program: &Program, commands: &str) -> Transcript {
     let ours = debug(program, commands);
     assert_eq!(essence(&ours), essence(&gdb(program, commands)), "{}", ours.text);
     ours
@@ -61,13 +61,13 @@ const TOUR: &str = "handle SIGUSR1 nostop noprint
 
 #[test]
 fn gcc_frames() {
-    same_as_gdb(&source("calls.c").openmp().flags("-O0").compile(), TOUR).has(
+    same_frames_as_gdb(&source("calls.c").openmp().flags("-O0").compile(), TOUR).has(
         "#1 … in twice (value=25) at …
          #1 … in handles (number=10) at …
          #2  <signal handler called>
          #… in main (argc=1, argv=0x…) at …",
     );
-    same_as_gdb(&source("calls.c").openmp().flags("-O2").compile(), TOUR).has(
+    same_frames_as_gdb(&source("calls.c").openmp().flags("-O2").compile(), TOUR).has(
         "$1 = 42
          #2 … in jumps (value=value@entry=5) at …
          $2 = {first = 11, second = 20}",
@@ -76,7 +76,7 @@ fn gcc_frames() {
 
 #[test]
 fn clang_frames() {
-    same_as_gdb(&source("calls.c").compiler("clang-19").flags("-O0").compile(), TOUR)
+    same_frames_as_gdb(&source("calls.c").compiler("clang-19").flags("-O0").compile(), TOUR)
         .has("$3 = {0, 1, 4}");
     // gdb reads `scale` from a register that the callee was free to overwrite.
     debug(&source("calls.c").compiler("clang-19").flags("-O2").compile(), TOUR).has(
@@ -109,10 +109,10 @@ fn cpp_and_fortran_frames() {
     let commands = "break @overload\nbreak @method\nbreak @template\nrun\nbt\ncontinue\nbt
         print *this\ncontinue\nbt\ncontinue\nbt";
     for compiler in ["g++", "clang++-19"] {
-        same_as_gdb(&source("classes.cpp").compiler(compiler).compile(), commands)
+        same_frames_as_gdb(&source("classes.cpp").compiler(compiler).compile(), commands)
             .has("#1 … in (anonymous namespace)::hidden (shape=..., unit=geometry::Unit::metre) …");
     }
-    same_as_gdb(&source("modules.f90").compile(), "break @module\nrun\nbt\nup\nprint start")
+    same_frames_as_gdb(&source("modules.f90").compile(), "break @module\nrun\nbt\nup\nprint start")
         .has("#1 … in drop::report (times=3) at …\n$1 = 100");
 }
 
@@ -126,7 +126,8 @@ fn a_region_sees_its_own_variables() {
 #[test]
 fn damaged_stacks_end() {
     let program = source("corrupt.c").compile();
-    same_as_gdb(&program, "run w\nbt").has("#0  0x0000000000000000 in ?? ()\n#3 … in main …");
+    same_frames_as_gdb(&program, "run w\nbt")
+        .has("#0  0x0000000000000000 in ?? ()\n#3 … in main …");
     debug(&program, "run i\nbt")
         .has("#2 … in passes …\nBacktrace stopped: previous frame inner to this frame…");
     debug(&program, "run c\nbt").has("Backtrace stopped: previous frame identical to this…");
@@ -138,7 +139,7 @@ fn damaged_stacks_end() {
 fn code_without_frame_rules_is_unwound_by_its_frame_pointer() {
     let program = source("corrupt.c").flags("-g0 -fno-asynchronous-unwind-tables").compile();
     let commands = "break *damages\nrun\nbt\nstepi\nbt\nstepi\nbt\ncontinue\nbt";
-    same_as_gdb(&program, commands).has("#0 … in crashes ()\n#3 … in main ()");
+    same_frames_as_gdb(&program, commands).has("#0 … in crashes ()\n#3 … in main ()");
 }
 
 #[test]
