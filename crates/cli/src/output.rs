@@ -61,7 +61,8 @@ impl Output {
     pub fn check_room(&self) -> crate::error::Result {
         if self.captures.borrow().iter().map(String::len).sum::<usize>() > MAX_CAPTURED {
             crate::error::bail!(
-                "More than {} MiB of output cannot be collected. Run the command by itself, with \"set logging\".",
+                "More than {} MiB of output cannot be collected. Run the command by itself, with \
+                 \"set logging\".",
                 MAX_CAPTURED >> 20
             );
         }

@@ -118,10 +118,13 @@ impl Process {
         let had_runtime = self.has_runtime;
         self.has_runtime = state == api::RUNTIME_STATE_LOADED_SUCCESS;
         Ok(match state {
-            api::RUNTIME_STATE_LOADED_SUCCESS if self.agents()?.is_empty() => Some(EventKind::Warning(
-                "AMD's debugger library supports none of the program's GPUs, so its kernels cannot be debugged."
-                    .into(),
-            )),
+            api::RUNTIME_STATE_LOADED_SUCCESS if self.agents()?.is_empty() => {
+                Some(EventKind::Warning(
+                    "AMD's debugger library supports none of the program's GPUs, so its kernels \
+                     cannot be debugged."
+                        .into(),
+                ))
+            }
             api::RUNTIME_STATE_LOADED_SUCCESS => {
                 log::write("info", "the program's GPU runtime is up");
                 // What was loaded before an attach gets no event from the library.

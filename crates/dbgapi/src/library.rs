@@ -40,7 +40,11 @@ pub enum LoadError {
     #[error("AMD's debugger library cannot be loaded: {0}; {REMEDY}")]
     Unloadable(String),
     /// Its version is older than 0.77, or is not 0.x.
-    #[error("{} is version {version} of AMD's debugger library, but 0.77 or a later 0.x is needed; {REMEDY}", path.display())]
+    #[error(
+        "{} is version {version} of AMD's debugger library, but 0.77 or a later 0.x is needed; \
+         {REMEDY}",
+        path.display()
+    )]
     WrongVersion {
         /// Its file.
         path: PathBuf,

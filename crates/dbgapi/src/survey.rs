@@ -29,19 +29,25 @@ pub enum Obstacle {
     NoGpu,
     /// There is a card, but the compute driver does not list it.
     #[error(
-        "the amdgpu driver does not offer this machine's AMD GPU for computing; load it, or check that ROCm supports the card"
+        "the amdgpu driver does not offer this machine's AMD GPU for computing; load it, or check \
+         that ROCm supports the card"
     )]
     NoDriver,
     /// The driver can debug on none of the GPUs, whose architectures these are.
     #[error(
-        "the amdgpu driver cannot debug on the {0}; that takes Linux 6.5 or later, and a GPU that ROCm's debugger supports"
+        "the amdgpu driver cannot debug on the {0}; that takes Linux 6.5 or later, and a GPU that \
+         ROCm's debugger supports"
     )]
     NotDebuggable(String),
     /// A device file is not there.
     #[error("{} is missing; in a container, pass /dev/kfd and /dev/dri in as devices", .0.display())]
     NoDeviceFile(PathBuf),
     /// The user may not use a device file.
-    #[error("you may not read and write {}; join the group that owns it, usually render, and log in again", .0.display())]
+    #[error(
+        "you may not read and write {}; join the group that owns it, usually render, and log in \
+         again",
+        .0.display()
+    )]
     NoPermission(PathBuf),
     /// There is no usable library.
     #[error(transparent)]

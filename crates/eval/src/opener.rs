@@ -29,7 +29,8 @@ pub(crate) fn variable(env: &Env, name: &str) -> Option<Result<Value>> {
     })?;
     let gone = || {
         Error::Message(format!(
-            "This construct does not use \"{name}\", and the frame that has it cannot be found. \"backtrace\" shows why."
+            "This construct does not use \"{name}\", and the frame that has it cannot be found. \
+             \"backtrace\" shows why."
         ))
     };
     Some(found.unwrap_or_else(|| Err(gone())))

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use symbols::AddressSpace;
-
 use crate::env::Env;
 use crate::types::{Position, Role};
 use crate::{Context, Language, Result, Type, Value};
@@ -47,8 +45,7 @@ impl ObjectShape {
 
     pub(crate) fn in_place(name: &str, value: &Value, env: &Env) -> Option<Self> {
         let (space, start) = value.address().filter(|_| !value.ty().is_strided())?;
-        matches!(space, AddressSpace::GLOBAL | AddressSpace::GENERIC)
-            .then(|| Self::new(name, start, value.ty(), env.language))
+        space.is_flat().then(|| Self::new(name, start, value.ty(), env.language))
     }
 
     pub(crate) fn behind(name: &str, pointer: &Value, env: &Env) -> Option<Self> {

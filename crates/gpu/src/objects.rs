@@ -216,6 +216,11 @@ impl AddressSpace {
     pub const PRIVATE_LANE: Self = Self(5);
     /// The whole wave's scratch memory, as laid out.
     pub const PRIVATE_WAVE: Self = Self(6);
+
+    /// Whether its addresses are those of the whole device, and so have 64 bits.
+    pub fn is_flat(self) -> bool {
+        matches!(self, Self::GLOBAL | Self::GENERIC)
+    }
 }
 
 /// Through whose eyes memory is read or written.

@@ -22,7 +22,8 @@ impl CoreDevice {
     pub(crate) fn read_code_objects(&mut self, r_debug: u64) {
         if self.follow_links(r_debug).is_none() {
             self.report_damage(
-                "The core's list of GPU code objects is cut off or damaged, so some kernels have no symbols."
+                "The core's list of GPU code objects is cut off or damaged, so some kernels have \
+                 no symbols."
                     .into(),
             );
         }

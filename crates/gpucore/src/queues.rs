@@ -49,7 +49,8 @@ impl CoreDevice {
             else {
                 if gpu.is_some() || note.devices.iter().all(|it| it.gpu_id != entry.gpu_id) {
                     self.report_damage(format!(
-                        "The waves of GPU queue {number} are missing: its GPU's entry in the core is damaged."
+                        "The waves of GPU queue {number} are missing: its GPU's entry in the core \
+                         is damaged."
                     ));
                 }
                 continue;

@@ -41,7 +41,8 @@ impl CoreNote {
         if format != FORMAT || version.major_version != 1 {
             let Version { major_version: major, minor_version: minor } = version;
             return Err(format!(
-                "it has format {format} from driver {major}.{minor}, and only format {FORMAT} from 1.x is known"
+                "it has format {format} from driver {major}.{minor}, and only format {FORMAT} \
+                 from 1.x is known"
             ));
         }
         let mut parse = || {

@@ -33,7 +33,8 @@ impl Trust {
         trusted.cloned().ok_or_else(|| {
             Error::Unusable(match files.first().and_then(|file| Some((file, file.parent()?))) {
                 Some((file, folder)) => format!(
-                    "its OMPD library {} is not in a system directory. If you trust it, use \"add-auto-load-safe-path {}\"",
+                    "its OMPD library {} is not in a system directory. If you trust it, use \
+                     \"add-auto-load-safe-path {}\"",
                     file.display(),
                     folder.display()
                 ),

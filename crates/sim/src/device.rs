@@ -256,12 +256,8 @@ impl Device for SimulatedDevice {
             Resume::Continue => return Err(Error::Other("the wave is in a displaced step".into())),
         };
         resident.state.trap_status = 0;
-        let failure = match std::mem::replace(&mut resident.control, control) {
-            Control::Stopped { cause, .. } if !cause.is_breakpoint() => {
-                cause.failure(&resident.facts, resident.state.pc)
-            }
-            _ => None,
-        };
+        let failure = resident.failure();
+        resident.control = control;
         let machine = state.machine.as_mut().ok_or(Error::WaveExited)?;
         if let Some(failure) = failure {
             machine.halt(&failure);

@@ -208,13 +208,7 @@ impl RawDevice {
     pub fn raise_failure(&self, queue: QueueId) {
         let Some(machine) = &mut self.process.pause().machine else { return };
         let waves = machine.scheduler.groups().flat_map(|group| group.live_waves());
-        let failure =
-            waves.filter(|wave| wave.facts.queue == queue).find_map(|wave| match &wave.control {
-                Control::Stopped { cause, .. } if !cause.is_breakpoint() => {
-                    cause.failure(&wave.facts, wave.state.pc)
-                }
-                _ => None,
-            });
+        let failure = waves.filter(|wave| wave.facts.queue == queue).find_map(Resident::failure);
         if let Some(failure) = failure {
             machine.halt(&failure);
         }

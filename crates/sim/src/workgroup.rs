@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use gpu::{Access, AddressSpace, EventId, Fault, WaveId};
+use hsa_wire::layout::Failure;
 use wave::{Apertures, Code, Environment, Pace, Position, Wave, Yield};
 
 use crate::kernel::{Launch, Tile};
@@ -62,6 +63,16 @@ pub struct Resident {
 }
 
 impl Resident {
+    /// What ends the program if the wave goes on from its stop.
+    pub fn failure(&self) -> Option<Failure> {
+        match &self.control {
+            Control::Stopped { cause, .. } if !cause.is_breakpoint() => {
+                cause.failure(&self.facts, self.state.pc)
+            }
+            _ => None,
+        }
+    }
+
     fn can_run(&self) -> bool {
         self.progress == Progress::Runnable && matches!(self.control, Control::Free | Control::Step)
     }

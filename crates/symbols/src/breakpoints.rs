@@ -134,7 +134,7 @@ impl Module {
         });
         let mut locations = by_address(entries.map(|entry| self.line_location(entry)).collect());
         let functions = locations.iter().filter_map(|location| location.function.clone());
-        let outlined: Vec<_> = functions.filter(|it| it.name().contains("._omp_fn.")).collect();
+        let outlined: Vec<_> = functions.filter(Function::is_gcc_region).collect();
         locations.retain(|location| {
             let hands_on =
                 |outer| outlined.iter().any(|inner| gfortran::only_distributes(outer, inner, line));

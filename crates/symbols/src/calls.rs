@@ -120,7 +120,7 @@ fn referent(die: &Die, name: dw::DwAt) -> Option<Die> {
 
 /// The tail calls of the function that starts at `entry`; `None` if it is not described.
 fn tail_calls(view: &dyn ThreadView, entry: u64) -> Option<Vec<CallSite>> {
-    let module = view.modules().iter().find(|module| module.contains(entry))?;
+    let module = LoadedModule::holding(view.modules(), entry)?;
     let function: Function = module.module.function_at(module.to_file(entry))?;
     let unit = function.die().entry().unit;
     let sites =

@@ -86,6 +86,11 @@ impl Function {
         self.die.entry().source_line(dw::DW_AT_call_file, dw::DW_AT_call_line)
     }
 
+    /// Whether GCC made it of the body of an OpenMP construct.
+    pub(crate) fn is_gcc_region(&self) -> bool {
+        self.name().contains("._omp_fn.")
+    }
+
     pub(crate) fn is_main_program(&self) -> bool {
         self.die.flag(dw::DW_AT_main_subprogram)
     }

@@ -139,8 +139,7 @@ impl Evaluation<'_> {
             Err(Error::NoFrame) => {}
             outcome => return outcome,
         }
-        let frames =
-            std::iter::successors(Some(frame.clone()), |f| f.caller(self.context.view).ok()?);
+        let frames = frame.outwards(self.context.view);
         let frame = frames.take(FARTHEST_ENCLOSING_FRAME).find(is_its_frame);
         run_in(Some(&frame.ok_or_else(|| Error::OtherFrame(owner.name()))?))
     }

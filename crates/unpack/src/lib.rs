@@ -35,7 +35,8 @@ pub fn unpack(name: &str, files: &[(&str, &[u8])], variable: Environment) -> io:
         }
     }
     Err(io::Error::other(format!(
-        "there is nowhere to put Wavebreak's libraries ({}). Set XDG_CACHE_HOME to a folder of yours",
+        "there is nowhere to put Wavebreak's libraries ({}). Set XDG_CACHE_HOME to a folder of \
+         yours",
         refusals.join("; ")
     )))
 }

@@ -171,7 +171,7 @@ impl Copy {
                 });
                 let is_new = detail.writer.place != reporter.at(touch.pc).place;
                 if last_page.replace(start) != Some(start) && is_new {
-                    let lane = touch.each_lane().find(|&lane| touch.range(lane).contains(&address));
+                    let lane = touch.lanes_at(address).next();
                     detail.writer = reporter.at_access(touch, lane.unwrap_or(0));
                 }
             });

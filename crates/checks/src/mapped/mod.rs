@@ -231,7 +231,7 @@ impl Mapped {
         if touch.access != Access::Write {
             let host = self.memories.as_deref().filter(|_| checks.has(Check::StaleDeviceCopy));
             if let Some(address) = copy.read(runs, self.epoch, host) {
-                let lane = touch.each_lane().find(|&lane| touch.range(lane).contains(&address));
+                let lane = touch.lanes_at(address).next();
                 let mut here = reporter.at_access(touch, lane.unwrap_or(0));
                 // A wide load may hold several elements.
                 here.touched.iter_mut().for_each(|it| it.address = address.max(it.address));

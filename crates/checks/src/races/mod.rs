@@ -137,7 +137,7 @@ impl Races<'_> {
     #[cold]
     fn report(&self, touch: &Touch, conflict: Conflict, reporter: &mut Reporter) {
         let Conflict { stamp, access, address } = conflict;
-        let Some(lane) = lanes_at(touch, address).next() else { return };
+        let Some(lane) = touch.lanes_at(address).next() else { return };
         let (place, size) = self.dispatch.sites.all[stamp.site()];
         let waves = self.kernel.waves_per_workgroup;
         let workgroup = self.kernel.workgroup_position((stamp.wave() / waves).into());
@@ -185,11 +185,6 @@ impl Races<'_> {
     }
 }
 
-/// The lanes that touch the byte at `address`.
-fn lanes_at(touch: &Touch, address: u64) -> impl Iterator<Item = usize> {
-    touch.each_lane().filter(move |&lane| touch.range(lane).contains(&address))
-}
-
 #[inline]
 fn read(history: &mut History, touch: &Touch, view: View) -> Option<Conflict> {
     let mut conflict = None;
@@ -226,7 +221,7 @@ fn write(history: &mut History, touch: &Touch, view: View) -> Option<Conflict> {
             if let Some(&(stamp, access)) = earlier.iter().find(|it| view.races_with(it.0, bytes)) {
                 let found = Conflict::new(stamp, access, word, bytes);
                 if conflict.is_none()
-                    && lanes_at(touch, found.address).any(|it| touch.changes_memory(it))
+                    && touch.lanes_at(found.address).any(|it| touch.changes_memory(it))
                 {
                     conflict = Some(found);
                 } else if conflict.is_none() {

@@ -61,7 +61,11 @@ impl Container {
     pub(crate) fn recognize(object: &Value, env: &Env) -> Option<Self> {
         let container = Reader { object, template: template_of(object.ty())?, env }.read().ok();
         // Iterators to iterators could go round for ever.
-        container.filter(|container| !matches!(container, Self::Item(item) if template_of(item.ty()).is_some_and(|name| name.ends_with("iterator"))))
+        let is_iterator = |ty| template_of(ty).is_some_and(|name| name.ends_with("iterator"));
+        match &container {
+            Some(Self::Item(item)) if is_iterator(item.ty()) => None,
+            _ => container,
+        }
     }
 }
 

@@ -8,7 +8,6 @@ use crate::types::{FloatFormat, Kind, MAX_DEPTH, Position, Role};
 use crate::value::integer_from;
 use crate::{CallArguments, Context, Result, ReturnRegisters, Type, Value};
 
-const STACK_POINTER: u16 = 7;
 const RED_ZONE: u64 = 128;
 const INTEGER_REGISTERS: usize = 6;
 const SSE_REGISTERS: usize = 8;
@@ -178,7 +177,7 @@ impl<'a> CallFrame<'a> {
         if env.view().architecture() != Architecture::X86_64 {
             bail!("Functions cannot be called on the GPU; select a host thread.");
         }
-        let top = integer_from(&env.view().register(STACK_POINTER)?, false) as u64;
+        let top = integer_from(&env.view().register(symbols::register::RSP)?, false) as u64;
         let registers =
             CallArguments { stack_pointer: top.wrapping_sub(RED_ZONE), ..CallArguments::default() };
         let mut frame = Self { env, registers, stack: Vec::new() };

@@ -28,7 +28,7 @@ fn real_type(ty: &Type) -> &Type {
     }
 }
 
-fn is_number(ty: &Type) -> bool {
+pub(super) fn is_number(ty: &Type) -> bool {
     let real = real_type(ty);
     real.is_integral() || real.float_format().is_some()
 }
@@ -198,7 +198,8 @@ impl Evaluator<'_> {
         let step = |pointer: &Value| match pointer.ty().target().map_or(0, Type::size) {
             0 if self.env.dry.get() => Ok(1),
             0 => bail!(
-                "Cannot perform pointer math on incomplete types, try casting to a known type, or void *."
+                "Cannot perform pointer math on incomplete types, try casting to a known type, or \
+                 void *."
             ),
             size => Ok(i128::from(size)),
         };
@@ -226,7 +227,8 @@ impl Evaluator<'_> {
                 Ok(Value::from_integer(Type::long(), i128::from((x - y) as i64) / step(a)?))
             }
             (Binary::Subtract, true, true) => bail!(
-                "First argument of `-' is a pointer and second argument is neither\nan integer nor a pointer of the same type."
+                "First argument of `-' is a pointer and second argument is neither\nan integer \
+                 nor a pointer of the same type."
             ),
             _ => bail!("Argument to arithmetic operation not a number or boolean."),
         }

@@ -65,7 +65,7 @@ impl Evaluator<'_> {
     pub(super) fn pointer_like(&self, value: &Value, to: &Type) -> Result<Value> {
         let (space, address) = value.to_address(self.env)?;
         let ty = match to.kind() {
-            _ if matches!(space, AddressSpace::GLOBAL | AddressSpace::GENERIC) => to.clone(),
+            _ if space.is_flat() => to.clone(),
             Kind::Pointer { target, space: AddressSpace::GLOBAL } => target.pointer_in(space),
             Kind::Reference { target, space: AddressSpace::GLOBAL, rvalue } => {
                 target.reference_in(space, *rvalue)
@@ -205,7 +205,12 @@ impl Evaluator<'_> {
             .names
             .symbol("malloc")
             .filter(|_| self.env.frame().is_some() || self.env.dry.get());
-        let malloc = malloc.ok_or_else(|| error!("evaluation of this expression requires a running program that has a function \"malloc\"."))?;
+        let Some(malloc) = malloc else {
+            bail!(
+                "evaluation of this expression requires a running program that has a function \
+                 \"malloc\"."
+            );
+        };
         let size = Value::from_integer(Type::unsigned_long(), bytes.len() as i128);
         let pointer =
             self.invoke(&self.bound(malloc)?, vec![size], Some(&Type::void().pointer()))?;

@@ -163,7 +163,8 @@ impl Evaluator<'_> {
             let ty = Type::of(parameter);
             if ty.has_descriptor() || returns.as_array().is_some() {
                 bail!(
-                    "A procedure that takes an assumed-shape array, or returns an array, cannot be called."
+                    "A procedure that takes an assumed-shape array, or returns an array, cannot \
+                     be called."
                 );
             }
             let is_ready = ty.is_aggregate()
@@ -185,6 +186,7 @@ fn is_by_value(parameter: &Die) -> bool {
         [only] => (dw::DW_OP_reg0.0..=dw::DW_OP_reg31.0).contains(only),
         [] => false,
     };
+    let location = parameter.attribute(dw::DW_AT_location);
     parameter.flag(dw::DW_AT_artificial)
-        || matches!(parameter.attribute(dw::DW_AT_location), Some(Attribute::Expression(location)) if is_direct(location.bytes()))
+        || matches!(location, Some(Attribute::Expression(code)) if is_direct(code.bytes()))
 }

@@ -422,7 +422,8 @@ impl<'a> Evaluator<'a> {
     fn in_space(&self, name: &str, address: &Node) -> Result<Value> {
         let Some((_, space)) = crate::format::SPACES.iter().find(|space| space.0 == name) else {
             bail!(
-                "There is no address space named {name}; use global, generic, local, private_lane or private_wave."
+                "There is no address space named {name}; use global, generic, local, private_lane \
+                 or private_wave."
             );
         };
         Ok(Value::from_integer(Type::void().pointer_in(*space), self.integer(address)?.into()))

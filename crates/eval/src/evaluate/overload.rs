@@ -2,6 +2,7 @@
 
 use symbols::Die;
 
+use super::arithmetic::is_number;
 use crate::types::Kind;
 use crate::{Type, Value};
 
@@ -46,8 +47,7 @@ pub(super) fn best_overload<'a>(
 
 fn cost(argument: &Value, parameter: &Type) -> Option<usize> {
     let (from, to) = (argument.ty(), parameter.referent());
-    let is_number =
-        |ty: &Type| ty.is_integral() || matches!(ty.kind(), Kind::Float(_) | Kind::Complex(_));
+
     if from.is_same(to) && !to.is_pointer() {
         return Some(if parameter.is_reference() && from.is_const() != to.is_const() {
             QUALIFIED

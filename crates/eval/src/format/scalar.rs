@@ -7,7 +7,7 @@ use super::{Format, Printer, printable};
 use crate::env::Env;
 use crate::error::bail;
 use crate::float::Float;
-use crate::types::{Enumeration, FloatFormat, Kind, Position};
+use crate::types::{Enumeration, FloatFormat, Kind, Member, Position, Role};
 use crate::value::integer_from;
 use crate::{Language, Result, Type, Value};
 
@@ -20,14 +20,10 @@ pub(crate) const SPACES: [(&str, AddressSpace); 5] = [
     ("private_wave", AddressSpace::PRIVATE_WAVE),
 ];
 
-fn is_flat(space: AddressSpace) -> bool {
-    matches!(space, AddressSpace::GLOBAL | AddressSpace::GENERIC)
-}
-
 /// `0x10`, or `local#0x10` in a GPU's own memories.
 pub fn address_text(space: AddressSpace, address: u64) -> String {
     match SPACES.iter().find(|entry| entry.1 == space) {
-        _ if is_flat(space) => format!("{address:#x}"),
+        _ if space.is_flat() => format!("{address:#x}"),
         Some((name, _)) => format!("{name}#{address:#x}"),
         None => format!("{}#{address:#x}", space.0),
     }
@@ -36,8 +32,7 @@ pub fn address_text(space: AddressSpace, address: u64) -> String {
 /// The symbol that holds `address`, and the offset into it.
 pub(crate) fn symbol_name(env: &Env, address: u64) -> Option<(String, u64)> {
     let loaded = env.module_at(address)?;
-    let address = loaded.to_file(address);
-    let symbol = loaded.module.symbol_at(address)?;
+    let (symbol, offset) = loaded.symbol_at(address)?;
     let name = match symbol.kind {
         // GCC numbers the static variables of functions.
         SymbolKind::Data => match symbol.name.rsplit_once('.') {
@@ -48,11 +43,11 @@ pub(crate) fn symbol_name(env: &Env, address: u64) -> Option<(String, u64)> {
         },
         _ if symbol.name.contains("_MOD_") || symbol.name.ends_with('_') => loaded
             .module
-            .function_at(address)
+            .function_at(loaded.to_file(address))
             .map_or_else(|| symbol.demangled(), |function| function.name()),
         _ => symbol.demangled(),
     };
-    Some((printable(&name), address.0.wrapping_sub(symbol.address.0)))
+    Some((printable(&name), offset))
 }
 
 pub(super) fn symbolic(env: &Env, address: u64) -> Option<String> {
@@ -63,7 +58,7 @@ pub(super) fn symbolic(env: &Env, address: u64) -> Option<String> {
 }
 
 fn with_symbol(env: &Env, space: AddressSpace, address: u64) -> String {
-    let symbol = is_flat(space).then(|| symbolic(env, address)).flatten();
+    let symbol = space.is_flat().then(|| symbolic(env, address)).flatten();
     address_text(space, address) + &symbol.map(|symbol| format!(" {symbol}")).unwrap_or_default()
 }
 
@@ -182,7 +177,7 @@ impl Printer<'_> {
     /// An address, with its symbol and the string that is there.
     pub(super) fn pointer(&mut self, target: &Type, space: AddressSpace, address: u64) {
         self.put(with_symbol(self.env, space, address));
-        if let Some(encoding) = Encoding::of(target).filter(|_| address != 0 || !is_flat(space)) {
+        if let Some(encoding) = Encoding::of(target).filter(|_| address != 0 || !space.is_flat()) {
             self.put(" ");
             self.string_at(space, address, encoding);
         }
@@ -240,15 +235,14 @@ impl Printer<'_> {
         }
         let offset = value.bits(self.env)? as i64;
         let members = class.as_record().map(|record| record.members()).unwrap_or_default();
-        let is_there = |position: &Position| matches!(position, Position::Bits(bits) if *bits as i64 / 8 == offset);
-        Ok(
-            match members.iter().find(|member| {
-                member.role == crate::types::Role::Field && is_there(&member.position)
-            }) {
-                Some(member) => format!("&{}::{}", class.name(Language::Cpp), member.name),
-                None if offset == -1 => "NULL".into(),
-                None => offset.to_string(),
-            },
-        )
+        let is_there = |member: &&Member| match member.position {
+            Position::Bits(bits) => member.role == Role::Field && bits as i64 / 8 == offset,
+            Position::Computed(_) => false,
+        };
+        Ok(match members.iter().find(is_there) {
+            Some(member) => format!("&{}::{}", class.name(Language::Cpp), member.name),
+            None if offset == -1 => "NULL".into(),
+            None => offset.to_string(),
+        })
     }
 }

@@ -250,7 +250,10 @@ impl<'a> Names<'a> {
                 .is_some_and(|name| name.to_lowercase().starts_with("__hip"))
         };
         let is_on_gpu = self.scopes().first()?.die.module().gpu_name().is_some();
-        let is_taken = || matches!(self.visible(name), Some(Binding::Variable { die, .. }) if is_programs(&die));
+        let is_taken = || match self.visible(name) {
+            Some(Binding::Variable { die, .. }) => is_programs(&die),
+            _ => false,
+        };
         (is_on_gpu && self.env.language == Language::Cpp && !is_taken())
             .then_some(Binding::Coordinates(name))
     }

@@ -394,7 +394,8 @@ impl Value {
         let name = symbol.map_or("the value".into(), |(name, _)| format!("'{name}'"));
         if self.ty.stripped().own_name() == Some(PAST_LIMITS) {
             return error!(
-                "The type of {name} is too deep or too large: the limit is {MAX_DEPTH} levels and {MAX_WEIGHT} parts. Cast it to a simpler one."
+                "The type of {name} is too deep or too large: the limit is {MAX_DEPTH} levels and \
+                 {MAX_WEIGHT} parts. Cast it to a simpler one."
             );
         }
         error!("{name} has unknown type; cast it to its declared type")
@@ -405,7 +406,8 @@ impl Value {
 pub(crate) fn check_size(size: u64) -> Result<()> {
     if size > MAX_LOADED {
         bail!(
-            "value requires {size} bytes, which is more than the limit of {MAX_LOADED}; use a part of it"
+            "value requires {size} bytes, which is more than the limit of {MAX_LOADED}; use a \
+             part of it"
         );
     }
     Ok(())

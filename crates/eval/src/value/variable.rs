@@ -109,9 +109,7 @@ fn outer_frame(variable: &Die, env: &Env) -> Option<Frame> {
     let is_owner =
         |frame: &Frame| frame.function().is_some_and(|function| *function.die() == owner);
     let selected = env.frame().filter(|frame| !is_owner(frame) && owner.function().is_some())?;
-    let frames =
-        std::iter::successors(Some(selected.clone()), |frame| frame.caller(env.view()).ok()?);
-    frames.take(MAX_FRAMES).find(is_owner)
+    selected.outwards(env.view()).take(MAX_FRAMES).find(is_owner)
 }
 
 /// The definition of a class's static member, or else its declaration.

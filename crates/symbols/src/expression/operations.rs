@@ -34,8 +34,7 @@ mod user {
 
 /// The memory at as many low bits of `address` as `space` has.
 fn in_space(space: AddressSpace, address: u64) -> Location {
-    let is_wide = matches!(space, AddressSpace::GLOBAL | AddressSpace::GENERIC);
-    Location::memory(space, if is_wide { address } else { address & 0xffff_ffff })
+    Location::memory(space, if space.is_flat() { address } else { address & 0xffff_ffff })
 }
 
 impl<'a> Machine<'a> {

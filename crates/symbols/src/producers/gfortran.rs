@@ -12,9 +12,8 @@ use crate::{FileAddress, Function, Language, Module, ScopeKind};
 fn function_with_directives(module: &Arc<Module>, address: FileAddress) -> Option<Function> {
     let function = module.function_at(address)?;
     let flags = function.die().producer().unwrap_or_default();
-    let has_directives = function.name().contains("._omp_fn.")
-        || flags.contains("-fopenmp")
-        || flags.contains("-fopenacc");
+    let has_directives =
+        function.is_gcc_region() || flags.contains("-fopenmp") || flags.contains("-fopenacc");
     (has_directives && function.die().language() == Language::Fortran).then_some(function)
 }
 
@@ -79,7 +78,7 @@ pub(crate) fn only_distributes(outer: &Function, inner: &Function, line: u32) ->
     let module = inner.die().module();
     let directive = module.line_at(inner.entry()).map(|entry| entry.source.line);
     outer.die().language() == Language::Fortran
-        && outer.name().contains("._omp_fn.")
+        && outer.is_gcc_region()
         && directive.is_some_and(|directive| directive < line)
         && inner.die().entry().ancestors().any(|it| it.id() == outer.die().entry().id())
         && outer != inner

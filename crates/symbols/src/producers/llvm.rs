@@ -74,8 +74,7 @@ fn size_of_variable(variable: &Die) -> Option<u64> {
 
 /// How many bytes of LDS the kernel that led to `frame` has by its descriptor.
 fn fixed_local_size(frame: &Frame, view: &dyn ThreadView) -> Option<u64> {
-    let frames = std::iter::successors(Some(frame.clone()), |it| it.caller(view).ok()?);
-    let kernel = frames.take(MAX_DEPTH).last()?;
+    let kernel = frame.outwards(view).take(MAX_DEPTH).last()?;
     let module = &kernel.module()?.module;
     let descriptor = module.symbols_named(&(kernel.symbol()?.name + ".kd")).pop()?;
     let mut size = [0; 4];

@@ -95,6 +95,11 @@ impl Frame {
         Ok(Some(caller))
     }
 
+    /// This frame, and then its callers as far as they can be found.
+    pub fn outwards<'a>(&self, view: &'a dyn ThreadView) -> impl Iterator<Item = Frame> + use<'a> {
+        std::iter::successors(Some(self.clone()), move |frame| frame.caller(view).ok()?)
+    }
+
     /// Where it will go on.
     pub fn pc(&self) -> u64 {
         self.physical.pc

@@ -18,6 +18,7 @@ use crate::{
 const MOST_FRAMES: u32 = 1_000_000;
 
 const LANES: u64 = 64;
+const IDENTICAL: &str = "previous frame identical to this frame (corrupt stack?)";
 /// Only a signal lets a caller's frame be anywhere, so only signals can make a stack a cycle.
 const MOST_SIGNALS: u32 = 1024;
 
@@ -46,7 +47,7 @@ impl Physical {
     /// `is_after_call` says that `pc` is a return address, which may be past its function's end.
     pub fn new(view: &dyn ThreadView, pc: u64, registers: Registers, is_after_call: bool) -> Self {
         let lookup_pc = pc.saturating_sub(is_after_call.into());
-        let module = view.modules().iter().find(|module| module.contains(lookup_pc));
+        let module = LoadedModule::holding(view.modules(), lookup_pc);
         let code_at = |pc| {
             module.map(|loaded| match view.code_cache() {
                 Some(cache) => cache.get(&loaded.module, loaded.to_file(pc)),
@@ -218,7 +219,7 @@ impl Physical {
         let mut caller = Self::new(view, pc, registers, !self.rules.is_signal);
         let is_same = caller.pc == self.pc && caller.cfa.as_ref().ok() == self.cfa.as_ref().ok();
         if is_same && view.architecture() == Architecture::Amdgpu {
-            return Err(stop("previous frame identical to this frame (corrupt stack?)"));
+            return Err(stop(IDENTICAL));
         }
         caller.level = self.level + 1;
         caller.signals = self.signals + u32::from(self.rules.is_signal);
@@ -227,7 +228,7 @@ impl Physical {
             && !caller.rules.is_signal
         {
             if inner == outer && self.entry == caller.entry {
-                return Err(stop("previous frame identical to this frame (corrupt stack?)"));
+                return Err(stop(IDENTICAL));
             }
             caller.is_misplaced = super::is_deeper(*outer, *inner, view.architecture());
         }

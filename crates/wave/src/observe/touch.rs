@@ -44,6 +44,12 @@ impl Touch<'_> {
         crate::lanes::each(self.lanes)
     }
 
+    /// The lanes that touch the byte at `address`.
+    #[inline]
+    pub fn lanes_at(&self, address: u64) -> impl Iterator<Item = usize> {
+        self.each_lane().filter(move |&lane| self.range(lane).contains(&address))
+    }
+
     /// The bytes that a lane touches.
     #[inline]
     pub fn range(&self, lane: usize) -> Range<u64> {
