@@ -124,7 +124,7 @@ pub fn run(input: &[u8]) -> bool {
     let mut first = input.pick(&WAVES).clone();
     let mode = u32::from(input.byte());
     // The float modes, and whether exceptions trap.
-    first.mode ^= mode & 0x7f | (mode >> 7) * (0x7f << gpu::Exceptions::MODE_SHIFT);
+    first.mode ^= mode & 0x7f | ((mode >> 7) * (0x7f << gpu::Exceptions::MODE_SHIFT));
 
     let (mut bytes, mut starts) = (Vec::new(), Vec::new());
     while input.0.len() >= 4 && starts.len() < 32 {
