@@ -55,10 +55,23 @@ impl Type {
         location: Location,
         context: &Context,
     ) -> Result<(Self, Location)> {
+        self.resolve_at(0, location, context)
+    }
+
+    /// Elements are read from the debug information again, where an array can be its own element.
+    fn resolve_at(
+        &self,
+        depth: usize,
+        location: Location,
+        context: &Context,
+    ) -> Result<(Self, Location)> {
+        if depth > MAX_DEPTH {
+            bail!("The array's type is nested more than {MAX_DEPTH} deep.");
+        }
         if let Kind::Pointer { target, space } = self.kind()
             && target.is_dynamic()
             && !target.has_descriptor()
-            && let Ok((target, _)) = target.resolve(Location::unavailable(), context)
+            && let Ok((target, _)) = target.resolve_at(depth + 1, Location::unavailable(), context)
         {
             // The length of the rows is the frame's, and the pointer may outlive the frame.
             return Ok((
@@ -84,7 +97,8 @@ impl Type {
         if let Some(extent) = absence {
             return Ok((Array { extent, dynamic: None, ..declared.clone() }.into(), location));
         }
-        let (element, _) = element_of(die, 0).resolve(Location::unavailable(), &context)?;
+        let (element, _) =
+            element_of(die, 0).resolve_at(depth + 1, Location::unavailable(), &context)?;
         let mut reader = Reader { context: Some(context), is_dynamic: false };
         let rank = die.dynamic_value(dw::DW_AT_rank, &context)?;
         let ty = match rank {

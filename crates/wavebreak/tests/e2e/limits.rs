@@ -135,20 +135,28 @@ fn base_classes() {
         .has("$1 = 3 \n There is no member …");
 }
 
+/// Debugs a program in which each entry with the tag `from` has the first `to` as its type.
+fn with_cycle(source: &str, from: &str, to: &str, commands: &str) -> Transcript {
+    let folder = Folder::new();
+    folder.write("cycle.c", source);
+    folder.shell(&format!(
+        r#"gcc -g -dA -S cycle.c &&
+           to=$(sed -n 's/.*(DIE (\(0x.*\)) DW_TAG_{to}.*/\1/p' cycle.s | head -1) &&
+           sed -i "/DIE.*DW_TAG_{from}/,/DW_AT_type/s/0x.*# DW_AT_type/$to/" cycle.s &&
+           gcc cycle.s -o program"#
+    ));
+    folder.debug(Some(Path::new("./program")), commands)
+}
+
 #[test]
 fn a_type_that_contains_itself() {
-    let folder = Folder::new();
-    folder.write("pair.c", "struct pair { struct pair *a, *b; } pairs[2]; int main(void) {}");
-    // Each member takes the type that it pointed to.
-    folder.shell(
-        r#"gcc -g -dA -S pair.c &&
-           own=$(sed -n 's/.*(DIE (\(0x.*\)) DW_TAG_structure_type.*/\1/p' pair.s) &&
-           sed -i "/DW_TAG_member/,/DW_AT_type/s/0x.*# DW_AT_type/$own/" pair.s &&
-           gcc pair.s -o program"#,
-    );
-    folder.debug(Some(Path::new("./program")), "print pairs[0]").has(
+    let source = "struct pair { struct pair *a, *b; } pairs[2]; int main(void) {}";
+    with_cycle(source, "member", "structure_type", "print pairs[0]").has(
         "$1 = {a = <error: the object contains itself>, b = <error: the object contains itself>}",
     );
+    let source = "int main(int n) { int row[n]; row[0] = 1; \n return row[0]; }";
+    with_cycle(source, "array_type", "array_type", "break 2 \n run \n print row")
+        .has("The array's type is nested more than 64 deep.");
 }
 
 /// Each parameter is `P<T, T>` of the one before, as expression templates make them.

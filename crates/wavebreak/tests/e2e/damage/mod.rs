@@ -1,6 +1,7 @@
 //! Programs, GPU images and cores with random damage give a message or a partial answer.
 //!
 //! `DAMAGE_ROUNDS` sets the cases for each program, and `DAMAGE_SEED` chooses other ones.
+//! `DAMAGE_ONLY` keeps the targets whose name ends in it, such as `references` or `.debug_line`.
 
 mod attributes;
 mod harm;
@@ -120,6 +121,10 @@ impl Scene {
         let mut kinds =
             vec![targets::of_program(&self.path("program")), targets::of_core(&self.path("core"))];
         kinds.extend(split_dwarf(self.folder.path()).map(|file| targets::of_split_dwarf(&file)));
+        let only = std::env::var("DAMAGE_ONLY").unwrap_or_default();
+        kinds.iter_mut().for_each(|targets| targets.retain(|it| it.name.ends_with(&only)));
+        kinds.retain(|targets| !targets.is_empty());
+        assert!(!kinds.is_empty(), "no target of this program is called `{only}`");
 
         let test = std::thread::current().name().unwrap().bytes().map(u64::from).sum::<u64>();
         let mut faults = String::new();
