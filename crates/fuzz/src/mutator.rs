@@ -6,7 +6,7 @@ use crate::Target;
 use crate::input::EXTREMES;
 
 /// Words that the seeds, being sensible, lack.
-const ODD_WORDS: &str = "0 1 -1 64 255 65536 2147483647 -2147483648 4294967295 4294967296 \
+const ODD_WORDS: &str = "0 1 -1 64 255 65536 1000000000 2147483647 -2147483648 4294967295 4294967296 \
     9223372036854775807 -9223372036854775808 18446744073709551615 0x7fffffffffffffff 1e999 \
     170141183460469231731687303715884105727 é 𝄞 \u{a0} \u{1b} \\ ' \" null <script>";
 
@@ -68,34 +68,47 @@ impl Mutator {
         Self { seeds, words: words.into_iter().collect(), odd_words }
     }
 
-    /// `input` with one change.
+    /// `input` with one change, or in text with up to one for each line.
     pub fn mutate(&self, input: &[u8], random: &mut Random) -> Vec<u8> {
-        match self.words.is_empty() {
-            true => self.mutate_bytes(input.into(), random),
-            false => self.mutate_words(words(input), random),
+        if self.words.is_empty() {
+            return self.mutate_bytes(input.into(), random);
         }
-    }
-
-    fn mutate_words<'a>(&'a self, mut text: Vec<&'a [u8]>, random: &mut Random) -> Vec<u8> {
-        let starts_with = |test: fn(&u8) -> bool| -> Vec<usize> {
-            (0..text.len()).filter(|&at| test(&text[at][0])).collect()
-        };
-        let (numbers, names) =
-            (starts_with(u8::is_ascii_digit), starts_with(u8::is_ascii_alphabetic));
-        let (span, other) = (random.span(text.len(), 2), words(&random.pick(&self.seeds)[..]));
-        match random.below(16) {
-            0..4 if !numbers.is_empty() => {
-                text[*random.pick(&numbers)] = *random.pick(&self.odd_words)
-            }
-            0..8 if !names.is_empty() => text[*random.pick(&names)] = &random.pick(&self.words)[..],
-            8 => drop(text.splice(span, [*random.pick(&self.odd_words)])),
-            9 | 10 => drop(text.splice(span, [&random.pick(&self.words)[..]])),
-            11 => drop(text.drain(span)),
-            // This nests things deeply.
-            12 => drop(text.splice(span.clone(), text[span].repeat(1 << random.below(9)))),
-            _ => drop(text.splice(span, other[random.span(other.len(), 12)].to_vec())),
+        let mut text = words(input);
+        for _ in 0..=random.below(input.split(|&byte| byte == b'\n').count().min(16)) {
+            self.mutate_words(&mut text, random);
         }
         text.concat()
+    }
+
+    fn mutate_words<'a>(&'a self, text: &mut Vec<&'a [u8]>, random: &mut Random) {
+        // A seed that starts alike is likely to be about the same program.
+        let is_alike = |seed: &&Vec<u8>| seed.first() == text.first().and_then(|it| it.first());
+        let alike = (0..8).map(|_| random.pick(&self.seeds)).find(is_alike);
+        let other = words(alike.unwrap_or_else(|| random.pick(&self.seeds)));
+        let (span, choice) = (random.span(text.len(), 2), random.below(20));
+        let mut find = |text: &[&[u8]], test: fn(&u8) -> bool| {
+            let found = Vec::from_iter((1..text.len()).filter(|&at| test(&text[at][0])));
+            (!found.is_empty()).then(|| *random.pick(&found))
+        };
+        let kind = [u8::is_ascii_alphanumeric, u8::is_ascii_punctuation][choice % 2];
+        let (number, own, theirs) =
+            (find(text, u8::is_ascii_digit), find(text, kind), find(&other, kind));
+        let operand = find(text, u8::is_ascii_alphanumeric);
+        match (choice, number, own.zip(theirs), operand) {
+            (0..6, Some(at), ..) => text[at] = *random.pick(&self.odd_words),
+            (0..10, _, Some((own, theirs)), _) => text[own] = other[theirs],
+            (0..14, .., Some(at)) => {
+                let argument = other.into_iter().skip_while(|word| word != b" ");
+                let argument = argument.take_while(|word| word != b"\n");
+                text.splice(at..=at, [&b"("[..]].into_iter().chain(argument).chain([&b")"[..]]));
+            }
+            (14, ..) => drop(text.splice(span, [*random.pick(&self.odd_words)])),
+            (15, ..) => drop(text.splice(span, [&random.pick(&self.words)[..]])),
+            (16, ..) => drop(text.drain(span)),
+            // This nests things deeply.
+            (17, ..) => drop(text.splice(span.clone(), text[span].repeat(1 << random.below(9)))),
+            _ => drop(text.splice(span, other[random.span(other.len(), 12)].to_vec())),
+        }
     }
 
     fn mutate_bytes(&self, mut bytes: Vec<u8>, random: &mut Random) -> Vec<u8> {

@@ -23,11 +23,22 @@ thread_local! {
     static CONSOLES: RefCell<[cli::Console; 4]> = PLACES.map(|it| session::console_in(it)).into();
 }
 
-/// The expressions that the tests compare with gdb's.
+/// What takes a count or a bound, or can overflow. The mutator replaces the numbers.
+const OF_C: &str = "1 / 2; 1 % 2; 1 << 2; 1 >> 2; -1 * 2; 1 - 2; 1 + 2; 1 ? 2 : 3; 1 = 2; 1[2]; *1@2; \
+    (char[2])1; (__int128)1 * 2; (unsigned __int128)1; (long double)1; {int[2][3]}1; {1, 2}; \
+    sizeof(int[2][3]); (long *)1 + 2; (long *)1 - (long *)2; $$1; $a = 1, $a <<= 2, $a--; 1(2); \
+    \"%1.2f %3s\", 1, 2";
+const OF_FORTRAN: &str = "1 ** 2; 1 / 2; mod(1, 2); modulo(1, 2); abs(1); floor(1); cmplx(1, 2); \
+    vector(1:2:3); matrix(1:2:3, 4:5:6); word(1:2); 1(2:3); size(matrix, 1); lbound(1, 2); \
+    1 .and. 2; 1 = 2; 1_8; character*2";
+
+/// The expressions that the tests compare with gdb's, and arithmetic.
 pub fn seeds() -> Vec<Vec<u8>> {
     let mut seeds = Vec::new();
     for (number, place) in PLACES.iter().enumerate() {
         let script = std::fs::read_to_string(place.program.source().with_extension("gdb")).unwrap();
+        let arithmetic = if number == 3 { OF_FORTRAN } else { OF_C }.split("; ");
+        seeds.extend(arithmetic.map(|text| format!("{number}  {text}").into()));
         let commands =
             script.lines().filter_map(|line| line.split(" ==> ").next()?.split_once(' '));
         for (command, text) in commands.filter(|(it, _)| it.starts_with(['p', 'w', 'o'])) {
