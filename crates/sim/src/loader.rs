@@ -13,7 +13,7 @@ use crate::Refusal;
 use crate::kernel::Descriptor;
 use crate::memory::{Memory, Owner};
 
-/// The limit on an image's size, and on the span of its instructions and of its symbols' names.
+/// The limit on an image's size, and on that of its symbols' names.
 pub const MAX_IMAGE_SIZE: u64 = 1 << 30;
 const MAX_SEGMENTS: usize = 16;
 /// `EI_ABIVERSION` of code object versions 3 to 6, which load in the same way.
@@ -219,8 +219,9 @@ impl Loader<'_> {
         let Some(span) = ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) else {
             return Ok(Code::new(arch, self.base, &[]));
         };
-        if span.end - span.start > MAX_IMAGE_SIZE || !span.start.is_multiple_of(4) {
-            return Err("its instructions are misaligned or too many".into());
+        // Unlike data, code is copied, so a small image must not claim much of it.
+        if span.end - span.start > self.image.len() as u64 || !span.start.is_multiple_of(4) {
+            return Err("its instructions are misaligned, or more than the image holds".into());
         }
         let start = self.base + span.start;
         let mut bytes = vec![0; (span.end - span.start) as usize];

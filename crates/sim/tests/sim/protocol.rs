@@ -197,6 +197,13 @@ fn corrupt_code_objects_are_refused() {
         assert_eq!(status(&image), Err(Status::INCOMPATIBLE_ARGUMENTS));
         image[FLAGS] = flags;
 
+        const LOADED_CODE: [u8; 8] = [1, 0, 0, 0, 5, 0, 0, 0];
+        const MEMORY_SIZE: usize = 40;
+        let code = (64..).step_by(56).find(|&at| image[at..].starts_with(&LOADED_CODE)).unwrap();
+        let mut vast = image.clone();
+        vast[code + MEMORY_SIZE..][..4].copy_from_slice(&0x3fff_0000_u32.to_le_bytes());
+        assert_eq!(status(&vast), Err(Status::INVALID_CODE_OBJECT));
+
         // The headers, the symbols and the relocations come first.
         let (mut random, mut refused) = (random_numbers(1), 0);
         for round in 0..300 {
