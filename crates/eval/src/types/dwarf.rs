@@ -1,9 +1,10 @@
 //! Types from their DWARF descriptions.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use symbols::{AddressSpace, Attribute, Die, dw};
+use symbols::{AddressSpace, Attribute, Die, Module, dw};
 
 use super::{
     Enumeration, FloatFormat, Kind, MAX_DEPTH, PAST_LIMITS, Qualifier, Record, Signature, Type,
@@ -11,10 +12,14 @@ use super::{
 };
 
 const CACHE_SIZE: usize = 4096;
+/// A type keeps its whole module in memory, also one that a rebuild has replaced.
+const CACHED_MODULES: usize = 16;
 
 thread_local! {
     /// Records find their members' types here rather than own them, so types never form a cycle.
     static CACHE: RefCell<HashMap<Die, Type>> = RefCell::default();
+    /// The modules that those types are from.
+    static MODULES: RefCell<HashSet<*const Module>> = RefCell::default();
     /// Whether the cache has types that were cut short only for being deep inside another.
     static WAS_CUT: Cell<bool> = const { Cell::new(false) };
 }
@@ -49,9 +54,13 @@ fn cached(die: &Die, depth: usize) -> Type {
     }
     let is_outermost = depth == 0;
     CACHE.with_borrow_mut(|cache| {
-        if is_outermost && WAS_CUT.take() || cache.len() >= CACHE_SIZE {
+        let is_full =
+            cache.len() >= CACHE_SIZE || MODULES.with_borrow(HashSet::len) > CACHED_MODULES;
+        if is_outermost && WAS_CUT.take() || is_full {
             cache.clear();
+            MODULES.take();
         }
+        MODULES.with_borrow_mut(|modules| modules.insert(Arc::as_ptr(die.module())));
         cache.insert(die.clone(), ty.clone());
     });
     ty

@@ -36,6 +36,17 @@ fn huge_and_cyclic_values_are_cut_short() {
 }
 
 #[test]
+fn types_do_not_keep_every_old_module_in_memory() {
+    let print_and_close = |_| {
+        let file = File::new();
+        assert_eq!(file.print("sizeof(huge) > 1", Language::Cpp), "true");
+        std::sync::Arc::downgrade(&symbols::ThreadView::modules(&file)[0].module)
+    };
+    let modules: Vec<_> = (0..20).map(print_and_close).collect();
+    assert_eq!(modules[0].strong_count(), 0);
+}
+
+#[test]
 fn control_characters_are_escaped() {
     let file = File::new();
     assert_eq!(file.print("text", Language::C), r#""a\033[2J\000\000""#);
