@@ -31,7 +31,7 @@ static TEMPLATE: LazyLock<(Vec<u8>, usize, Vec<usize>)> = LazyLock::new(|| {
 
 fn locations_under(die: &Die) -> Vec<Vec<u8>> {
     let own = match die.attribute(dw::DW_AT_location) {
-        Some(Attribute::Expression(it)) if it.bytes() != HOLE => Some(it.bytes().into()),
+        Some(Attribute::Expression(it)) if it.bytes().len() < HOLE.len() => Some(it.bytes().into()),
         _ => None,
     };
     own.into_iter().chain(die.children().iter().flat_map(locations_under)).collect()

@@ -2,8 +2,8 @@
 
 use gimli::Reader as _;
 
-use super::Evaluation;
 use super::number::{Number, NumberType};
+use super::{Evaluation, cost};
 use crate::producers::{Producer, gcc, gcc_registers, llvm};
 use crate::register::EXEC;
 use crate::unwind::registers::{Registers, is_vector, register_size};
@@ -151,7 +151,7 @@ impl<'a> Machine<'a> {
             _ => self.pop_location()?,
         };
         let pieces = self.widened(location, Some(bit_size / 8)).slice(bit_offset, bit_size);
-        self.evaluation.budget.spend(pieces.len() as u32)?;
+        self.evaluation.budget.spend(cost(&pieces))?;
         // Each piece has a stack of its own. The extensions for GPUs keep operands below a composite.
         if self.architecture() != Architecture::Amdgpu {
             self.stack.retain(|item| matches!(item, Item::Pieces(_)));

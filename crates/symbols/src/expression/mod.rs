@@ -10,10 +10,10 @@ use machine::Machine;
 
 use crate::dwarf::Unit;
 use crate::unwind::registers::Registers;
-use crate::{Die, Error, Frame, LoadedModule, Location, Result, ThreadView};
+use crate::{Die, Error, Frame, LoadedModule, Location, Piece, Place, Result, ThreadView};
 
 /// How many operations one question may take, across all the expressions that it leads to.
-const MOST_OPERATIONS: u32 = 100_000;
+const MOST_OPERATIONS: u64 = 100_000;
 /// How deeply expressions may lead to others.
 const DEEPEST_NESTING: u32 = 48;
 
@@ -66,10 +66,17 @@ impl Expression {
 
 /// Counts the operations of one question.
 #[derive(Default)]
-pub(crate) struct Budget(Cell<u32>);
+pub(crate) struct Budget(Cell<u64>);
+
+/// How many operations a copy of `pieces` counts as. A known value may be of any length.
+fn cost(pieces: &[Piece]) -> u64 {
+    let length =
+        |piece: &Piece| if let Place::Value(bytes) = &piece.place { bytes.len() } else { 0 };
+    pieces.iter().map(|piece| 1 + length(piece) as u64 / 64).sum()
+}
 
 impl Budget {
-    fn spend(&self, operations: u32) -> Result<()> {
+    fn spend(&self, operations: u64) -> Result<()> {
         self.0.set(self.0.get().saturating_add(operations));
         let is_spent = self.0.get() > MOST_OPERATIONS;
         if is_spent { Err(Error::dwarf("an expression does not end")) } else { Ok(()) }

@@ -2,6 +2,7 @@
 
 use gimli::Reader as _;
 
+use super::cost;
 use super::machine::{Item, Machine, underflow};
 use super::number::{Class, Number, NumberType};
 use crate::calls::Parameter;
@@ -60,7 +61,11 @@ impl<'a> Machine<'a> {
             dw::DW_OP_regx => self.push_place(Place::Register(code.read_uleb128_u16()?)),
             dw::DW_OP_piece => self.add_piece(code.read_uleb128()?.saturating_mul(8), 0)?,
             dw::DW_OP_bit_piece => self.add_piece(code.read_uleb128()?, code.read_uleb128()?)?,
-            dw::DW_OP_implicit_value => self.push_place(Place::Value(counted(code)?.to_vec())),
+            dw::DW_OP_implicit_value => {
+                let value = Location::value(counted(code)?.to_vec());
+                self.spend(cost(&value.pieces))?;
+                self.stack.push(Item::Location(value));
+            }
             dw::DW_OP_stack_value => {
                 let bytes = self.pop_number()?.bytes();
                 self.push_place(Place::Value(bytes));
@@ -215,17 +220,19 @@ impl<'a> Machine<'a> {
             user::EXTEND => {
                 let (size, count) = (code.read_uleb128()?, code.read_uleb128()?);
                 let part = self.pop_location()?.slice(0, size);
-                self.spend(count.saturating_mul(part.len() as u64 + 1))?;
+                self.spend(count.saturating_mul(cost(&part) + 1))?;
                 Location { pieces: (0..count).flat_map(|_| part.clone()).collect() }
             }
             user::SELECT_BIT_PIECE => {
                 let (size, count) = (code.read_uleb128()?, code.read_uleb128()?.min(128));
                 let mask = self.pop_number()?.bits;
                 let (set, clear) = (self.pop_location()?, self.pop_location()?);
-                self.spend((set.pieces.len() + clear.pieces.len()) as u64 + count)?;
+                self.spend(cost(&set.pieces) + cost(&clear.pieces) + count)?;
                 let chosen = |index: u64| if mask >> index & 1 == 1 { &set } else { &clear };
                 let pieces = (0..count).flat_map(|i| chosen(i).slice(i.saturating_mul(size), size));
-                Location { pieces: pieces.collect() }
+                let pieces: Vec<_> = pieces.collect();
+                self.spend(cost(&pieces))?;
+                Location { pieces }
             }
             _ => return Err(Error::dwarf(format!("LLVM's operation {operation} is not known"))),
         };
@@ -234,7 +241,7 @@ impl<'a> Machine<'a> {
     }
 
     fn spend(&self, operations: u64) -> Result<()> {
-        self.evaluation.budget.spend(operations.try_into().unwrap_or(u32::MAX))
+        self.evaluation.budget.spend(operations)
     }
 
     /// The location on top, moved by `count` units of `unit` bits.
@@ -261,7 +268,7 @@ impl<'a> Machine<'a> {
     fn pick(&mut self, depth: u8) -> Result<()> {
         let item = self.stack.iter().rev().nth(depth.into()).ok_or_else(underflow)?.clone();
         if let Item::Location(Location { pieces }) | Item::Pieces(pieces) = &item {
-            self.spend(pieces.len() as u64)?;
+            self.spend(cost(pieces))?;
         }
         self.stack.push(item);
         Ok(())

@@ -75,6 +75,13 @@ shifting: .cfi_startproc
         variable at_entry, 0xe9, 7, 65
         // lit7, stack_value, extend 8 bits 4 times.
         variable repeated, 0x37, 0x9f, 0xe9, 11, 8, 4
+        // An implicit value of 4096 bytes, extended 10,000 times, in an expression of 4105 bytes.
+        .byte 3
+        .asciz "multiplied"
+        .uleb128 4105
+        .byte 0x9e, 0x80, 0x20
+        .fill 4096
+        .byte 0xe9, 11, 8, 0x90, 0xce, 0
         // Bytes of 0 or of -1, chosen by the mask 0b0101.
         variable selected, 0x30, 0x9f, 0x09, 0xff, 0x9f, 0x35, 0xe9, 12, 8, 4
         // undefined, piece 2, lit9, stack_value, piece 2, piece_end.

@@ -99,6 +99,7 @@ fn amd_operations() {
     assert_eq!(wave.value("by_bits"), Ok(101));
     assert_eq!(wave.value("at_entry"), Ok(102));
     assert_eq!(wave.value("repeated"), Ok(0x0707_0707));
+    assert!(wave.locate("multiplied").is_err_and(|it| it.to_string().contains("does not end")));
     assert_eq!(wave.value("selected"), Ok(0x00ff_00ff));
     let half = wave.locate("half").unwrap().read(&wave, 4).unwrap();
     assert!(half.bytes == [0, 0, 9, 0] && half.is_available(16..32) && !half.is_available(15..16));
