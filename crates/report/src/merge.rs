@@ -88,7 +88,7 @@ impl Merged {
             return self.damaged.push((name, format!("another file has rank {rank} too")));
         }
         self.endings.entry(report.ending()).or_default().push(rank);
-        self.job_sizes.extend(report.job_size);
+        self.job_sizes.extend(report.job_size.filter(|size| *size <= MAX_JOB_SIZE));
         self.kernels_run = self.kernels_run.saturating_add(report.gpu.kernels_run.unwrap_or(0));
         self.has_uncounted_kernels |= report.gpu.kernels_run.is_none();
         self.tree.add(rank, &report.stacks);
@@ -118,7 +118,7 @@ impl Merged {
 
     /// The ranks of the job that no report was merged for.
     pub fn missing_ranks(&self) -> Vec<u32> {
-        let job_size = self.job_sizes.last().map_or(0, |size| MAX_JOB_SIZE.min(*size));
+        let job_size = self.job_sizes.last().copied().unwrap_or(0);
         (0..job_size).filter(|rank| !self.ranks.contains(rank)).collect()
     }
 

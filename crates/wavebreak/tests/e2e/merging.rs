@@ -23,6 +23,13 @@ fn write_rank(folder: &Path, rank: u32, change: impl FnOnce(&mut Value)) {
 }
 
 #[test]
+fn an_impossible_job_size_makes_no_rank_missing() {
+    let folder = tempfile::tempdir().unwrap();
+    write_rank(folder.path(), 0, |report| report["job_size"] = u32::MAX.into());
+    merge(folder.path()).has("rank 0: exited with status 66").lacks("left no report");
+}
+
+#[test]
 fn each_finding_comes_once_and_damaged_reports_are_named() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name, text| std::fs::write(folder.path().join(name), text).unwrap();
