@@ -146,6 +146,14 @@ impl Console {
         // Work that is dropped undone closes the pipe too, and so fails below.
         let _ = self.prompt.reader.send(Box::new(work));
         loop {
+            // This comes first, since the engine may have read a signal during the last command.
+            match self.check_interrupt() {
+                Err(Error::Interrupted) => {
+                    self.output.complain("Quit");
+                    continue;
+                }
+                other => other?,
+            }
             let sources = [bell.as_fd(), self.engine.own_signals().as_fd()];
             let mut sources = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
             let _ = rustix::event::poll(&mut sources, None);
@@ -155,10 +163,6 @@ impl Console {
                     return result.recv().map_err(|_| error!("The line editor has failed."));
                 };
                 let _ = answerer.send(self.complete(&line));
-            }
-            match self.check_interrupt() {
-                Err(Error::Interrupted) => self.output.complain("Quit"),
-                other => other?,
             }
         }
     }

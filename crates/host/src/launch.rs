@@ -1,7 +1,6 @@
 //! Starts a program that is traced from its first instruction.
 
 use std::ffi::{CString, OsStr, OsString};
-use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
@@ -83,6 +82,9 @@ impl Launch {
         drop(tell_failure);
 
         if let Err(error) = ptrace::seize(pid, true).and_then(|()| tell_seized.write_all(&[1])) {
+            if let Some((_, Status::Ended(exit))) = ptrace::wait(Some(pid), false) {
+                return Err(self.explain_early_exit(exit, failure));
+            }
             ptrace::send(pid, Signal::KILL);
             ptrace::wait(Some(pid), true);
             return Err(Error::Refused(format!(
@@ -93,13 +95,11 @@ impl Launch {
         }
         match run_through_execs(pid, 1 + usize::from(self.through_shell)) {
             None => Ok(pid),
-            Some(exit) => {
-                Err(self.explain_early_exit(exit, File::from(std::os::fd::OwnedFd::from(failure))))
-            }
+            Some(exit) => Err(self.explain_early_exit(exit, failure)),
         }
     }
 
-    fn explain_early_exit(&self, exit: Exit, mut failure: File) -> Error {
+    fn explain_early_exit(&self, exit: Exit, mut failure: io::PipeReader) -> Error {
         let mut report = [0; 2];
         if failure.read_exact(&mut report).is_ok() {
             let action = match &self.directory {
