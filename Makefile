@@ -10,7 +10,7 @@ WAVEBREAK = $(or $(CARGO_TARGET_DIR),target)/debug/wavebreak
 RELEASE = $(or $(CARGO_TARGET_DIR),target)/release/wavebreak
 OFFLOAD = -no-pie -fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx906
 
-.PHONY: bench fuzz dist vsix test-packages demo demo-packages test test-oracles test-openmp-oracles test-dbgapi test-hardware lint
+.PHONY: soak bench fuzz dist vsix test-packages demo demo-packages test test-oracles test-openmp-oracles test-dbgapi test-hardware lint
 
 # The demo and the tests are written for the simulator, even on a machine with a GPU.
 export WAVEBREAK_GPU = sim
@@ -33,6 +33,12 @@ test:
 	@scripts/install-packages $(PACKAGES)
 	@scripts/install-node-packages --omit=dev
 	cargo test --locked --workspace
+
+# The soak tests at their full counts, and then the end-to-end tests over and over.
+soak:
+	@scripts/install-packages $(PACKAGES)
+	WAVEBREAK_SOAK=full cargo test --locked --workspace --test soak -- --show-output
+	scripts/repeat-under-load 20 cargo test --locked --workspace --test e2e -- --quiet
 
 # Tests with toolchains that Debian 12 lacks. It needs root for debootstrap, and micromamba.
 ORACLES = $(CURDIR)/build/oracles

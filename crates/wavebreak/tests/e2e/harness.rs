@@ -191,15 +191,22 @@ impl Talk {
         self.child.stdin.as_ref().unwrap().write_all(text.as_bytes()).unwrap();
     }
 
+    /// More output, unless the wait that `started` then is a hang: output may also never end.
+    fn receive(&self, started: Instant) -> Result<Vec<u8>, RecvTimeoutError> {
+        let left = DEADLINE.checked_sub(started.elapsed()).ok_or(RecvTimeoutError::Timeout)?;
+        self.output.recv_timeout(left)
+    }
+
     /// What comes before the next `end`.
     #[track_caller]
     pub fn read_until(&mut self, end: &str) -> Transcript {
+        let started = Instant::now();
         loop {
             if let Some((text, rest)) = self.unread.clone().split_once(end) {
                 self.unread = rest.into();
                 return Transcript { text: text.into(), status: 0 };
             }
-            match self.output.recv_timeout(DEADLINE) {
+            match self.receive(started) {
                 Ok(bytes) => self.unread += &String::from_utf8_lossy(&bytes),
                 Err(cause) => panic!("no `{end}` ({cause}) after:\n{}", self.unread),
             }
@@ -222,9 +229,10 @@ impl Talk {
     /// that shares it.
     #[track_caller]
     pub fn finish(&mut self) -> Transcript {
+        let started = Instant::now();
         self.child.stdin = None;
         loop {
-            match self.output.recv_timeout(DEADLINE) {
+            match self.receive(started) {
                 Ok(bytes) => self.unread += &String::from_utf8_lossy(&bytes),
                 Err(RecvTimeoutError::Timeout) => panic!("no end after:\n{}", self.unread),
                 Err(RecvTimeoutError::Disconnected) => {

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use testkit::{Build, Program};
 
@@ -31,6 +32,14 @@ enum Blow {
     KillProgram,
     KillDebugger,
     TerminateDebugger,
+}
+
+impl Blow {
+    /// Without a shell, whose start would outlast the shortest delays.
+    fn deal(self, victim: u32) {
+        let signal = if self == Self::TerminateDebugger { Signal::TERM } else { Signal::KILL };
+        kill_process(Pid::from_raw(victim as i32).unwrap(), signal).unwrap();
+    }
 }
 
 /// One thing that the debugger does, from its input to the text that says it is done.
@@ -81,7 +90,7 @@ fn at_prompt(program: &Program, mark: &str, pid: Option<u32>) -> Vec<Step> {
     let opening = pid.map_or("start".into(), |pid| format!("attach {pid}"));
     let commands = format!(
         "{opening}, break @{mark}, continue, bt, info omp threads, next, thread apply all bt, delete, \
-         watch tasks, continue, info locals, delete, break @weigh if item == 1000, continue"
+         thread 1, watch tasks, continue, info locals, delete, break @weigh if item == 1000, continue"
     );
     let typed = commands.split(", ").map(|command| {
         let resumes = ["start", "continue", "next"].contains(&command);
@@ -149,7 +158,7 @@ impl Case {
             _ => session.pid(),
         };
         let pids: Vec<u32> = [session.pid()].into_iter().chain(pid.or_else(launched)).collect();
-        send(if self.blow == Blow::TerminateDebugger { "TERM" } else { "KILL" }, victim);
+        self.blow.deal(victim);
         match (self.blow, self.mode) {
             (Blow::KillProgram, Mode::Prompt) => session.say("continue\ninfo threads"),
             (Blow::KillProgram, _) => {}
@@ -259,11 +268,7 @@ fn attached_on_the_gpu() {
         let pid = children(session.pid())[0];
         session.write(&format!("detach\nattach {pid}\ncontinue\nbt\n").repeat(5));
         std::thread::sleep(Duration::from_micros(random.u64(..300_000)));
-        match blow {
-            Blow::KillProgram => send("KILL", pid),
-            Blow::KillDebugger => send("KILL", session.pid()),
-            Blow::TerminateDebugger => send("TERM", session.pid()),
-        }
+        blow.deal(if blow == Blow::KillProgram { pid } else { session.pid() });
         // A program that has lost its GPU ends by itself.
         session.finish().lacks("panicked");
         assert_eq!(names_in(temporary.path()), [""; 0]);
@@ -283,6 +288,17 @@ fn an_attached_program_that_stands_still_survives_sigkill() {
         session.wait();
         busy::end(process).expect(commands);
     }
+}
+
+#[test]
+fn a_signal_that_comes_during_a_command_is_not_forgotten() {
+    let process = busy::start(&busy::with_libgomp());
+    let mut session = Talk::debugger(&[""; 0]);
+    session.say(&format!("attach {}", process.pid()));
+    session.read_until("Attaching to");
+    Blow::TerminateDebugger.deal(session.pid());
+    assert_eq!(session.wait(), TERMINATED);
+    busy::end(process).unwrap();
 }
 
 #[test]

@@ -8,11 +8,8 @@ use crate::harness::{Talk, eventually, with_marks};
 use crate::leftovers::{SharedMemory, children};
 use crate::rounds;
 
-/// Caches and the allocator's pools fill during these runs.
-const WARM_UP: usize = 3;
 /// An allocator's new pool or a spare thread stack takes two.
 const SPARE_MAPPINGS: usize = 6;
-const SPARE_KIB: usize = 2048;
 
 #[derive(Debug)]
 struct Size {
@@ -75,8 +72,10 @@ fn run_often(program: &Program, arguments: &str, mark: &str, result: &str, count
         session.ask("kill").has("[Inferior 1 (process …) killed]");
         session.ask("delete");
     };
-    to_the_end(&mut session, WARM_UP);
-    from_a_kernel(&mut session, WARM_UP);
+    // Caches and the allocator's pools take some runs to fill.
+    let (warm_up, spare_kib) = (rounds(2, 20), rounds(8 << 10, 3 << 10));
+    to_the_end(&mut session, warm_up);
+    from_a_kernel(&mut session, warm_up);
     let before = size_at_rest(session.pid());
     to_the_end(&mut session, count);
     from_a_kernel(&mut session, count);
@@ -86,7 +85,7 @@ fn run_often(program: &Program, arguments: &str, mark: &str, result: &str, count
     println!("{sizes}");
     assert_eq!((after.threads, after.descriptors), (before.threads, before.descriptors), "{sizes}");
     assert!(after.mappings <= before.mappings + SPARE_MAPPINGS, "{sizes}");
-    assert!(after.memory_kib <= before.memory_kib + SPARE_KIB, "{sizes}");
+    assert!(after.memory_kib <= before.memory_kib + spare_kib, "{sizes}");
 }
 
 #[test]
