@@ -19,10 +19,11 @@ pub fn backend() -> String {
     std::env::var("WAVEBREAK_GPU").unwrap_or("sim".into())
 }
 
-/// `program`, with its errors among its output in the order that they happen.
+/// `program`, with its errors among its output in the order that they happen. It gets SIGHUP even
+/// if the tests run under `nohup`.
 pub fn merged(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("sh");
-    command.args(["-c", "exec \"$0\" \"$@\" 2>&1"]).arg(program);
+    command.args(["-c", "exec /usr/bin/env --default-signal=HUP \"$0\" \"$@\" 2>&1"]).arg(program);
     command
 }
 
