@@ -105,6 +105,8 @@ pub fn debug(program: &Program, commands: &str) -> Transcript {
 #[track_caller]
 pub fn gdb(program: &Program, commands: &str) -> Transcript {
     let mut gdb = merged("gdb");
+    // In another locale it escapes the letters that Wavebreak prints.
+    gdb.env("LC_ALL", "C.UTF-8");
     gdb.args(["-iex", "set debuginfod enabled off"]);
     if program.path().starts_with("/usr") {
         // The system's programs bring scripts that print their values in their own way.
