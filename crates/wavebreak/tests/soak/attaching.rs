@@ -51,6 +51,15 @@ fn visit_often(program: &Program, count: usize, has_ompd: bool) {
     println!("{count} attaches: the result of {rounds} rounds is right");
 }
 
+/// What makes a step harmless to an attached program also changes the kind of its stop.
+#[test]
+fn a_signal_is_delivered_after_a_step() {
+    let process = busy::start(&busy::with_libgomp());
+    let mut session = Talk::debugger(&["-p", &process.pid().to_string()]);
+    session.say("tbreak on_host\ncontinue\nstepi\nsignal SIGUSR2");
+    session.finish().has("[Inferior 1 (process …) exited normally]").lacks("received signal");
+}
+
 #[test]
 fn a_program_with_libgomp_ends_well() {
     visit_often(&busy::with_libgomp(), rounds(32, 1000), true);
