@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { Buffer } from 'node:buffer';
 import { execFileSync } from 'node:child_process';
+import process from 'node:process';
 import { has, line, programs, session, values, wavebreak } from './editor.js';
 
 const { kernels, crowd } = programs;
