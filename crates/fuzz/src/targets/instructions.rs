@@ -129,6 +129,8 @@ pub fn run(input: &[u8]) -> bool {
     let (mut bytes, mut starts) = (Vec::new(), Vec::new());
     while input.0.len() >= 4 && starts.len() < 32 {
         match isa::decode(arch, input.0) {
+            // It reads the host's clock, so no two runs agree.
+            Ok(instruction) if instruction.row.name == "s_memrealtime" => _ = input.take(4),
             Ok(instruction) => {
                 assert!(instruction.to_string().starts_with(&instruction.mnemonic()));
                 starts.push(CODE + bytes.len() as u64);
