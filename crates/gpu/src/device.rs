@@ -191,6 +191,9 @@ pub trait Simulated {
     fn add_screen(&self, screen: crate::Screen);
     /// Whether a screen finds its condition false for a wave that is stopped at its pc.
     fn is_screened(&self, wave: WaveId) -> bool;
+    /// Starts no turn of a workgroup while `is_held`, so that what the debugger finds at a stop
+    /// does not depend on how quick it is.
+    fn hold_waves(&self, is_held: bool);
     /// Lets every breakpoint stop every wave again.
     fn remove_screens(&self);
 }

@@ -406,6 +406,10 @@ impl Simulated for SimulatedDevice {
         self.process.pause().machine.as_mut().is_some_and(|machine| machine.is_screened(wave))
     }
 
+    fn hold_waves(&self, is_held: bool) {
+        debugger(&mut self.process.lock()).holds_waves = is_held;
+    }
+
     fn remove_screens(&self) {
         self.process.pause().machine.iter_mut().for_each(Machine::remove_screens);
     }

@@ -19,6 +19,7 @@ pub struct Debugger {
     last_event: u64,
     pub allows_wave_creation: bool,
     pub requires_progress: bool,
+    pub holds_waves: bool,
     pub precise_memory: bool,
     /// Set from a stop for a violation until a wave is resumed.
     pub owes_verdict: bool,
@@ -36,6 +37,7 @@ impl Debugger {
             last_event: 0,
             allows_wave_creation: true,
             requires_progress: true,
+            holds_waves: false,
             precise_memory: false,
             owes_verdict: false,
             watchpoints: Watchpoints::default(),
@@ -45,7 +47,10 @@ impl Debugger {
     /// Waves wait until the debugger has seen the last stop, so that what it finds then does not
     /// depend on how quick it is.
     pub fn lets_waves_run(&self) -> bool {
-        self.requires_progress && self.unfetched.is_empty() && !self.owes_verdict
+        self.requires_progress
+            && self.unfetched.is_empty()
+            && !self.holds_waves
+            && !self.owes_verdict
     }
 
     pub fn post(&mut self, kind: EventKind) -> EventId {

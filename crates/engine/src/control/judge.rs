@@ -130,6 +130,10 @@ impl Engine {
             self.queue(id, Cause::Triggered(triggers));
             return Ok(None);
         }
+        if !triggers.is_empty() {
+            // Or the others would run past a temporary breakpoint, which the commit removes.
+            self.stop_all()?;
+        }
         let hits = self.commit_hits(triggers)?;
         Ok((!hits.is_empty()).then_some(Reason::Hit(hits)))
     }

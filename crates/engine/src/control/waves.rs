@@ -22,7 +22,20 @@ pub(crate) fn signal_for(reasons: StopReasons) -> Option<Signal> {
 }
 
 impl Engine {
+    /// Simulated waves stand still until a drain finds nothing, and so while a stop is judged.
     pub(super) fn drain_device(&mut self, inferior: u32) -> Result<bool> {
+        let hold = |engine: &Self, is_held| {
+            if let Ok(gpu) = engine.gpu(inferior) {
+                gpu.device().simulated().inspect(|simulator| simulator.hold_waves(is_held));
+            }
+        };
+        hold(self, true);
+        let has_news = self.take_device_events(inferior)?;
+        hold(self, has_news);
+        Ok(has_news)
+    }
+
+    fn take_device_events(&mut self, inferior: u32) -> Result<bool> {
         let mut has_news = false;
         loop {
             let Ok(gpu) = self.gpu(inferior) else { return Ok(has_news) };

@@ -193,3 +193,18 @@ fn a_false_condition_hides_no_violation() {
     past_false_conditions("set check on \n run 1 \n continue")
         .has(&format!("…race… \n …{}", from_hip("-O0").at("race")));
 }
+
+#[test]
+fn the_other_waves_stand_where_they_did_the_last_time() {
+    let program = crate::lanes::lanes();
+    for stop in ["tbreak @store", "break @then if i == 70"] {
+        let commands = format!("{stop} \n run \n info threads \n kill \n delete \n").repeat(12);
+        let transcript = debug(&program, &commands);
+        let place = |row: &str| row.split_once("AMDGPU Wave").unwrap().1.to_owned();
+        let rows = transcript.lines("… AMDGPU Wave … fill (…) at …").into_iter().map(place);
+        let rows = Vec::from_iter(rows);
+        let first = &rows[..rows.len() / 12];
+        assert!(first.len() >= 2, "{}", transcript.text);
+        assert!(rows.chunks(first.len()).all(|it| it == first), "{}", transcript.text);
+    }
+}

@@ -242,11 +242,11 @@ fn the_stored_format_stays_as_it_is() {
 fn an_image_that_the_program_has_given_up_is_kept() {
     let program = kernels("-O0");
     let stop = "break @weighed if weight == 41 \n run \n thread 1 \n set var *(int *)&gcn_code = 0";
-    let saved = Saved::at(&program, SIM, stop, "thread 9 \n bt");
+    let saved = Saved::at(&program, SIM, stop, "thread apply all -q bt 1");
     saved.agrees(SIM, &saved.core()).has("#0  weigh (value=20.5, weight=41) at …");
     let image = Image(std::fs::read(saved.core()).unwrap());
     let name = image.0.windows(16).position(|it| it == b"\x02\0\0\0WAVEBREAK\0\0\0").unwrap();
     // A kind that is not known is passed over.
-    let without = image.with(name, &[99]).examine(&saved, "thread 9 \n bt");
+    let without = image.with(name, &[99]).examine(&saved, "thread apply all -q bt 1");
     without.has("warning: Cannot read a GPU code object. …").lacks("weigh (");
 }
