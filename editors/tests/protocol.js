@@ -35,7 +35,7 @@ session('bad messages get an error each, and the session goes on', async (editor
 session('requests out of order, or with wild arguments, are refused', async (editor) => {
   const refused = (command, args, message) => assert.rejects(editor.ask(command, args), message);
   await refused('launch', { program: cpp.path }, /"initialize" must come before "launch"/);
-  await editor.ask('initialize', { adapterID: 'wavebreak' });
+  await editor.ask('initialize', { adapterID: 'wavebreak', supportsMemoryReferences: false, supportsVariableType: false });
   await refused('initialize', {}, /done already/);
   await refused('configurationDone', {}, /"launch" must come before/);
   await refused('launch', {}, /needs a "program"/);
@@ -48,7 +48,7 @@ session('requests out of order, or with wild arguments, are refused', async (edi
   await refused('next', { threadId: 1 }, /"configurationDone" must come before/);
   await refused('launch', { program: cpp.path }, /has had its program/);
   has(await editor.go('configurationDone'), { reason: 'entry', name: 'main' });
-  // This editor has not said that it takes types or references to memory.
+  // This editor has said that it takes no types or references to memory.
   assert.deepEqual(await editor.evaluate('argc'), { result: '1', variablesReference: 0 });
   await refused('stepOut', { threadId: 1 }, /outermost frame/);
   await refused('stackTrace', { threadId: 99 }, /no thread 99/);
@@ -95,6 +95,15 @@ session('a program that handles SIGTERM ends in its own way', async (editor) => 
   await editor.printed('spinning');
   await editor.ask('terminate');
   assert.equal(await editor.exitCode(), 7);
+});
+
+session('a second terminate kills a program that ignores the first', async (editor) => {
+  await editor.open('launch', { program: cpp.path, args: ['deaf'] });
+  await editor.ask('configurationDone');
+  await editor.printed('spinning');
+  await editor.ask('terminate');
+  await editor.ask('terminate');
+  await editor.event('terminated');
 });
 
 session('the end of the input kills a running program', async (editor) => {

@@ -23,8 +23,8 @@ pub struct Client {
     columns_start_at1: Option<bool>,
     path_format: Option<String>,
     pub supports_invalidated_event: bool,
-    pub supports_memory_references: bool,
-    pub supports_variable_type: bool,
+    pub supports_memory_references: Option<bool>,
+    pub supports_variable_type: Option<bool>,
 }
 
 impl Client {
@@ -243,14 +243,21 @@ impl Session {
         let is_attach = self.configuration.is_attach;
         let wanted = arguments.unwrap_or_else(|| self.configuration.clone());
         self.engine().release_all();
+        if let Some(policy) = self.policy_before_terminate.take() {
+            self.engine().settings.set_signal_policy(engine::Signal::TERM, policy);
+        }
         self.link.breakpoints.borrow_mut().rewind(self.console.engine());
         self.open(Configuration { is_attach, ..wanted })?;
         if self.phase == Phase::Configuring { Ok(Json::Null) } else { self.start() }
     }
 
-    /// A program that handles SIGTERM gets the chance to clean up, or to refuse.
+    /// A program that handles SIGTERM gets one chance to clean up.
     pub fn terminate(&mut self) -> Result {
-        if self.phase == Phase::Started && self.engine().ask_to_end() {
+        if self.phase == Phase::Started
+            && self.policy_before_terminate.is_none()
+            && let Some(policy) = self.engine().ask_to_end()
+        {
+            self.policy_before_terminate = Some(policy);
             return self.resume(Motion::Continue);
         }
         self.let_go(Some(true))

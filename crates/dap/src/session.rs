@@ -45,6 +45,8 @@ pub struct Session {
     /// Events that must follow the response.
     pub sequels: Vec<(&'static str, Json)>,
     pub exit_status: Option<u8>,
+    /// How SIGTERM was handled, if the program has been asked to end.
+    pub policy_before_terminate: Option<engine::SignalPolicy>,
 }
 
 impl Session {
@@ -65,6 +67,7 @@ impl Session {
             unreported: None,
             sequels: Vec::new(),
             exit_status: None,
+            policy_before_terminate: None,
         }
     }
 

@@ -211,8 +211,8 @@ impl Session {
         let is_nameable = wave.is_none_or(|wave| {
             view.lane.is_none_or(|lane| lane == self.console.engine().current_lane(wave))
         });
-        let (has_memory, has_types) =
-            (self.client.supports_memory_references, self.client.supports_variable_type);
+        let has_memory = self.client.supports_memory_references != Some(false);
+        let has_types = self.client.supports_variable_type != Some(false);
         let (mut shown, shape, lane) = self.in_view(view, |engine, options| {
             let lane = wave.map(|wave| engine.current_lane(wave));
             let value = part.value.as_ref().ok();

@@ -330,18 +330,16 @@ impl Engine {
     }
 
     /// Sends SIGTERM to the selected inferior's process, if that would outlive it, and lets it
-    /// through without a stop. Returns whether it has.
-    pub fn ask_to_end(&mut self) -> bool {
+    /// through without a stop. If it has, it returns the signal's former policy.
+    pub fn ask_to_end(&mut self) -> Option<crate::SignalPolicy> {
         let (signal, live) = (host::Signal::TERM, self.live(self.selection.inferior));
-        let Some(live) = live.ok().filter(|live| !live.process.would_die_of(signal)) else {
-            return false;
-        };
-        live.process.send(signal);
+        live.ok().filter(|live| !live.process.would_die_of(signal))?.process.send(signal);
+        let former = self.settings.signal_policy(signal);
         self.settings.set_signal_policy(
             signal,
             crate::SignalPolicy { stop: false, print: false, pass: true },
         );
-        true
+        Some(former)
     }
 
     /// Kills the processes that were launched, and lets those that were attached go.

@@ -105,6 +105,10 @@ int main(int argc, char **argv) {
         values();
     if (mode == "holes")
         return holes();
+    if (mode == "deaf") {
+        signal(SIGTERM, SIG_IGN);
+        spin();
+    }
     if (mode == "tidy") {
         signal(SIGTERM, [](int) { is_released = 1; });
         spin();
