@@ -122,7 +122,8 @@ impl<'a> Inspector<'a> {
     /// The ICV under its standard name, or under that of OpenMP 5.0.
     pub(crate) fn icv(self, name: &str) -> Result<&'a Icv> {
         let older = format!("ompd-{}", name.replace("-task-var", "-var"));
-        let is_named = |icv: &&Icv| icv.name == name || icv.name == older;
+        let is_named =
+            |icv: &&Icv| icv.name.trim_start_matches("ompd-") == name || icv.name == older;
         self.icvs().iter().find(is_named).ok_or(Error::Code(Rc::UNAVAILABLE))
     }
 }
