@@ -133,12 +133,24 @@ impl Console {
         }
     }
 
+    /// Fails for a signal to end. Ctrl-C has nothing to interrupt here.
+    fn heed_signals(&mut self) -> Result {
+        loop {
+            match self.check_interrupt() {
+                Err(Error::Interrupted) => self.output.complain("Quit"),
+                other => return other,
+            }
+        }
+    }
+
     /// Runs `read` on another thread, so that a signal to end is acted on while it blocks. The
     /// engine stays on this one, which answers that thread's requests for completions.
     fn wait_for<T: Send + 'static>(
         &mut self,
         read: impl FnOnce(Completions) -> T + Send + 'static,
     ) -> Result<T> {
+        // An editor that started after the end had begun would leave the terminal raw.
+        self.heed_signals()?;
         let (mut bell, ringer) = io::pipe().map_err(|_| Error::Exit(Exit(1)))?;
         let ((asker, questions), (answerer, answers)) = (mpsc::channel(), mpsc::channel());
         let (finisher, result) = mpsc::channel();
@@ -146,14 +158,8 @@ impl Console {
         // Work that is dropped undone closes the pipe too, and so fails below.
         let _ = self.prompt.reader.send(Box::new(work));
         loop {
-            // This comes first, since the engine may have read a signal during the last command.
-            match self.check_interrupt() {
-                Err(Error::Interrupted) => {
-                    self.output.complain("Quit");
-                    continue;
-                }
-                other => other?,
-            }
+            // This comes first, since the engine may have read a signal during a completion.
+            self.heed_signals()?;
             let sources = [bell.as_fd(), self.engine.own_signals().as_fd()];
             let mut sources = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
             let _ = rustix::event::poll(&mut sources, None);
