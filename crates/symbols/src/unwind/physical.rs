@@ -14,8 +14,8 @@ use crate::{
     ThreadView,
 };
 
-/// Twice what the usual stack of 8 MiB can hold. Each frame that is kept costs almost a kilobyte.
-const MOST_FRAMES: u32 = 1_000_000;
+/// What a stack of 64 MiB can hold. Each frame that is kept costs almost a kilobyte.
+const MOST_FRAMES: u32 = 1 << 22;
 
 const LANES: u64 = 64;
 const IDENTICAL: &str = "previous frame identical to this frame (corrupt stack?)";

@@ -220,13 +220,8 @@ fn unlimited_printing() {
 #[test]
 fn frames() {
     let program = vast();
-    let commands = "break bottom \n run 1100000 \n frame 999999 \n frame 1000000 \n bt -1";
-    survive(capped_at(2).arg(program.path()), commands).has(
-        "#999999 0x… in descend (depth=999998) at …
-         No frame at level 1000000.
-         #999999 0x… in descend (…
-         Backtrace stopped: the limit is 1000000 frames (endless recursion?)",
-    );
+    survive(capped_at(2).arg(program.path()), "break bottom \n run 1100000 \n frame 1050000")
+        .has("#1050000 0x… in descend (depth=1049999) at …");
 }
 
 #[test]
