@@ -29,6 +29,8 @@ pub struct Checker {
     dispatches: FxHashMap<DispatchId, DispatchRaces>,
     undefined: Shadow,
     undefined_reads: Reads,
+    /// The user hears once that a limit has been reached.
+    has_warned: bool,
 }
 
 impl Checker {
@@ -105,6 +107,24 @@ impl Checker {
     pub fn begin_dispatch(&mut self, kernel: &Kernel) {
         self.mapped.begin_dispatch(kernel);
         self.dispatches.insert(kernel.dispatch, DispatchRaces::default());
+    }
+
+    /// A workgroup has finished. Returns a warning if it was the first to be checked only in part.
+    pub fn end_group(&mut self, group: &Group) -> Option<String> {
+        let dispatch = self.dispatches.get(&group.kernel.dispatch).filter(|_| !self.has_warned)?;
+        let has_races = group.kernel.is_own && self.checks.has(Check::DataRace);
+        let warning = match dispatch.excess(group.races.as_ref()).filter(|_| has_races) {
+            Some(what) => format!(
+                "A kernel has too many {what} for the race check, and was checked only in part. \
+                 Check a smaller input."
+            ),
+            None if self.findings.is_full() => {
+                "There are too many different findings to report more. Fix these first.".into()
+            }
+            None => return None,
+        };
+        self.has_warned = true;
+        Some(warning)
     }
 
     /// A dispatch has finished, or its queue was destroyed.

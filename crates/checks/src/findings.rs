@@ -29,6 +29,12 @@ pub struct Moment {
 #[derive(Default)]
 pub struct Findings(FxHashMap<Check, FxHashMap<(Place, Option<Place>), Count>>);
 
+impl Findings {
+    pub fn is_full(&self) -> bool {
+        self.0.values().any(|counts| counts.len() >= MAX_VIOLATIONS)
+    }
+}
+
 /// Takes the reports about one running wave.
 pub struct Reporter<'a> {
     pub findings: &'a mut Findings,

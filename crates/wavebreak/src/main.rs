@@ -64,3 +64,10 @@ fn write_text(mut stream: impl std::io::Write, in_colour: bool, text: &str) {
     let text = if in_colour { report::coloured(&text).into() } else { text };
     let _ = stream.write_all(text.as_bytes());
 }
+
+/// Without a prompt, the engine's other notices are of no interest.
+fn show_warning(notice: engine::Notice) {
+    if let engine::Notice::Warning(text) = notice {
+        complain(&format!("warning: {text}\n"));
+    }
+}

@@ -9,7 +9,7 @@ use report::{EXCERPT_REACH, Excerpts, Finding, Gpu, Report};
 use sim::Monitor;
 
 use crate::report_file::{Rank, ReportFile};
-use crate::{FAILED, Result, arguments, complain, gpu_choice, progress, stacks};
+use crate::{FAILED, Result, arguments, complain, gpu_choice, progress, show_warning, stacks};
 
 /// How long a rank that hangs waits for the others, beyond what their looks can differ by.
 const LINGER: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(15));
@@ -27,7 +27,7 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
     if let Some(monitor) = &monitor {
         progress::show(monitor.clone())?;
     }
-    let mut engine = Engine::new(signals, backend, Box::new(drop));
+    let mut engine = Engine::new(signals, backend, Box::new(show_warning));
     engine.settings = Settings::unattended();
     engine.set_program(1, Some(Path::new(program)))?;
     engine.inferior_settings().set_argument_words(words);

@@ -2,18 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use engine::{Engine, Notice, OwnSignals, Pid};
+use engine::{Engine, OwnSignals, Pid};
 use report::StackTree;
 
-use crate::{FAILED, Result, complain, print};
+use crate::{FAILED, Result, complain, print, show_warning};
 
 pub fn stacks(targets: &[PathBuf]) -> Result<u8> {
-    let warn = |notice| {
-        if let Notice::Warning(text) = notice {
-            complain(&format!("warning: {text}\n"));
-        }
-    };
-    let mut engine = Engine::new(OwnSignals::block()?, None, Box::new(warn));
+    let mut engine = Engine::new(OwnSignals::block()?, None, Box::new(show_warning));
     let pids: Option<Vec<Pid>> = targets.iter().map(|it| it.to_str()?.parse().ok()).collect();
     match (pids, targets) {
         (Some(pids), _) => {

@@ -64,6 +64,17 @@ impl DispatchRaces {
     pub fn reuse_stack(&mut self, stack: Range<u64>) {
         self.global.history.forget(stack);
     }
+
+    /// What the kernel has too many of, if the check cannot follow all of this workgroup.
+    pub fn excess(&self, group: Option<&GroupRaces>) -> Option<&'static str> {
+        match group {
+            None => Some("waves"),
+            Some(group) if group.order.is_out_of_time() => {
+                Some("barriers and atomic operations in one workgroup")
+            }
+            _ => (self.sites.all.len() >= Stamp::SITES as usize).then_some("memory instructions"),
+        }
+    }
 }
 
 /// The same for one workgroup.

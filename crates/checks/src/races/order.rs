@@ -53,6 +53,10 @@ impl Order {
         std::mem::replace(&mut self.now, next)
     }
 
+    pub fn is_out_of_time(&self) -> bool {
+        self.now == Stamp::LAST_TIME
+    }
+
     pub fn pass_barrier(&mut self) {
         self.settled.time = self.tick();
         if let [all, others @ ..] = &mut self.clocks[..] {

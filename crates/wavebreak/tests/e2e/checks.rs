@@ -167,6 +167,17 @@ fn the_runtimes_raise_no_alarm() {
 }
 
 #[test]
+fn a_kernel_that_is_checked_only_in_part_is_said_to_be() {
+    let source = Build::new("many_barriers.hip");
+    let program = source.compiler("hipcc").flags("-O2 --offload-arch=gfx906").compile();
+    for (count, is_past_limit) in [("1000000", false), ("1100000", true)] {
+        let said = check(&[], &program, count).0.stderr;
+        let warning = "warning: A kernel has too many barriers and atomic operations";
+        assert_eq!(said.contains(warning), is_past_limit, "{said}");
+    }
+}
+
+#[test]
 fn findings_repeat_and_are_counted() {
     let program = gcc("-O2");
     let facts = || {
