@@ -16,6 +16,8 @@ from pathlib import Path
 from harness import Sample, batch, build, choose, compare, run
 
 RADOS = Path("/usr/lib/x86_64-linux-gnu/librados.so.2")
+# The first frame of a backtrace. lldb also prints one for each thread that has stopped.
+INNERMOST = r"^(?:  \* frame )?#0\b.*"
 # What a case does with a debugger, at a multiple of its usual size.
 Case = Callable[[str, int], Sample]
 
@@ -61,7 +63,7 @@ def tiny(folder: Path) -> Case:
 
     def case(debugger: str, scale: int) -> Sample:
         sample = session(debugger, ["break tiny.c:8", *["run", "bt"] * scale], program)
-        return sample.expect(r"#0\b.*tiny.c:8", scale + debugger.endswith("lldb"))
+        return sample.expect(INNERMOST + "tiny.c:8", scale)
 
     return case
 
@@ -76,7 +78,7 @@ def large(folder: Path) -> Case:
         pending = ["set breakpoint pending on"] * (not debugger.endswith("lldb"))
         commands = [*more, *pending, "break rados_version", "run", "bt"]
         sample = session(debugger, commands, program).expect(r"#1\b.*main.*rados.c:3")
-        return sample.expect(r"#0\b.*rados_version.*librados_c.cc", 1 + debugger.endswith("lldb"))
+        return sample.expect(INNERMOST + "rados_version.*librados_c.cc")
 
     return case
 
