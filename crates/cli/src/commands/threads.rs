@@ -46,6 +46,7 @@ fn info_threads(console: &mut Console, list: &str) -> Result {
             Ok(frame) => frame.map(|frame| console.frame_text(&frame)).unwrap_or_default(),
             Err(cause) => format!("<error: {cause}>"),
         };
+        console.engine.release_frames(id);
         let mark = if selected == Some(id) { "*" } else { "" };
         rows.push(vec![mark.into(), info.label.clone(), target_and_name(&info), frame]);
     }
@@ -162,7 +163,9 @@ fn apply(console: &mut Console, text: &str) -> Result {
             return Ok(());
         };
         console.engine.select_thread(id);
-        sweep.run(console, &format!("\nThread {} ({}):", info.label, target_and_name(&info)))
+        sweep.run(console, &format!("\nThread {} ({}):", info.label, target_and_name(&info)))?;
+        console.engine.release_frames(id);
+        Ok(())
     });
     match thread.filter(|&id| console.engine.thread_info(id).is_some()) {
         Some(thread) => console.engine.select_thread(thread),

@@ -167,6 +167,10 @@ impl Engine {
         }
     }
 
+    pub(crate) fn release_outline(&self, thread: ThreadId) {
+        self.openmp.outlines.0.borrow_mut().remove(&thread);
+    }
+
     fn make_outline(&self, thread: ThreadId) -> Outline {
         let mut frames: Vec<_> = self.unfiltered_frames(thread).collect();
         let process = self.openmp_process(thread.inferior);
