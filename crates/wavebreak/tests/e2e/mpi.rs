@@ -117,7 +117,8 @@ fn one_rank_is_debugged_while_the_others_run() {
 /// A rank in a process group of its own, as launchers start them, once its script has begun.
 fn rank(variables: &[(&str, &str)], folder: &Path, script: &str) -> Talk {
     let mut command = merged(WAVEBREAK);
-    command.process_group(0).envs(variables.iter().copied()).args(["run", "--report"]).arg(folder);
+    command.process_group(0).envs(variables.iter().copied());
+    command.args(["run", "--gpu", "sim", "--report"]).arg(folder);
     let mut rank = Talk::start(command.args(["sh", "-c", script]));
     rank.read_until("begun");
     rank
