@@ -2,6 +2,8 @@
 
 /// The program counter, on the CPU and on a GPU.
 pub const PC: u16 = 16;
+/// Where a call or a system call leaves its result on the CPU.
+pub const RAX: u16 = 0;
 /// The CPU's frame pointer.
 pub const RBP: u16 = 6;
 /// The CPU's stack pointer.

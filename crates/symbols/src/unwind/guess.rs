@@ -3,7 +3,7 @@
 use super::registers::Registers;
 use super::rules::{CfaRule, Rule, Rules};
 use crate::prologue::frame_setup_length;
-use crate::register::{PC, RBP, RSP};
+use crate::register::{PC, RAX, RBP, RSP};
 use crate::{AddressSpace, LoadedModule, Location, ThreadView};
 
 const RET: u8 = 0xc3;
@@ -19,6 +19,18 @@ pub(super) fn rules(
 ) -> Rules {
     let word = |location: Location| location.read_number(view, 8).ok().map(|word| word as u64);
     let (stack, frame) = (word(registers.home(RSP, false)), word(registers.home(RBP, false)));
+    if word(registers.home(RAX, false)) == Some(0)
+        && module.is_some_and(|it| is_after_clone(it, pc))
+    {
+        // A thread that has just been born has its creator's registers, and no caller.
+        let cfa = CfaRule::Register { number: RSP, offset: 8, space: AddressSpace::GLOBAL };
+        return Rules {
+            cfa,
+            registers: vec![(PC, Rule::Undefined)],
+            return_column: PC,
+            ..Rules::default()
+        };
+    }
     let setup = module.and_then(|loaded| {
         let (module, address) = (&loaded.module, loaded.to_file(pc));
         let start = module.symbol_at(address)?.address;
@@ -47,4 +59,13 @@ pub(super) fn rules(
         is_guess: view.read_memory(AddressSpace::GLOBAL, pc, &mut [0]).is_ok(),
         ..Rules::default()
     }
+}
+
+/// Whether `pc` is where glibc's `clone` and `clone3` tell the new thread from the old one:
+/// `syscall; test %rax,%rax; jl; je; ret`. A stripped library has no symbol for `clone3`.
+fn is_after_clone(loaded: &LoadedModule, pc: u64) -> bool {
+    [2, 5, 7].into_iter().any(|back| {
+        let code = loaded.module.stored_at(loaded.to_file(pc.wrapping_sub(back)));
+        matches!(code, [0x0f, 0x05, 0x48, 0x85, 0xc0, 0x7c, _, 0x74, _, RET, ..])
+    })
 }

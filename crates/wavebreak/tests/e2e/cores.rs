@@ -52,8 +52,10 @@ fn reads_the_kernels_core() {
 fn exchanges_cores_with_gdb() {
     let (program, folder) = (threads(), tempfile::tempdir().unwrap());
     let core = folder.path().join("core");
+    // At the last hit every thread has begun. gdb cannot unwind one that has not.
     let write = format!(
-        "break @before-barrier if id == 3 \n run meet \n set var $xmm3.v4_int32[1] = 42 \n gcore {}",
+        "break @before-barrier \n ignore 1 3 \n run meet \n set var id = (void *)3
+         set var $xmm3.v4_int32[1] = 42 \n gcore {}",
         core.display()
     );
     for writer in [debug, gdb] {

@@ -187,3 +187,15 @@ fn a_busy_breakpoint_changes_nothing_that_its_instruction_does() {
     debug(&program, &format!("{breakpoints} {watch} \n run \n print odd"))
         .has("Value = 50 \n $1 = 25");
 }
+
+#[test]
+fn a_thread_that_has_just_been_born_has_no_callers() {
+    for offset in [2, 5, 7] {
+        let commands = format!(
+            "break main \n run meet \n tbreak clone3 \n continue
+             while *(unsigned short *)$pc != 0x050f \n stepi \n end
+             break *$pc + {offset} if $rax == 0 \n continue \n bt"
+        );
+        debug(&threads(), &commands).has("#0  …clone3 () at …").lacks("#1").lacks("Backtrace");
+    }
+}
