@@ -200,7 +200,8 @@ fn the_other_waves_stand_where_they_did_the_last_time() {
     for stop in ["tbreak @store", "break @then if i == 70"] {
         let commands = format!("{stop} \n run \n info threads \n kill \n delete \n").repeat(12);
         let transcript = debug(&program, &commands);
-        let place = |row: &str| row.split_once("AMDGPU Wave").unwrap().1.to_owned();
+        // The columns are as wide as the process's id makes them.
+        let place = |row: &str| row.split_once("AMDGPU Wave").unwrap().1.replace(' ', "");
         let rows = transcript.lines("… AMDGPU Wave … fill (…) at …").into_iter().map(place);
         let rows = Vec::from_iter(rows);
         let first = &rows[..rows.len() / 12];
