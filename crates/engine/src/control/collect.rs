@@ -64,6 +64,19 @@ impl Engine {
         if self.is_at_rest() { Ok(()) } else { self.stop_all() }
     }
 
+    /// Whether a stopped thread or wave has been killed, though its end may not be known yet.
+    pub(super) fn has_vanished(&self, id: ThreadId) -> bool {
+        match id.kind {
+            crate::ThreadKind::Host(tid) => {
+                self.threads.get(id).is_ok_and(|it| it.state == State::Stopped)
+                    && self.tracer.is_dying(tid)
+            }
+            crate::ThreadKind::Wave(wave) => self
+                .gpu(id.inferior)
+                .is_ok_and(|gpu| matches!(gpu.device().wave(wave), Err(gpu::Error::WaveExited))),
+        }
+    }
+
     /// A process without threads is about to report its end.
     pub(super) fn is_at_rest(&self) -> bool {
         let has_threads = |number: u32| {

@@ -237,7 +237,8 @@ impl Engine {
                 match self.judge(run, thread, cause) {
                     Ok(Some(stop)) => return Ok(stop),
                     Ok(None) => self.resume_if_allowed(run, thread)?,
-                    Err(error) if error.is_thread_gone() => {}
+                    // An error that comes through an unwinder or an evaluator is only a text.
+                    Err(error) if error.is_thread_gone() || self.has_vanished(thread) => {}
                     Err(error) => return Err(error),
                 }
                 // A step over a breakpoint queues a cause without waiting, and could for ever.

@@ -173,8 +173,7 @@ impl Engine {
 
     /// A wave that runs freely exits without an event.
     pub(super) fn bury_wave_if_gone(&mut self, id: ThreadId) {
-        let (ThreadKind::Wave(wave), Ok(gpu)) = (id.kind, self.gpu(id.inferior)) else { return };
-        if matches!(gpu.device().wave(wave), Err(gpu::Error::WaveExited))
+        if self.has_vanished(id)
             && let Ok(thread) = self.threads.get_mut(id)
         {
             thread.is_stepping = true;
