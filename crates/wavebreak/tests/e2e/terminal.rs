@@ -136,15 +136,16 @@ fn colour_goes_only_to_a_terminal_that_wants_it() {
     let (home, program) = (tempfile::tempdir().unwrap(), basics());
     let stop_with = |name: &str, variable: &str, first_command: &str| {
         let path = program.path().to_str().unwrap();
-        let command =
-            ["env", variable, WAVEBREAK, "-q", "-ex", first_command, "-ex", "start", path];
+        // Not `main`: the address in its `argv` moves with the size of tmux's own variables.
+        let commands = ["-ex", first_command, "-ex", "tbreak total", "-ex", "run", path];
+        let command = [&["env", variable, WAVEBREAK, "-q"][..], &commands].concat();
         let screen = Screen::running(&home, name, &command);
         let text = screen.wait_for("(wavebreak)");
         (text, screen.tmux(&["capture-pane", "-p", "-e"]))
     };
     let (text, styled) = stop_with("default", "NO_MATTER=", "echo");
     assert!(
-        styled.contains("\x1b[33mmain\x1b[39m (") && styled.contains("\x1b[32m/"),
+        styled.contains("\x1b[33mtotal\x1b[39m (") && styled.contains("\x1b[32m/"),
         "{styled:?}"
     );
     let off =
