@@ -211,7 +211,7 @@ fn place_of_access(
 fn place_of_crash(engine: &mut Engine, thread: ThreadId) -> (Stack, Frame, Option<SourceLine>) {
     let frames = frames_of(engine, thread);
     let has_source = |it: &&engine::StackFrame| {
-        let own = it.source().filter(|it| !crate::checks::is_library_source(&it.file));
+        let own = it.source().filter(runtimes::is_users_line);
         own.is_some_and(|it| engine.sources.text(&it.file).is_ok())
     };
     let culprit = frames.iter().find(has_source).or(frames.first());

@@ -1,8 +1,28 @@
 //! Tells the program's frames from those of the runtime, and from the compiler's glue.
 
-use symbols::{Frame, FrameKind};
+use symbols::{Frame, FrameKind, SourceLine};
 
 use crate::is_library;
+
+/// Where compilers keep their headers, and where GCC's libraries for the GPU were built.
+/// clang reaches GCC's headers through `/usr/bin/..`.
+const LIBRARY_FOLDERS: [&str; 9] = [
+    "/usr/include/",
+    "/usr/lib/",
+    "/usr/bin/",
+    "/opt/rocm",
+    "/include/hip/",
+    "/libgomp/",
+    "/libgfortran/",
+    "/libgcc/",
+    "/newlib/",
+];
+
+/// Whether the user has written a line, rather than its coming with the compiler.
+pub fn is_users_line(line: &SourceLine) -> bool {
+    let path = line.file.path.to_string_lossy();
+    !LIBRARY_FOLDERS.iter().any(|folder| path.contains(folder))
+}
 
 fn is_in(frame: &Frame, libraries: &[&str]) -> bool {
     frame.module().is_some_and(|loaded| is_library(&loaded.module, libraries))

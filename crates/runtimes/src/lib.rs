@@ -9,7 +9,7 @@ pub mod libomp;
 pub mod maps;
 
 pub use entries::{Entry, Wait};
-pub use frames::{is_outlined, is_runtime_frame, is_system_frame, is_wrapper_frame};
+pub use frames::{is_outlined, is_runtime_frame, is_system_frame, is_users_line, is_wrapper_frame};
 use symbols::Module;
 
 /// An OpenMP runtime on the host.

@@ -15,7 +15,6 @@ use crate::mappings::{self, Reprieve};
 use crate::snapshot::{describe, frames_of};
 pub use suppressions::Suppressions;
 use trail::Trail;
-pub(crate) use trail::is_library_source;
 
 /// Each check, and the kind of its findings.
 const KINDS: [(Check, Kind); 7] = [

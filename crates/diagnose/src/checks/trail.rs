@@ -6,27 +6,10 @@ use engine::{Engine, SourceText, ThreadId};
 use gpu::{Occurrence, Violation};
 use report::{Frame, Related, Stack};
 use runtimes::device::KERNEL_PREFIX;
-use symbols::{LoadedModule, SourceFile};
+use runtimes::is_users_line;
+use symbols::LoadedModule;
 
 use crate::snapshot::{frame_at, functions_at};
-
-/// Where compilers keep their headers, and where GCC's libraries for the GPU were built.
-const LIBRARY_FOLDERS: [&str; 8] = [
-    "/usr/include/",
-    "/usr/lib/",
-    "/opt/rocm",
-    "/include/hip/",
-    "/libgomp/",
-    "/libgfortran/",
-    "/libgcc/",
-    "/newlib/",
-];
-
-/// Whether a source file comes with the compiler, rather than being the user's.
-pub(crate) fn is_library_source(file: &SourceFile) -> bool {
-    let path = file.path.to_string_lossy();
-    LIBRARY_FOLDERS.iter().any(|folder| path.contains(folder))
-}
 
 /// One function on a trail, called or inlined.
 pub(super) struct Step {
@@ -85,7 +68,7 @@ impl<'a> Trail<'a> {
             for (name, line) in loaded.map_or(vec![(None, None)], |it| functions_at(it, inside)) {
                 let line = line.filter(|line| line.line != 0);
                 let text = line.as_ref().and_then(|line| engine.sources.text(&line.file).ok());
-                let has_own_line = line.as_ref().is_some_and(|it| !is_library_source(&it.file));
+                let has_own_line = line.as_ref().is_some_and(is_users_line);
                 let frame = frame_at(pc, name, line.as_ref(), loaded);
                 steps.push(Step { frame, text, has_own_line });
             }

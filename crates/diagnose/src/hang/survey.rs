@@ -1,8 +1,8 @@
 //! What each host thread of a stopped process is doing.
 
 use engine::{Engine, Posture, StackFrame, ThreadId, ThreadKind, Wait};
-use runtimes::Entry;
-use symbols::{FrameKind, SourceLine};
+use runtimes::{Entry, is_users_line};
+use symbols::FrameKind;
 
 use super::libraries::{Library, depth_in_libraries, is_library_frame, library_of};
 use crate::code::{Code, LockCall, LockKind, dwarf_number};
@@ -107,14 +107,10 @@ impl Thread {
 
     /// The innermost frame that the user has written, as opposed to a system header's.
     pub fn own_frame(&self) -> Option<&StackFrame> {
-        let is_users = |line: SourceLine| {
-            !["/usr/include", "/usr/lib", "/usr/bin"]
-                .iter()
-                .any(|it| line.file.path.starts_with(it))
-        };
         let mut frames = self.posture.frames.iter().skip(self.depth);
-        let own =
-            frames.find(|it| !is_library_frame(&it.frame) && it.source().is_some_and(is_users));
+        let own = frames.find(|it| {
+            !is_library_frame(&it.frame) && it.source().is_some_and(|it| is_users_line(&it))
+        });
         own.or(self.caller())
     }
 

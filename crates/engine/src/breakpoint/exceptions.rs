@@ -5,6 +5,7 @@
 //! launch under way has yet to start, which are met at their first instruction.
 
 use gpu::{Exceptions, MemoryView, WaveId};
+use runtimes::is_users_line;
 use symbols::register::{EXEC, sgpr};
 use symbols::{LoadedModule, SourceLine, Symbol};
 
@@ -57,11 +58,6 @@ impl Exception {
         let raised = names.into_iter().filter(|(kind, _)| self.kinds.intersects(*kind));
         raised.map(|(_, name)| name).collect::<Vec<_>>().join(" and ")
     }
-}
-
-/// Compilers take their math functions from their own headers and libraries.
-fn is_programs(source: &SourceLine) -> bool {
-    !["/usr/", "/newlib/", "/libgcc/"].iter().any(|part| source.file.name.contains(part))
 }
 
 /// The descriptors of the program's own kernels.
@@ -198,7 +194,7 @@ impl Engine {
         let source = home.and_then(|loaded| {
             let functions = loaded.module.functions_at(loaded.to_file(inside));
             let calls = functions.into_iter().flat_map(|it| it.call_site());
-            loaded.source_at(inside).into_iter().chain(calls).find(is_programs)
+            loaded.source_at(inside).into_iter().chain(calls).find(is_users_line)
         });
         let lanes = origin.map(|origin| origin.lanes).or(alone);
         Ok(Some(Exception { kinds, source, lanes, is_imprecise: !is_precise }))
@@ -261,8 +257,8 @@ impl Engine {
         // clang gives the call of a `declare variant` function the line of that function.
         let is_its = |it: crate::StackFrame| {
             let declared = it.frame.function().and_then(|function| function.die().declared_at());
-            it.frame.source().is_some_and(|it| is_programs(&it))
-                || declared.is_some_and(|it| is_programs(&it))
+            it.frame.source().is_some_and(|it| is_users_line(&it))
+                || declared.is_some_and(|it| is_users_line(&it))
         };
         frames.position(is_its).unwrap_or(0)
     }
