@@ -34,6 +34,8 @@ pub struct Merged {
     pub tree: RankTree,
     /// The ranks by how they ended, in words.
     pub endings: BTreeMap<String, Vec<u32>>,
+    /// The ranks by the warnings that Wavebreak gave them.
+    pub warnings: BTreeMap<String, Vec<u32>>,
     /// The files that are left out, each with the reason.
     pub damaged: Vec<(String, String)>,
     /// The programs that the ranks ran.
@@ -88,6 +90,9 @@ impl Merged {
             return self.damaged.push((name, format!("another file has rank {rank} too")));
         }
         self.endings.entry(report.ending()).or_default().push(rank);
+        for warning in BTreeSet::from_iter(report.warnings) {
+            self.warnings.entry(format!("warning: {warning}")).or_default().push(rank);
+        }
         self.job_sizes.extend(report.job_size.filter(|size| *size <= MAX_JOB_SIZE));
         self.kernels_run = self.kernels_run.saturating_add(report.gpu.kernels_run.unwrap_or(0));
         self.has_uncounted_kernels |= report.gpu.kernels_run.is_none();
@@ -122,14 +127,15 @@ impl Merged {
         (0..job_size).filter(|rank| !self.ranks.contains(rank)).collect()
     }
 
-    /// How each group of ranks ended, and which have no report: their ranks and the words for it.
+    /// What ranks were warned of, how they ended, and which have no report: the ranks and the words.
     pub fn fates(&self) -> Vec<(Vec<u32>, &str)> {
         let mut fates: Vec<_> =
             self.endings.iter().map(|(ending, ranks)| (ranks.clone(), ending.as_str())).collect();
         fates.push((self.missing_ranks(), "left no report that can be read"));
         fates.retain(|(ranks, _)| !ranks.is_empty());
         fates.sort();
-        fates
+        let warnings = self.warnings.iter().map(|(text, ranks)| (ranks.clone(), text.as_str()));
+        warnings.chain(fates).collect()
     }
 
     /// What ran and how it went, in one line.

@@ -37,6 +37,9 @@ pub struct Report {
     pub gpu: Gpu,
     /// What went wrong.
     pub findings: Vec<Finding>,
+    /// Wavebreak's own warnings, each once, such as that a kernel was checked only in part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// How many ranks its job has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub job_size: Option<u32>,

@@ -1,10 +1,12 @@
 //! `wavebreak run` and `wavebreak check`.
 
+use std::cell::RefCell;
 use std::path::Path;
+use std::rc::Rc;
 use std::time::Duration;
 
 use diagnose::{News, Outcome};
-use engine::{Engine, OwnSignals, Settings, Signal};
+use engine::{Engine, Notice, OwnSignals, Settings, Signal};
 use report::{EXCERPT_REACH, Excerpts, Finding, Gpu, Report};
 use sim::Monitor;
 
@@ -13,6 +15,8 @@ use crate::{FAILED, Result, arguments, complain, gpu_choice, progress, show_warn
 
 /// How long a rank that hangs waits for the others, beyond what their looks can differ by.
 const LINGER: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(15));
+/// How many different warnings a report holds.
+const MOST_WARNINGS: usize = 100;
 
 pub fn run(arguments: arguments::Run) -> Result<u8> {
     // It may be a pipe, so it is read while a signal can still end the wait.
@@ -27,7 +31,8 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
     if let Some(monitor) = &monitor {
         progress::show(monitor.clone())?;
     }
-    let mut engine = Engine::new(signals, backend, Box::new(show_warning));
+    let warnings = Rc::new(RefCell::new(Vec::new()));
+    let mut engine = Engine::new(signals, backend, Box::new(showing_and_keeping(warnings.clone())));
     engine.settings = Settings::unattended();
     engine.set_program(1, Some(Path::new(program)))?;
     engine.inferior_settings().set_argument_words(words);
@@ -44,7 +49,7 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
     let outcome = diagnose::run(&mut engine, &options, |engine, news| match (news, &file) {
         (News::StacksWanted, _) => complain(&stacks::describe_all(engine, &who, false)),
         (News::SoFar(outcome), Some(file)) => {
-            let mut report = make_report(engine, &program, rank, outcome);
+            let mut report = make_report(engine, &program, rank, outcome, &warnings);
             if outcome.fatal_signal.is_none() {
                 (report.unfinished, report.exit_status) = (true, Signal::KILL.exit_status());
             }
@@ -56,7 +61,7 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
 
     // A script may have hidden both the message and the status of a process that was refused.
     let refusal = monitor.as_ref().and_then(Monitor::refusal);
-    let mut report = make_report(&engine, &program, rank, &outcome);
+    let mut report = make_report(&engine, &program, rank, &outcome, &warnings);
     if refusal.is_some() {
         report.exit_status = FAILED.into();
     }
@@ -83,7 +88,28 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
     Ok(report.exit_status as u8)
 }
 
-fn make_report(engine: &Engine, program: &str, rank: Option<Rank>, outcome: &Outcome) -> Report {
+type Warnings = Rc<RefCell<Vec<String>>>;
+
+fn showing_and_keeping(warnings: Warnings) -> impl FnMut(Notice) {
+    move |notice| {
+        let mut kept = warnings.borrow_mut();
+        if let Notice::Warning(text) = &notice
+            && kept.len() < MOST_WARNINGS
+            && !kept.contains(text)
+        {
+            kept.push(text.clone());
+        }
+        show_warning(notice);
+    }
+}
+
+fn make_report(
+    engine: &Engine,
+    program: &str,
+    rank: Option<Rank>,
+    outcome: &Outcome,
+    warnings: &Warnings,
+) -> Report {
     Report {
         format: Report::FORMAT,
         program: program.into(),
@@ -96,6 +122,7 @@ fn make_report(engine: &Engine, program: &str, rank: Option<Rank>, outcome: &Out
             has_code: engine.has_seen_gpu_code(),
         },
         findings: outcome.findings.clone(),
+        warnings: warnings.borrow().clone(),
         job_size: rank.and_then(|rank| rank.job_size),
         ended_by: outcome.dismissal.map(|signal| signal.to_string()),
         unfinished: false,

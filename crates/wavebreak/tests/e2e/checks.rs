@@ -8,6 +8,7 @@ use serde_json::Value;
 use testkit::{Build, Output, Program};
 
 use crate::harness::{WAVEBREAK, debug};
+use crate::merging::merge;
 
 const RACE: &str = "data-race";
 const UNDEFINED: &str = "uninitialized-read";
@@ -171,9 +172,14 @@ fn a_kernel_that_is_checked_only_in_part_is_said_to_be() {
     let source = Build::new("many_barriers.hip");
     let program = source.compiler("hipcc").flags("-O2 --offload-arch=gfx906").compile();
     for (count, is_past_limit) in [("1000000", false), ("1100000", true)] {
-        let said = check(&[], &program, count).0.stderr;
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = Command::new(WAVEBREAK);
+        command.args(["check", "--report"]).arg(folder.path()).arg(program.path()).arg(count);
+        let (said, merged) = (testkit::run(&mut command).stderr, merge(folder.path()));
+        merged.has("1 report merged; 1 kernel ran; no errors");
         let warning = "warning: A kernel has too many barriers and atomic operations";
         assert_eq!(said.contains(warning), is_past_limit, "{said}");
+        assert_eq!(merged.text.contains(&format!("rank 0: {warning}")), is_past_limit);
     }
 }
 
