@@ -26,7 +26,7 @@ impl Build {
         Self { source, compiler: compiler.into(), flags: vec!["-g".into()] }
     }
 
-    /// Uses another compiler.
+    /// Uses another compiler, with any flags that must come before the source.
     pub fn compiler(mut self, compiler: &str) -> Self {
         self.compiler = compiler.into();
         self
@@ -79,7 +79,9 @@ impl Build {
         lock.lock().unwrap();
         let built = folder.join(".built");
         if !built.exists() {
-            let mut command = Command::new(&self.compiler);
+            let mut words = self.compiler.split(' ');
+            let mut command = Command::new(words.next().unwrap());
+            command.args(words);
             command.current_dir(&folder).arg(&self.source).args(&self.flags).arg("-o").arg(&path);
             crate::run(&mut command).success();
             File::create(built).unwrap();

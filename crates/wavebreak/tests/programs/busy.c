@@ -1,11 +1,13 @@
 // Works in rounds until SIGUSR2, and then prints sums that any lost or repeated step would change.
 // Its teams shrink and grow, so threads come and go, and it loads a library in every round.
 #include <dlfcn.h>
-#include <omp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#endif
 
 enum { ITEMS = 1000, TASKS = 8, ANNOUNCED = 10, LONGEST_LIFE = 3600 };
 
@@ -33,6 +35,20 @@ static void on_host(void) {
   }
 }
 
+#ifdef __HIP__
+static __global__ void fill(unsigned long *cells, unsigned long round) {
+  unsigned long value = round + threadIdx.x; // mark: hip-kernel
+  cells[threadIdx.x] = value;
+}
+
+static void on_device(void) {
+  unsigned long cells[TASKS], *copy;
+  if (hipMalloc(&copy, sizeof cells)) abort();
+  hipLaunchKernelGGL(fill, 1, TASKS, 0, 0, copy, rounds);
+  if (hipMemcpy(cells, copy, sizeof cells, hipMemcpyDeviceToHost) || hipFree(copy)) abort();
+  for (int cell = 0; cell < TASKS; cell++) offloaded += cells[cell];
+}
+#else
 static void on_device(void) {
   unsigned long cells[TASKS], round = rounds;
 #ifdef OFFLOAD
@@ -44,6 +60,7 @@ static void on_device(void) {
   }
   for (int cell = 0; cell < TASKS; cell++) offloaded += cells[cell];
 }
+#endif
 
 int main(void) {
   // A test that fails must not leave it busy for ever.

@@ -20,6 +20,10 @@ pub fn with_gpu() -> Program {
     Build::new("busy.c").offload("gfx906").flags("-DOFFLOAD").compile()
 }
 
+pub fn with_hip() -> Program {
+    Build::new("busy.c").compiler("hipcc -x hip").flags("-O0 --offload-arch=gfx906").compile()
+}
+
 /// Returns once it is at work.
 pub fn start(program: &Program) -> Talk {
     let mut process = Talk::start(&mut Command::new(program.path()));

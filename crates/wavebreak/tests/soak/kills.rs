@@ -242,6 +242,11 @@ fn launched_on_the_gpu() {
 }
 
 #[test]
+fn launched_with_hip() {
+    kill_often(&busy::with_hip(), "hip-kernel", &LAUNCHED, rounds(1, 10));
+}
+
+#[test]
 fn attached_on_the_cpu() {
     kill_often(&busy::with_libgomp(), "task", &ATTACHED, rounds(1, 40));
 }
