@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::rc::Rc;
 
 use gpu::{Device, Dump, Error, Extent, Host, Result};
+use proc_files::Mapping;
 
 use crate::Hardware;
 use crate::api::{self, CoreState, Status};
@@ -15,13 +16,9 @@ pub type MemoryMap = fn(i32) -> Vec<Extent>;
 
 /// The driver's mappings, which the kernel leaves out of a core.
 pub fn mapped_by_driver(pid: i32) -> Vec<Extent> {
-    let maps = std::fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
-    let extent = |line: &str| {
-        let (start, end) = line.split(' ').next()?.split_once('-')?;
-        let [start, end] = [start, end].map(|digits| u64::from_str_radix(digits, 16).ok());
-        line.contains(" /dev/dri/renderD").then_some(Extent::of_memory(start?..end?))
-    };
-    let mut extents: Vec<_> = String::from_utf8_lossy(&maps).lines().filter_map(extent).collect();
+    let is_drivers = |it: &Mapping| it.path.to_string_lossy().starts_with("/dev/dri/renderD");
+    let mappings = Mapping::all_of(pid).into_iter().filter(is_drivers);
+    let mut extents: Vec<_> = mappings.map(|it| Extent::of_memory(it.range)).collect();
     extents.sort_by_key(|extent| extent.addresses.end - extent.addresses.start);
     extents
 }

@@ -37,7 +37,6 @@ pub use control::{Motion, Skip};
 pub use error::{Error, Result};
 pub use host::{
     Exit, OwnSignal, OwnSignals, Pid, Signal, describe, open_named, output_terminal, ptrace_scope,
-    tracer_of,
 };
 pub use inferior::{CoreSummary, Inferior, InferiorSettings, Library};
 pub use lanes::{GpuContents, Lane, LaneState, lanes_in};

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use proc_files::{Schedule, status_field, thread_ids};
+
 use crate::Tid;
-use crate::process::{status_field, thread_ids};
 
 /// What some threads are doing, taken together.
 #[derive(Clone, Copy, Debug)]
@@ -19,11 +20,7 @@ impl Effort {
     pub fn of(tids: &[Tid]) -> Self {
         let is_awake =
             |&tid| status_field(tid, "State").is_some_and(|it| it.starts_with(['R', 't']));
-        let nanoseconds = |tid| {
-            let text = std::fs::read_to_string(format!("/proc/{tid}/schedstat")).ok()?;
-            text.split(' ').next()?.parse::<u64>().ok()
-        };
-        let time = Duration::from_nanos(tids.iter().filter_map(nanoseconds).sum());
+        let time = tids.iter().filter_map(|&tid| Some(Schedule::of(tid)?.running)).sum();
         Self { is_asleep: !tids.iter().any(is_awake), time }
     }
 

@@ -28,7 +28,8 @@ pub use instruction::{BREAKPOINT_INSTRUCTION, Flow, Instruction, JUMP_SIZE, MAX_
 pub use launch::Launch;
 pub use named_file::open_named;
 pub use own_signals::{OwnSignal, OwnSignals};
-pub use process::{Auxv, Mapping, Process, tracer_of};
+pub use proc_files::Mapping;
+pub use process::{Auxv, Process};
 pub use registers::{ExtendedRegisters, GeneralRegisters, Register, RegisterClass, Registers};
 pub use signal::{Signal, SignalInfo};
 pub use terminal::{Terminal, output_terminal};

@@ -1,10 +1,10 @@
 //! What `/proc` tells of a traced process: its memory, mappings and files.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+
+use proc_files::{Mapping, leader_first, status_field};
 
 use crate::error::failed_to;
 use crate::{Error, Pid, Result, Signal, Tid, ptrace};
@@ -21,7 +21,6 @@ pub struct Process {
 impl Process {
     /// Opens a process that is traced and stopped.
     pub fn open(pid: Pid) -> Result<Self> {
-        // The files of a leader that has exited are empty, so use any thread that has them.
         let folders = leader_first(pid).map(|tid| format!("/proc/{pid}/task/{tid}"));
         let mut live = folders
             .filter_map(|folder| Some((fs::read_link(format!("{folder}/exe")).ok()?, folder)));
@@ -60,9 +59,7 @@ impl Process {
 
     /// The name that a thread has given itself, or the program's.
     pub fn thread_name(&self, tid: Tid) -> Option<String> {
-        let (mut name, path) = ([0; 64], format!("/proc/{}/task/{tid}/comm", self.pid));
-        let size = File::open(path).ok()?.read_at(&mut name, 0).ok()?;
-        Some(String::from_utf8_lossy(&name[..size]).trim_end_matches('\n').to_owned())
+        proc_files::thread_name(tid)
     }
 
     /// Whether a signal would end the process, because it neither handles nor ignores it.
@@ -82,9 +79,7 @@ impl Process {
 
     /// Its mappings, in address order.
     pub fn mappings(&self) -> Vec<Mapping> {
-        let of_thread = |tid| fs::read(format!("/proc/{}/task/{tid}/maps", self.pid)).ok();
-        let text = leader_first(self.pid).filter_map(of_thread).find(|text| !text.is_empty());
-        text.unwrap_or_default().split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect()
+        Mapping::all_of(self.pid)
     }
 }
 
@@ -100,30 +95,6 @@ pub(crate) fn transfer(
         done += part(at, done).ok().filter(|&count| count > 0).ok_or(Error::Memory(at))?;
     }
     Ok(())
-}
-
-/// The threads that a process has now, the leader first.
-pub(crate) fn thread_ids(pid: Pid) -> Vec<Tid> {
-    let entries = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
-}
-
-/// The same, but listing the others only if the leader will not do: there may be thousands.
-fn leader_first(pid: Pid) -> impl Iterator<Item = Tid> {
-    [pid].into_iter().chain(std::iter::once_with(move || thread_ids(pid)).flatten())
-}
-
-/// One field of a thread's `status` file.
-pub(crate) fn status_field(tid: Tid, field: &str) -> Option<String> {
-    let status = fs::read(format!("/proc/{tid}/status")).ok()?;
-    let status = String::from_utf8_lossy(&status);
-    let value = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))?;
-    Some(value.trim().to_owned())
-}
-
-/// The thread that traces a process, if one does.
-pub fn tracer_of(pid: Pid) -> Option<Tid> {
-    status_field(pid, "TracerPid")?.parse().ok().filter(|&tracer| tracer != 0)
 }
 
 /// The auxiliary vector, as the kernel lays it out.
@@ -152,30 +123,5 @@ impl Auxv {
             .iter()
             .find(|[found, _]| *found == key.to_le_bytes())
             .map(|[_, value]| u64::from_le_bytes(*value))
-    }
-}
-
-/// One range of an address space.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mapping {
-    /// Its addresses.
-    pub range: std::ops::Range<u64>,
-    /// As `maps` spells them, such as `r-xp`.
-    pub permissions: String,
-    /// Where it starts in its file.
-    pub offset: u64,
-    /// Its file, a name such as `[stack]`, or nothing.
-    pub path: PathBuf,
-}
-
-impl Mapping {
-    pub(crate) fn parse(line: &[u8]) -> Option<Self> {
-        let mut fields = line.splitn(6, |&byte| byte == b' ');
-        let mut text = || str::from_utf8(fields.next()?).ok();
-        let hex = |digits| u64::from_str_radix(digits, 16).ok();
-        let (start, end) = text()?.split_once('-')?;
-        let (permissions, offset) = (text()?.to_owned(), hex(text()?)?);
-        let path = OsStr::from_bytes(fields.nth(2).unwrap_or_default().trim_ascii_start()).into();
-        Some(Self { range: hex(start)?..hex(end)?, permissions, offset, path })
     }
 }

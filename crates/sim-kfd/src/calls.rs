@@ -3,9 +3,10 @@
 
 use std::collections::HashMap;
 use std::os::fd::BorrowedFd;
-use std::{fs, slice};
+use std::slice;
 
 use kfd::abi::{self, Structure};
+use proc_files::{status_field, tracer_of};
 use rustix::io::Errno;
 use sim::raw::Bus;
 
@@ -63,14 +64,11 @@ unsafe fn queue_ids<'a>(address: u64, count: u32) -> &'a mut [u32] {
 
 /// The kernel serves only the thread that traces a live process.
 fn check_tracer(pid: i32) -> Answer<()> {
-    let status = fs::read(format!("/proc/{pid}/status")).map_err(|_| Errno::SRCH)?;
-    let status = String::from_utf8_lossy(&status);
-    let field = |name| status.lines().find_map(|line| Some(line.strip_prefix(name)?.trim()));
-    if field("VmSize:").is_none() && field("Threads:") == Some("1") {
+    let threads = status_field(pid, "Threads").ok_or(Errno::SRCH)?;
+    if threads == "1" && status_field(pid, "VmSize").is_none() {
         return Err(Errno::SRCH);
     }
-    let is_ours =
-        field("TracerPid:") == Some(&rustix::thread::gettid().as_raw_nonzero().to_string());
+    let is_ours = tracer_of(pid) == Some(rustix::thread::gettid().as_raw_pid());
     if is_ours { Ok(()) } else { Err(Errno::PERM) }
 }
 

@@ -3,7 +3,9 @@
 
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::AtomicU8;
-use std::{fs, io, iter};
+use std::{io, iter};
+
+use proc_files::{parent_of, thread_ids};
 
 const MOST_ANCESTORS: usize = 1024;
 
@@ -26,13 +28,8 @@ impl Peer {
     }
 
     pub fn is_our_descendant(self) -> bool {
-        let parent = |pid: &u32| {
-            let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-            let after_name = stat.rsplit(|&byte| byte == b')').next()?;
-            str::from_utf8(after_name).ok()?.split_whitespace().nth(1)?.parse().ok()
-        };
-        let ancestors = iter::successors(parent(&(self.0 as u32)), parent);
-        ancestors.take(MOST_ANCESTORS).any(|pid| pid == std::process::id())
+        let ancestors = iter::successors(parent_of(self.0), |&pid| parent_of(pid));
+        ancestors.take(MOST_ANCESTORS).any(|pid| pid as u32 == std::process::id())
     }
 
     pub fn read(self, address: u64, size: usize) -> io::Result<Vec<u8>> {
@@ -60,10 +57,7 @@ impl Peer {
         match through(self.0) {
             // A main thread that has exited no longer leads to the process's memory.
             Err(error) if error.raw_os_error() == Some(libc::ESRCH) => {
-                let threads = fs::read_dir(format!("/proc/{}/task", self.0))?;
-                let mut threads =
-                    threads.filter_map(|t| t.ok()?.file_name().to_str()?.parse().ok());
-                threads.find_map(|thread| through(thread).ok()).ok_or(error)
+                thread_ids(self.0).into_iter().find_map(|thread| through(thread).ok()).ok_or(error)
             }
             result => result,
         }

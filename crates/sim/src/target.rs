@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::{self, File};
-use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use isa::Arch;
 use object::elf::{EM_AMDGPU, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian as LE, ReadCache, pod};
+use proc_files::Mapping;
 use symbols::{DebugSearch, Module};
 
 use crate::peer::Peer;
@@ -62,21 +62,15 @@ impl Target {
     }
 }
 
-/// The addresses and the path of each piece of a file that the peer has mapped as data.
-fn mapped_data(peer: Peer) -> Vec<(Range<u64>, String)> {
-    let maps = fs::read(format!("/proc/{}/maps", peer.pid())).unwrap_or_default();
-    let mapping = |line: &str| {
-        let (range, rest) = line.split_once(' ')?;
-        let (start, end) = range.split_once('-')?;
-        let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
-        let is_data = rest.starts_with("r--p") || rest.starts_with("rw-p");
-        is_data.then_some((range, rest[rest.find('/')?..].into()))
-    };
-    String::from_utf8_lossy(&maps).lines().filter_map(mapping).collect()
+/// The pieces of files that the peer has mapped as data.
+fn mapped_data(peer: Peer) -> impl Iterator<Item = Mapping> {
+    let is_data =
+        |it: &Mapping| matches!(&*it.permissions, "r--p" | "rw-p") && it.path.is_absolute();
+    Mapping::all_of(peer.pid()).into_iter().filter(is_data)
 }
 
-fn mapped_files(peer: Peer) -> BTreeSet<String> {
-    mapped_data(peer).into_iter().map(|mapping| mapping.1).collect()
+fn mapped_files(peer: Peer) -> BTreeSet<PathBuf> {
+    mapped_data(peer).map(|mapping| mapping.path).collect()
 }
 
 /// What the GPU code in the peer's files is for, whether or not that can be simulated.
@@ -98,7 +92,7 @@ pub fn architectures(peer: Peer) -> Vec<String> {
 fn images(peer: Peer) -> impl Iterator<Item = Header> {
     const PIECE: usize = 1 << 20;
     const AMDGPU_ELF: &[u8] = b"\x7fELF\x02\x01\x01\x40";
-    let pieces = mapped_data(peer).into_iter().flat_map(|(range, _)| {
+    let pieces = mapped_data(peer).flat_map(|Mapping { range, .. }| {
         let end = range.end;
         range
             .step_by(PIECE)
@@ -144,8 +138,9 @@ pub fn needs_images(peer: Peer) -> bool {
         "hipCreateTextureObject",
         "hipTexObjectCreate",
     ];
-    let (hip, others): (Vec<_>, Vec<_>) =
-        mapped_files(peer).into_iter().partition(|path| path.contains("/libamdhip64"));
+    let (hip, others): (Vec<_>, Vec<_>) = mapped_files(peer)
+        .into_iter()
+        .partition(|path| path.to_string_lossy().contains("/libamdhip64"));
     let names_one = |names: Vec<u8>| {
         memchr::memmem::find_iter(&names, b"\0hip")
             .any(|at| PREFIXES.iter().any(|prefix| names[at + 1..].starts_with(prefix.as_bytes())))

@@ -49,11 +49,10 @@ fn of_process(engine: &mut Engine, pid: Pid) -> Result<String> {
 
 /// The `wavebreak run` or `wavebreak check` that traces a process, or that is the process.
 fn wavebreak_that_runs(pid: Pid) -> Option<Pid> {
-    let read = |pid: Pid, file| std::fs::read(format!("/proc/{pid}/{file}")).ok();
-    [engine::tracer_of(pid)?, pid].into_iter().find(|&it| {
-        let words = read(it, "cmdline").unwrap_or_default();
+    [proc_files::tracer_of(pid)?, pid].into_iter().find(|&it| {
+        let words = proc_files::command_line(it);
         let mode = words.split(|&byte| byte == 0).nth(1);
-        read(it, "comm") == read(std::process::id() as Pid, "comm")
+        proc_files::thread_name(it) == proc_files::thread_name(std::process::id() as Pid)
             && matches!(mode, Some(b"run" | b"check"))
     })
 }

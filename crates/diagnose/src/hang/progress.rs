@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use engine::{Engine, Motion, Result, Stop, ThreadId, ThreadKind};
+use proc_files::{Schedule, bytes_moved};
 
 use super::survey::{Activity, Thread};
 use super::waves::{Motionless, Probe};
@@ -37,7 +38,7 @@ struct Signs {
     /// A runtime may call the program back, and so lead it to another wait without a return.
     wires: BTreeSet<(ThreadId, u64)>,
     threads: Vec<ThreadId>,
-    bytes_moved: Vec<String>,
+    bytes_moved: Vec<Option<u64>>,
     kernels: Option<u64>,
 }
 
@@ -45,21 +46,15 @@ struct Signs {
 struct Quiet {
     signs: Signs,
     waves: Motionless,
-    /// For each host thread, how many nanoseconds it has queued for a processor, and its turns there.
-    schedules: Vec<Option<(u64, u64)>>,
+    /// One for each thread, though a wave has none.
+    schedules: Vec<Option<Schedule>>,
 }
 
 impl Quiet {
     fn of(engine: &mut Engine) -> Option<Self> {
-        let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
-        let bytes_moved = |pid| {
-            read(format!("/proc/{pid}/io")).lines().filter(|line| line.contains("char:")).collect()
-        };
-        let schedule = |id: &ThreadId| {
-            let ThreadKind::Host(tid) = id.kind else { return None };
-            let text = read(format!("/proc/{tid}/schedstat"));
-            let mut numbers = text.split_whitespace().skip(1).map(|it| it.parse().ok());
-            numbers.next()?.zip(numbers.next()?)
+        let schedule = |id: &ThreadId| match id.kind {
+            ThreadKind::Host(tid) => Schedule::of(tid),
+            ThreadKind::Wave(_) => None,
         };
         let signs = Signs {
             wires: tripwires(engine)?,
@@ -75,8 +70,8 @@ impl Quiet {
     fn was_starved(&self, later: &Self, elapsed: Duration) -> bool {
         let pairs = self.schedules.iter().zip(&later.schedules);
         pairs.filter_map(|(before, after)| before.zip(*after)).any(|(before, after)| {
-            Duration::from_nanos(after.0.saturating_sub(before.0)) > elapsed / 2
-                && after.1.saturating_sub(before.1) <= FEW_TURNS
+            after.queued.saturating_sub(before.queued) > elapsed / 2
+                && after.turns.saturating_sub(before.turns) <= FEW_TURNS
         })
     }
 }

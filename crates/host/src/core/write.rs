@@ -217,7 +217,7 @@ fn notes(
 
     let pid = process.pid();
     let name = process.thread_name(pid).unwrap_or_default();
-    let mut command = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    let mut command = proc_files::command_line(pid);
     command.truncate(summary::SIZE - summary::COMMAND - 1);
     command.iter_mut().filter(|byte| **byte == 0).for_each(|byte| *byte = b' ');
     let name = &name.as_bytes()[..name.len().min(summary::COMMAND - summary::NAME - 1)];

@@ -2,9 +2,10 @@
 
 use std::io;
 
+use proc_files::{status_field, thread_ids, tracer_of};
+
 use super::{Task, Tracer};
 use crate::error::describe;
-use crate::process::{status_field, thread_ids, tracer_of};
 use crate::{Error, Pid, Result, Tid, ptrace};
 
 impl Tracer {

@@ -1,7 +1,8 @@
 //! Turns wait statuses into events, and hides the stops that are only ptrace's own business.
 
+use proc_files::{parent_of, status_field};
+
 use super::{Task, Tracer};
-use crate::process::status_field;
 use crate::ptrace::{self, Restart, Status};
 use crate::{Pid, Result, Signal, SignalInfo, Tid, WatchRange};
 
@@ -146,7 +147,7 @@ impl Tracer {
         tid == pid
             && self.tasks.values().any(|task| task.pid == pid && !task.exiting)
             && call() == Some(libc::SYS_exit as u64)
-            && status_field(pid, "PPid") != Some(std::process::id().to_string())
+            && parent_of(pid) != Some(std::process::id() as Pid)
     }
 
     fn ended(&mut self, tid: Tid, exit: Exit) -> Option<Event> {
