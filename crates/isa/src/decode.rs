@@ -120,6 +120,11 @@ impl Bits {
         })
     }
 
+    /// A source of anything but the vector unit's arithmetic, which alone can read LDS directly.
+    fn scalar_source(self, number: u32, ty: Type) -> Option<Operand> {
+        self.source(number, ty).filter(|&it| it != Operand::Special(register::LDS_DIRECT))
+    }
+
     fn select(self, lowest: u32) -> Option<Select> {
         match self.field(lowest, 3) as u8 {
             byte @ 0..4 => Some(Select { offset: 8 * byte, width: 8 }),
@@ -206,8 +211,8 @@ impl Instruction {
             let source = if form == Form::HardwareLiteral { LITERAL } else { bits.field(16, 7) };
             self.sources[0] = bits.source(source, sources[0])?;
         } else {
-            self.sources[0] = bits.source(bits.field(0, 8), sources[0])?;
-            self.sources[1] = bits.source(bits.field(8, 8), sources[1])?;
+            self.sources[0] = bits.scalar_source(bits.field(0, 8), sources[0])?;
+            self.sources[1] = bits.scalar_source(bits.field(8, 8), sources[1])?;
             if form == Form::IndexMode {
                 self.immediate = bits.field(8, 4) as u16;
             }
@@ -268,15 +273,14 @@ impl Instruction {
         self.modifiers.abs = bits.mask(53, 61);
         let sources = [bits.select(48)?, bits.select(56)?];
         let mut sdwa = Sdwa { sources, result: Select::DWORD, unused: Unused::Pad };
-        if self.row.form == Form::Widen {
+        if self.encoding != Encoding::Vopc {
             self.modifiers.clamp = bits.flag(45);
             self.modifiers.omod = bits.field(46, 2) as u8;
-        } else if self.encoding != Encoding::Vopc {
-            let unused = [Unused::Pad, Unused::SignExtend, Unused::Preserve];
-            sdwa.result = bits.select(40)?;
-            sdwa.unused = *unused.get(bits.field(43, 2) as usize)?;
-            self.modifiers.clamp = bits.flag(45);
-            self.modifiers.omod = bits.field(46, 2) as u8;
+            if self.row.form != Form::Widen {
+                let unused = [Unused::Pad, Unused::SignExtend, Unused::Preserve];
+                sdwa.result = bits.select(40)?;
+                sdwa.unused = *unused.get(bits.field(43, 2) as usize)?;
+            }
         } else if bits.flag(47) {
             self.result = scalar(bits.field(40, 7), Type::B64)?;
         }
@@ -489,7 +493,7 @@ impl Instruction {
         }
         self.addressing = Addressing {
             base: scalar(4 * bits.field(48, 5), Type::B128)?,
-            scalar_offset: bits.source(bits.field(56, 8), Type::B32)?,
+            scalar_offset: bits.scalar_source(bits.field(56, 8), Type::B32)?,
             offset: Some(bits.field(0, 12) as i32),
             offset_in_vgpr: bits.flag(12),
             indexed: bits.flag(13),

@@ -159,3 +159,10 @@ fn an_opcode_of_another_architecture_is_named_by_its_number() {
     let v_fmac_f32 = 0x7600_0000_u32.to_le_bytes();
     assert_eq!(isa::decode(Arch::Gfx900, &v_fmac_f32).unwrap_err().to_string(), "VOP2 opcode 59");
 }
+
+#[test]
+fn the_scalar_unit_cannot_read_lds_directly() {
+    assert!(llvm_mc(Arch::Gfx900, "-assemble", "s_mov_b32 s0, lds_direct").is_empty());
+    let invalid = isa::decode(Arch::Gfx900, &0xbe80_00fe_u32.to_le_bytes()).unwrap_err();
+    assert_eq!(invalid.to_string(), "s_mov_b32 with invalid operands");
+}
