@@ -29,6 +29,28 @@ pub(crate) enum Space {
     Private,
 }
 
+impl Space {
+    /// The address space that `address` lies in, and the address there.
+    #[inline(always)]
+    pub(crate) fn split(self, machine: &Machine, address: u64) -> (AddressSpace, u64) {
+        match self {
+            Self::Global | Self::Buffer => (AddressSpace::GLOBAL, address),
+            Self::Generic => machine.apertures.split(address),
+            Self::Local => (AddressSpace::LOCAL, address & 0xffff_ffff),
+            Self::Private => (AddressSpace::PRIVATE_LANE, address & 0xffff_ffff),
+        }
+    }
+
+    /// The same, unless it is outside a buffer.
+    #[inline(always)]
+    pub(crate) fn locate(self, machine: &Machine, address: u64) -> Option<(AddressSpace, u64)> {
+        match self {
+            Self::Buffer if address == OUTSIDE_BUFFER => None,
+            _ => Some(self.split(machine, address)),
+        }
+    }
+}
+
 /// The action of `$paths` for an access of `$bytes` bytes.
 macro_rules! sized {
     ($simd:expr, $paths:ident, $bytes:expr) => {
@@ -78,13 +100,7 @@ impl<'a> Request<'a> {
         lane: usize,
         address: u64,
     ) -> Option<Self> {
-        let (space, address) = match op.space {
-            Space::Buffer if address == OUTSIDE_BUFFER => return None,
-            Space::Global | Space::Buffer => (AddressSpace::GLOBAL, address),
-            Space::Generic => machine.apertures.split(address),
-            Space::Local => (AddressSpace::LOCAL, address & 0xffff_ffff),
-            Space::Private => (AddressSpace::PRIVATE_LANE, address & 0xffff_ffff),
-        };
+        let (space, address) = op.space.locate(machine, address)?;
         Some(Self { op, lane, space, address, scratch: registers.pair(Slot::FLAT_SCRATCH) })
     }
 

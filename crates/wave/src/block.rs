@@ -119,6 +119,7 @@ pub(crate) struct Op {
     /// For a memory access: the remembered region to try first.
     pub(crate) way: u8,
     pub(crate) space: Space,
+    /// For a memory access: how many words it moves. Some other actions keep a small number here.
     pub(crate) words: u8,
     pub(crate) atomic: Atomic,
     /// For a load of two numbers: how many bytes lie between them.
@@ -152,7 +153,8 @@ impl Op {
     }
 }
 
-/// An operation of a block other than its final one, or the final one while nothing proceeds.
+/// Points at an operation of a block. A block's final operation always leaves it, so no cursor
+/// moves past the end.
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'a>(*const Op, PhantomData<&'a [Op]>);
 
@@ -169,7 +171,7 @@ impl<'a> Cursor<'a> {
         unsafe { (self.op().action.handler)(machine, self, registers) }
     }
 
-    /// Runs the rest of the block. The final operation never does, so there is a next one.
+    /// Runs the rest of the block.
     #[inline(always)]
     pub(crate) fn proceed(self, machine: &mut Machine, registers: Registers) -> Flow {
         Self(self.0.wrapping_add(1), PhantomData).run(machine, registers)

@@ -16,7 +16,6 @@ pub(crate) struct Machine<'a> {
     pub(crate) executed: u64,
     pub(crate) mode: u32,
     pub(crate) trap_status: u32,
-    pub(crate) hw_id: u32,
     /// The operand of the trap or message that ended a block.
     pub(crate) argument: u16,
     pub(crate) fault: Option<Fault>,
@@ -39,7 +38,6 @@ impl<'a> Machine<'a> {
             executed: wave.executed,
             mode: wave.mode,
             trap_status: wave.trap_status,
-            hw_id: wave.hw_id,
             argument: 0,
             fault: wave.fault.take(),
             waiting: std::mem::take(&mut wave.waiting),

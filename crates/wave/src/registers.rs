@@ -203,6 +203,13 @@ impl File {
         unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), self.0.len() * LANES) }
     }
 
+    /// Two adjacent scalar registers.
+    #[inline(always)]
+    pub(crate) fn pair(&self, low: Slot) -> u64 {
+        let words = &self.words()[low.index()..];
+        u64::from(words[0]) | u64::from(words[1]) << 32
+    }
+
     /// Opens the words for access without checks, making room for `highest` first.
     ///
     /// # Safety

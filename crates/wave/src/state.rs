@@ -24,8 +24,6 @@ pub struct Wave {
     pub mode: u32,
     /// The TRAPSTS register, which gathers the exceptions that MODE enables.
     pub trap_status: u32,
-    /// The HW_ID register, which tells where the wave runs.
-    pub hw_id: u32,
     /// The global addresses of its scratch memory, for [`locate`](Self::locate). Instructions
     /// find it through FLAT_SCRATCH or a buffer descriptor instead.
     pub scratch: Range<u64>,
@@ -50,7 +48,6 @@ impl Wave {
             pc: 0,
             mode: 0x3f0,
             trap_status: 0,
-            hw_id: 0,
             scratch: 0..0,
             position: Position::default(),
             file: File::new(vgpr_count),
@@ -111,7 +108,7 @@ impl Wave {
 
     /// The mask of active lanes.
     pub fn exec(&self) -> u64 {
-        self.pair(Slot::EXEC)
+        self.file.pair(Slot::EXEC)
     }
 
     /// Sets the mask of active lanes.
@@ -121,7 +118,7 @@ impl Wave {
 
     /// The vector condition code.
     pub fn vcc(&self) -> u64 {
-        self.pair(Slot::VCC)
+        self.file.pair(Slot::VCC)
     }
 
     /// Sets the vector condition code.
@@ -131,7 +128,7 @@ impl Wave {
 
     /// The base of scratch memory for `flat_*` and `scratch_*` instructions.
     pub fn flat_scratch(&self) -> u64 {
-        self.pair(Slot::FLAT_SCRATCH)
+        self.file.pair(Slot::FLAT_SCRATCH)
     }
 
     /// Sets FLAT_SCRATCH, which on gfx9 a kernel does by itself.
@@ -179,11 +176,6 @@ impl Wave {
         address: u64,
     ) -> Option<(Place, u64)> {
         locate(&self.scratch, apertures, lane, space, address)
-    }
-
-    fn pair(&self, low: Slot) -> u64 {
-        let words = &self.file.words()[low.index()..];
-        u64::from(words[0]) | u64::from(words[1]) << 32
     }
 
     fn set_pair(&mut self, low: Slot, value: u64) {

@@ -11,7 +11,7 @@ use crate::block::{Action, Flow, Op};
 use crate::lanes::each;
 use crate::machine::Machine;
 use crate::registers::{Registers, Slot, Source};
-use crate::semantics::vector_memory::Address;
+use crate::semantics::transfer::Address;
 use crate::translate::{Builder, slot};
 
 /// The bit of MODE that makes a wave stop after it has written to a watched range.
@@ -49,7 +49,7 @@ pub(crate) struct Traps {
     had_zero_divisor: u64,
 }
 
-/// The magnitude of each float in `bits`, which are of the type that an operation's `words` code.
+/// The magnitude of each float in `bits`, or twice that of the only one.
 fn magnitudes(bits: u64, width: u8) -> [f64; 2] {
     let single = |bits: u64| f64::from(f32::from_bits(bits as u32).abs());
     match width {
@@ -59,6 +59,7 @@ fn magnitudes(bits: u64, width: u8) -> [f64; 2] {
     }
 }
 
+// The types of float, as an operation's `words` holds them.
 const SINGLE: u8 = 1;
 const DOUBLE: u8 = 2;
 const PAIR: u8 = 3;
@@ -109,7 +110,7 @@ impl Builder {
     pub(crate) fn after_instruction(&mut self, instruction: &Instruction) {
         let writes = matches!(
             instruction.row.form,
-            Form::Store(_) | Form::StoreFormat(..) | Form::Atomic(_)
+            Form::Store(_) | Form::StoreFormat(..) | Form::FromLds | Form::Atomic(_)
         );
         let result = checked_result(instruction).filter(|_| self.mode.0 & ARITHMETIC != 0);
         if let Some(width) = result {

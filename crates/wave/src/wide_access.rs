@@ -7,7 +7,7 @@
 use gpu::AddressSpace;
 
 use crate::LANES;
-use crate::access::{Space, deliver, stored};
+use crate::access::{deliver, stored};
 use crate::block::Op;
 use crate::lanes::each;
 use crate::machine::Machine;
@@ -44,13 +44,7 @@ fn target<W: Wide, const N: usize>(
 ) -> Option<Target<W>> {
     let (exec, source @ Source(low, high)) = (registers.exec(), op.sources[0]);
     let first = registers.in_lane(source, exec.trailing_zeros() as usize);
-    let address = first.wrapping_add(op.immediate);
-    let (space, address) = match op.space {
-        Space::Local => (AddressSpace::LOCAL, address & 0xffff_ffff),
-        Space::Global | Space::Buffer => (AddressSpace::GLOBAL, address),
-        Space::Generic => machine.apertures.split(address),
-        Space::Private => (AddressSpace::PRIVATE_LANE, address & 0xffff_ffff),
-    };
+    let (space, address) = op.space.split(machine, first.wrapping_add(op.immediate));
     let (region, place) = match space {
         AddressSpace::LOCAL => (machine.lds, address),
         AddressSpace::GLOBAL => (machine.region(op, address), address),

@@ -9,7 +9,7 @@ use isa::{Form, Instruction, Opcode};
 
 use super::Touch;
 use crate::LANES;
-use crate::access::{OUTSIDE_BUFFER, Space};
+use crate::access::Space;
 use crate::block::{Action, Flow, Op};
 use crate::lanes::{Paths, each};
 use crate::machine::Machine;
@@ -230,18 +230,6 @@ impl Part<'_> {
     }
 }
 
-/// The space that an operation's address is in, and the address there.
-#[inline(always)]
-fn locate(machine: &Machine, op: &Op, address: u64) -> Option<(AddressSpace, u64)> {
-    match op.space {
-        Space::Buffer if address == OUTSIDE_BUFFER => None,
-        Space::Global | Space::Buffer => Some((AddressSpace::GLOBAL, address)),
-        Space::Generic => Some(machine.apertures.split(address)),
-        Space::Local => Some((AddressSpace::LOCAL, address & 0xffff_ffff)),
-        Space::Private => Some((AddressSpace::PRIVATE_LANE, address & 0xffff_ffff)),
-    }
-}
-
 /// The probe of the vector unit's access.
 #[derive(Clone, Copy)]
 pub(crate) struct Vector;
@@ -256,7 +244,7 @@ impl Vector {
         let (mut addresses, mut lanes) = ([0; LANES], [0; SPACES.len()]);
         for lane in each(registers.exec()) {
             let address = registers.in_lane(op.sources[0], lane).wrapping_add(offset);
-            let Some((space, address)) = locate(machine, op, address) else { continue };
+            let Some((space, address)) = op.space.locate(machine, address) else { continue };
             addresses[lane] = address;
             for (index, lanes) in lanes.iter_mut().enumerate() {
                 *lanes |= u64::from(SPACES[index] == space) << lane;
@@ -275,7 +263,7 @@ impl Vector {
 impl Paths for Vector {
     fn each_lane(self, machine: &mut Machine, op: &Op, registers: Registers) -> Flow {
         let (shape, offset) = Shape::of(op);
-        match locate(machine, op, registers.first(op.sources[0]).wrapping_add(offset)) {
+        match op.space.locate(machine, registers.first(op.sources[0]).wrapping_add(offset)) {
             Some((space, address))
                 if registers.exec() == 1 && space != AddressSpace::PRIVATE_LANE =>
             {
@@ -300,7 +288,8 @@ impl Paths for Vector {
         let (low, high) = (registers.broadcast(low), registers.broadcast(high));
         let first = lanes.trailing_zeros() as usize % LANES;
         let whole = |lane: usize| u64::from(high[lane]) << 32 | u64::from(low[lane]);
-        let Some((space, start)) = locate(machine, op, whole(first).wrapping_add(offset)) else {
+        let Some((space, start)) = op.space.locate(machine, whole(first).wrapping_add(offset))
+        else {
             return false;
         };
         let (mut strays, mut breaks) = (0, 0);

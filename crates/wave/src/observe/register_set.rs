@@ -84,7 +84,6 @@ impl Values<'_> {
     /// The mask of active lanes.
     #[inline]
     pub fn exec(self) -> u64 {
-        let [low, high] = [0, 1].map(|half| self.word(usize::from(register::EXEC) + half, 0));
-        u64::from(low) | u64::from(high) << 32
+        self.0.pair(Slot::EXEC)
     }
 }

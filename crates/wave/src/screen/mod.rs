@@ -1,16 +1,17 @@
 //! Takes a wave past a breakpoint whose [`Screen`] is false, without leaving the run loop.
 
-mod lanes;
+mod evaluate;
+mod position;
 mod sight;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use evaluate::Values;
 use gpu::{Formula, Screen};
 use isa::BREAKPOINT;
-use lanes::Values;
+pub use position::Position;
 use rustc_hash::FxHashMap;
-pub use sight::Position;
 use sight::Sight;
 
 use crate::block::{Block, Flow};

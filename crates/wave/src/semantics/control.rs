@@ -201,9 +201,8 @@ pub(super) fn get_hardware_register(
         MODE => read(|machine, _| machine.mode),
         STATUS => read(|_, it| status(it.get(Slot::SCC, 0) != 0, it.exec(), it.pair(Slot::VCC))),
         TRAPSTS => read(|machine, _| machine.trap_status),
-        // It counts accesses that have not finished.
-        IB_STS => read(|_, _| 0),
-        HW_ID => read(|machine, _| machine.hw_id),
+        // No access is ever unfinished, and every wave says that it runs in the first place.
+        IB_STS | HW_ID => read(|_, _| 0),
         SH_MEM_BASES => read(|machine, _| {
             (machine.apertures.private >> 48 | machine.apertures.shared >> 48 << 16) as u32
         }),

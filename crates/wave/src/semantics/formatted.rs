@@ -7,7 +7,8 @@ use isa::{Addressing, Form, Part};
 
 use super::float::{Float, scale, split, truncate_to_f16};
 use super::integer::{extract_signed, insert};
-use super::vector_memory::{Address, Descriptor, Transfer};
+use super::transfer::{Address, Transfer};
+use super::vector_memory::Descriptor;
 use crate::access::{OUTSIDE_BUFFER, Request};
 use crate::block::{Action, Flow, Op};
 use crate::lanes::each;
@@ -52,6 +53,10 @@ pub(super) fn transfer(
         Form::StoreFormat(count, Part::U16High) => (store::<16, 16>, count),
         _ => return None,
     };
+    // An observer is not shown formatted accesses, and a probe must not make one.
+    if builder.probing.is_some() {
+        return Some(());
+    }
     let data = result.unwrap_or(data);
     let format =
         addressing.format.map_or(0, |(data, number)| u32::from_le_bytes([1, data, number, 0]));

@@ -4,7 +4,7 @@ use isa::opcodes::Ds;
 use isa::{Arch, Atomic, Form, Instruction, Part, Type};
 
 use super::crosslane;
-use super::vector_memory::{Address, Transfer, check_fault, transfer};
+use super::transfer::{Address, Transfer, check_fault, transfer};
 use crate::access::{self, Request, Space};
 use crate::block::{Action, Flow, Op};
 use crate::lanes::{commit, plain};

@@ -15,5 +15,6 @@ pub(crate) mod packed;
 mod rounding;
 pub(crate) mod scalar;
 pub(crate) mod scalar_memory;
+pub(crate) mod transfer;
 mod vector;
 pub(crate) mod vector_memory;

@@ -2,9 +2,9 @@
 //! the host's vector instructions, with one lane, and with pairs of instructions joined.
 
 use isa::Arch;
-use wave::{Code, LANES, Pace, Simd, Yield};
+use wave::{Code, LANES, Simd, Yield};
 
-use crate::bench::{ASTRIDE, Bench, CODE, GLOBAL, MEMORY_SIZE, State, registers, run, run_at};
+use crate::bench::{ASTRIDE, Bench, CODE, GLOBAL, MEMORY_SIZE, State, registers, run, run_by};
 use crate::numbers::{Random, U32};
 
 /// Runs each program in so many `rounds`, and gives the share of them that ran to their end.
@@ -25,7 +25,10 @@ fn agree(
             let masks = [u64::MAX, u64::MAX, 1, bits, u64::MAX >> count, u64::MAX << count];
             let mut before = State { exec: masks[random.below(masks.len())], ..any.clone() };
             prepare(program, &mut before, &mut random);
-            let expected = run_at(&codes[0], before.clone(), Pace::Step(&[]));
+            let expected = run_by(before.clone(), |wave, around| {
+                let mut steps = std::iter::repeat_with(|| wave::step(wave, &codes[0], around));
+                steps.find(|outcome| *outcome != Yield::Budget).unwrap()
+            });
             for (code, level) in codes.iter().zip(&levels) {
                 assert_eq!(
                     run(code, before.clone()).difference(&expected),

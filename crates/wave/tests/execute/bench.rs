@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use isa::{Arch, Encoding, Opcode, Row};
-use wave::{Apertures, Code, Environment, LANES, Mapping, Memory, Pace, Region, Simd, Wave, Yield};
+use wave::{Apertures, Code, Environment, LANES, Mapping, Memory, Region, Simd, Wave, Yield};
 
 use crate::numbers::{Kind, Random};
 
@@ -18,6 +18,8 @@ pub const ASTRIDE: u64 = 0x7100_0000_0000 - MEMORY_SIZE as u64 / 2;
 pub const MEMORY_SIZE: usize = 8192;
 /// The first accumulator register, in [`State::v`].
 pub const A0: usize = 64;
+/// More instructions than a program runs, unless it never ends.
+pub const BUDGET: u64 = 1000;
 const END: &str = "s_endpgm 4660";
 
 /// All that an instruction can change.
@@ -103,19 +105,9 @@ impl State {
 pub struct Global(Vec<AtomicU64>);
 
 impl Global {
-    pub fn run(&self, wave: &mut Wave, code: &Code, lds: &mut [u8], pace: Pace) -> Yield {
+    pub fn with_lds<'a>(&'a self, lds: &'a mut [u8]) -> Environment<'a> {
         let apertures = Apertures::default();
-        let mut around =
-            Environment { memory: self, lds, apertures, precise_memory: true, watched: &[] };
-        loop {
-            match pace {
-                Pace::Run(budget) => return wave::run(wave, code, &mut around, budget),
-                Pace::Step(_) => match wave::step(wave, code, &mut around) {
-                    Yield::Budget => {}
-                    outcome => return outcome,
-                },
-            }
-        }
+        Environment { memory: self, lds, apertures, precise_memory: true, watched: &[] }
     }
 }
 
@@ -141,11 +133,14 @@ impl Memory for Global {
 }
 
 pub fn run(code: &Code, state: State) -> State {
-    run_at(code, state, Pace::Run(1000))
+    run_by(state, |wave, around| wave::run(wave, code, around, BUDGET))
 }
 
-/// With [`Pace::Step`], it steps on until the wave yields for another reason.
-pub fn run_at(code: &Code, mut state: State, pace: Pace) -> State {
+/// Runs a wave in `state` with `runner`, and gives its state afterwards.
+pub fn run_by(
+    mut state: State,
+    runner: impl FnOnce(&mut Wave, &mut Environment) -> Yield,
+) -> State {
     let mut wave = Wave::new(state.s.len(), A0).with_agprs(A0);
     (wave.pc, wave.mode) = (CODE, state.mode);
     wave.sgprs_mut().copy_from_slice(&state.s);
@@ -158,7 +153,7 @@ pub fn run_at(code: &Code, mut state: State, pace: Pace) -> State {
     wave.set_flat_scratch(GLOBAL);
     let words = state.global.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word).into());
     let memory = Global(words.collect());
-    let outcome = memory.run(&mut wave, code, &mut state.lds, pace);
+    let outcome = runner(&mut wave, &mut memory.with_lds(&mut state.lds));
     State {
         s: wave.sgprs().to_vec(),
         v: wave.vgprs().iter().chain(wave.agprs()).copied().collect(),

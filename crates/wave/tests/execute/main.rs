@@ -12,11 +12,12 @@ mod matrix;
 mod memory;
 mod model;
 mod numbers;
+mod observing;
 mod rounding;
 mod scalar;
 mod vector;
 mod waiting;
-mod wild;
+mod watching;
 
 use isa::{Arch, Encoding, Form, Row};
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gpu::Fault;
 use isa::Arch;
-use wave::{Code, GlobalSync, Pace, Wave, Yield};
+use wave::{Code, GlobalSync, Wave, Yield};
 
 use crate::bench::{Bench, CODE, Global};
 
@@ -32,7 +32,7 @@ fn transcript(steps: &[(&str, u32, usize)]) {
         waves.insert(0, (wave, Code::new(Arch::Gfx90a, CODE, bytes)));
         waves.retain_mut(|(wave, code)| {
             let mut outcomes = std::iter::repeat_with(|| {
-                Global::default().run(wave, code, &mut [], Pace::Run(10))
+                wave::run(wave, code, &mut Global::default().with_lds(&mut []), 10)
             });
             outcomes.find(|outcome| matches!(outcome, Yield::Held | Yield::End))
                 == Some(Yield::Held)

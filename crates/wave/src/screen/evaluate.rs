@@ -52,8 +52,7 @@ impl Values {
         machine: &Machine<'m>,
         file: &File,
     ) -> bool {
-        let exec = &file.words()[Slot::EXEC.index()..];
-        let active = u64::from(exec[0]) | u64::from(exec[1]) << 32;
+        let active = file.pair(Slot::EXEC);
         let truth = if has_lanes && !active.is_power_of_two() {
             sight.simd.vectorise(
                 #[inline(always)]
