@@ -19,10 +19,12 @@ pub struct Debugger {
     last_event: u64,
     pub allows_wave_creation: bool,
     pub requires_progress: bool,
+    /// The debugger sets and clears this, around its handling of events.
     pub holds_waves: bool,
-    pub precise_memory: bool,
-    /// Set from a stop for a violation until a wave is resumed.
+    /// The simulator sets this at a stop for a violation, and clears it when a wave is resumed or
+    /// ends while stopped. So it holds waves for any debugger, and for however long that stop lasts.
     pub owes_verdict: bool,
+    pub precise_memory: bool,
     pub watchpoints: Watchpoints,
 }
 
@@ -38,8 +40,8 @@ impl Debugger {
             allows_wave_creation: true,
             requires_progress: true,
             holds_waves: false,
-            precise_memory: false,
             owes_verdict: false,
+            precise_memory: false,
             watchpoints: Watchpoints::default(),
         }
     }
