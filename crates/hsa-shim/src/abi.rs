@@ -49,6 +49,11 @@ pub fn require(is_valid: bool) -> Result {
     if is_valid { Ok(()) } else { Err(Status::INVALID_ARGUMENT) }
 }
 
+/// Whether HSA or AMD has given this number to an extension.
+pub fn is_extension(number: u16) -> bool {
+    matches!(number, 0..=3 | 0x200..=0x203)
+}
+
 /// Tells the user something, on the program's standard error.
 pub fn say(text: impl Display) {
     // There is nowhere else to report that standard error is closed.

@@ -5,7 +5,9 @@ use std::ffi::c_void;
 use hsa_wire::layout::CLOCK_RATE;
 use hsa_wire::{Request, Status, limits};
 
-use crate::abi::{Out, Result, Visitor, call, iterate, unknown_attribute};
+use crate::abi::{
+    Out, Result, Visitor, array, call, is_extension, iterate, require, unknown_attribute,
+};
 use crate::image;
 use crate::runtime::Runtime;
 
@@ -41,6 +43,17 @@ impl Agent {
             Self::Cpu => CPU_HANDLE,
             Self::Gpu(index) => FIRST_GPU_HANDLE + index,
         }
+    }
+
+    /// The `count` agents that the caller of an exported function passed at `first`.
+    ///
+    /// # Safety
+    ///
+    /// Unless it is null, `first` points at so many handles.
+    pub unsafe fn list(runtime: &Runtime, first: *const u64, count: u32) -> Result<Vec<Self>> {
+        // SAFETY: the caller vouches for the handles.
+        let handles = unsafe { array(first, count) }?;
+        handles.iter().map(|&handle| Self::from_handle(runtime, handle)).collect()
     }
 
     /// The simulator's number for an agent that has to be a GPU.
@@ -99,8 +112,8 @@ extern "C" fn hsa_agent_get_info(agent: u64, attribute: u32, value: Out) -> Stat
             MACHINE_MODEL => value.put(LARGE_MODEL),
             // A GPU has the base profile: it cannot reach ordinary host memory.
             PROFILE => value.put(u32::from(!is_gpu)),
-            ROUNDING => value.put(TO_NEAREST),
-            BASE_PROFILE_ROUNDINGS => value.put(1u32 << TO_NEAREST),
+            // The second is a mask, in which each mode is its own bit.
+            ROUNDING | BASE_PROFILE_ROUNDINGS => value.put(TO_NEAREST),
             WAVEFRONT_SIZE => value.put(on_gpu(limits::LANES)),
             WORKGROUP_MAX_DIM => value.put([on_gpu(limits::WORKGROUP_SIZE) as u16; 3]),
             WORKGROUP_MAX_SIZE => value.put(on_gpu(limits::WORKGROUP_SIZE)),
@@ -211,6 +224,7 @@ extern "C" fn hsa_isa_get_info_alt(isa: u64, attribute: u32, value: Out) -> Stat
     const GRID_MAX_SIZE: u32 = 16;
     const FBARRIER_MAX_SIZE: u32 = 17;
     call(|runtime| {
+        // AMD's runtime counts and stores the terminator, although its header says otherwise.
         let name = format!("amdgcn-amd-amdhsa--{}\0", runtime.target);
         match attribute {
             _ if isa != ISA_HANDLE => Err(Status::INVALID_ISA),
@@ -241,6 +255,7 @@ extern "C" fn hsa_agent_extension_supported(
 ) -> Status {
     call(|runtime| {
         let is_gpu = Agent::from_handle(runtime, agent)? != Agent::Cpu;
+        require(is_extension(extension))?;
         has.set(is_gpu && extension == image::EXTENSION)
     })
 }

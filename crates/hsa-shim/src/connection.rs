@@ -8,7 +8,7 @@ use std::os::unix::net::{SocketAddr, UnixStream};
 use std::ptr;
 use std::sync::Mutex;
 
-use hsa_wire::layout::{LARGE_PAGE, SHARED, WINDOW_SIZE};
+use hsa_wire::layout::{LARGE_PAGE, Notice, SHARED, WINDOW_SIZE};
 use hsa_wire::{Answer, Request, SOCKET_VARIABLE};
 
 use crate::abi::say;
@@ -52,6 +52,11 @@ impl Connection {
         let connection = Self { socket, turn: Mutex::new(()), shared_file, window };
         connection.map_shared_part(libc::MAP_SHARED)?;
         Ok(connection)
+    }
+
+    pub fn notice(&self) -> &Notice {
+        // SAFETY: the window stays mapped for good, and starts with a notice, which is all atomics.
+        unsafe { &*(self.window as *const Notice) }
     }
 
     fn map_shared_part(&self, sharing: libc::c_int) -> io::Result<()> {

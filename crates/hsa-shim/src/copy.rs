@@ -8,7 +8,7 @@ use hsa_wire::{Request, Status};
 use crate::abi::{Out, Result, array, call, require};
 use crate::agent::Agent;
 use crate::runtime::{Runtime, now};
-use crate::{background, signal};
+use crate::{background, memory, signal};
 
 /// An `hsa_pitched_ptr_t`.
 #[repr(C)]
@@ -84,6 +84,9 @@ extern "C" fn hsa_amd_memory_fill(address: u64, value: u32, count: u64) -> Statu
     const PIECE: u64 = 1 << 16;
     call(|runtime| {
         require(address != 0 && address.is_multiple_of(4))?;
+        if !memory::is_known(runtime, address) {
+            return Err(Status::INVALID_ALLOCATION);
+        }
         let words = vec![value; count.min(PIECE) as usize];
         (0..count).step_by(PIECE as usize).try_for_each(|done| {
             let (to, size) = (address.wrapping_add(4 * done), 4 * (count - done).min(PIECE));
@@ -141,11 +144,14 @@ unsafe extern "C" fn hsa_amd_memory_async_copy_on_engine(
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_amd_memory_copy_engine_status(
-    _to: u64,
-    _from: u64,
+    to: u64,
+    from: u64,
     free_engines: Out<u32>,
 ) -> Status {
-    call(|_| free_engines.set(0b11))
+    call(|runtime| {
+        Agent::from_handle(runtime, to).and(Agent::from_handle(runtime, from))?;
+        free_engines.set(0b11)
+    })
 }
 
 #[unsafe(no_mangle)]

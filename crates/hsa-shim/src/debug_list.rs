@@ -50,10 +50,8 @@ extern "C" fn loader_debug_state() {
     std::hint::black_box(&HEAD);
 }
 
-/// Tells the simulator, whose window starts at `window`, where the list is.
-pub fn publish(window: u64) {
-    // SAFETY: the window stays mapped for good, and starts with a notice, which is all atomics.
-    let notice = unsafe { &*(window as *const Notice) };
+/// Tells the simulator where the list is.
+pub fn publish(notice: &Notice) {
     notice.debug_list.store(&raw const HEAD as u64, SeqCst);
 }
 

@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char, c_void};
 
 use hsa_wire::{Reply, Request, Status, Symbol, SymbolKind};
 
-use crate::abi::{Out, Result, call, iterate, unknown_attribute};
+use crate::abi::{Out, Result, call, iterate, require, unknown_attribute};
 use crate::agent::Agent;
 
 /// Everything in this chapter that has a handle.
@@ -55,9 +55,7 @@ extern "C" fn hsa_code_object_deserialize(
     code_object: Out<u64>,
 ) -> Status {
     call(|runtime| {
-        if image == 0 || size == 0 {
-            return Err(Status::INVALID_ARGUMENT);
-        }
+        require(image != 0 && size != 0)?;
         let all = &mut runtime.objects().executables;
         let handle = all.new_handle();
         all.images.insert(handle, (image, size));
@@ -107,12 +105,14 @@ extern "C" fn hsa_executable_create_alt(
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_executable_create(
-    _profile: u32,
+    profile: u32,
     state: u32,
     _options: *const c_char,
     executable: Out<u64>,
 ) -> Status {
+    const FULL_PROFILE: u32 = 1;
     call(|runtime| {
+        require(profile <= FULL_PROFILE)?;
         let all = &mut runtime.objects().executables;
         let handle = all.new_handle();
         all.executables.insert(handle, Executable { frozen: state != 0, ..Executable::default() });
@@ -216,9 +216,7 @@ unsafe extern "C" fn hsa_executable_get_symbol_by_name(
     symbol: Out<u64>,
 ) -> Status {
     call(|runtime| {
-        if name.is_null() {
-            return Err(Status::INVALID_ARGUMENT);
-        }
+        require(!name.is_null())?;
         // SAFETY: the caller passes a C string.
         let name = unsafe { CStr::from_ptr(name) }.to_bytes();
         let all = &runtime.objects().executables;

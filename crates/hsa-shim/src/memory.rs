@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 
-use hsa_wire::layout::{PINNED, WINDOW_SIZE};
+use hsa_wire::layout::{DEVICE, PINNED, WINDOW_SIZE};
 use hsa_wire::{Request, Status};
 
-use crate::abi::{Out, array, call, require, say};
+use crate::abi::{Out, call, require, say};
 use crate::agent::Agent;
+use crate::fork;
 use crate::pool::{Kind, Pool};
 use crate::runtime::Runtime;
 
@@ -18,6 +19,27 @@ pub struct Blocks {
     allocated: BTreeMap<u64, (u64, Pool)>,
     /// Addresses and sizes, which may overlap or repeat.
     pinned: Vec<(u64, u64)>,
+}
+
+impl Blocks {
+    /// The start and size of a pinned range that holds `address`, as the host or a GPU sees it.
+    fn pinned_at(&self, address: u64) -> Option<(u64, u64)> {
+        self.pinned
+            .iter()
+            .copied()
+            .find(|&(start, size)| (address & !PINNED).wrapping_sub(start) < size)
+    }
+}
+
+fn is_in_window(runtime: &Runtime, address: u64) -> bool {
+    address.wrapping_sub(runtime.connection.window) < WINDOW_SIZE
+}
+
+/// Whether `address` is the runtime's own, or was pinned. A forked child allocates anywhere.
+pub fn is_known(runtime: &Runtime, address: u64) -> bool {
+    is_in_window(runtime, address)
+        || fork::is_child()
+        || runtime.objects().blocks.pinned_at(address).is_some()
 }
 
 #[unsafe(no_mangle)]
@@ -37,6 +59,7 @@ extern "C" fn hsa_amd_memory_pool_allocate(
 ) -> Status {
     call(|runtime| {
         let pool = Pool::from_handle(runtime, pool)?;
+        require(result.is_wanted())?;
         let place = match pool.owner {
             _ if pool.kind == Kind::Local => return Err(Status::INVALID_ALLOCATION),
             Agent::Cpu => hsa_wire::Pool::Shared,
@@ -64,58 +87,54 @@ extern "C" fn hsa_amd_memory_pool_free(address: u64) -> Status {
 
 /// Every GPU can already reach every allocation, so there is nothing to move.
 #[unsafe(no_mangle)]
-extern "C" fn hsa_memory_assign_agent(address: u64, agent: u64, _access: u32) -> Status {
+extern "C" fn hsa_memory_assign_agent(address: u64, agent: u64, access: u32) -> Status {
+    const READ_AND_WRITE: u32 = 3;
     call(|runtime| {
         Agent::from_handle(runtime, agent)?;
-        require(address != 0)
+        require(address != 0 && access <= READ_AND_WRITE)
     })
 }
 
-/// Only the CPU can be refused: it never reaches a GPU's memory.
+/// Every GPU already reaches all that the runtime knows, and the CPU never reaches a GPU's memory.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn hsa_amd_agents_allow_access(
     count: u32,
     agents: *const u64,
-    _flags: *const u32,
+    flags: *const u32,
     address: u64,
 ) -> Status {
     call(|runtime| {
-        require(count != 0)?;
-        let on_gpu = runtime
-            .objects()
-            .blocks
-            .allocated
-            .get(&address)
-            .is_some_and(|it| it.1.owner != Agent::Cpu);
+        require(count != 0 && flags.is_null())?;
         // SAFETY: the caller passes so many agents.
-        unsafe { array(agents, count) }?.iter().try_for_each(|&agent| {
-            match Agent::from_handle(runtime, agent)? {
-                Agent::Cpu if on_gpu => {
-                    say("host code cannot be given access to the simulated GPU's own memory");
-                    Err(Status::INVALID_ARGUMENT)
-                }
-                _ => Ok(()),
-            }
-        })
+        let agents = unsafe { Agent::list(runtime, agents, count) }?;
+        let is_on_gpu = DEVICE.contains(&address.wrapping_sub(runtime.connection.window));
+        if is_on_gpu && agents.contains(&Agent::Cpu) {
+            say("host code cannot be given access to the simulated GPU's own memory");
+            return Err(Status::INVALID_ARGUMENT);
+        }
+        require(is_known(runtime, address))
     })
 }
 
 /// Where a GPU sees host memory once it is pinned. What the runtime allocated keeps its address.
 fn pinned_address(runtime: &Runtime, address: u64) -> u64 {
-    let is_allocated = address.wrapping_sub(runtime.connection.window) < WINDOW_SIZE;
-    if is_allocated { address } else { address | PINNED }
+    if is_in_window(runtime, address) { address } else { address | PINNED }
 }
 
+/// Pins memory for every GPU, whichever the caller names.
 #[unsafe(no_mangle)]
-extern "C" fn hsa_amd_memory_lock(
+unsafe extern "C" fn hsa_amd_memory_lock(
     address: u64,
     size: u64,
-    _agents: *const u64,
-    _count: i32,
+    agents: *const u64,
+    count: i32,
     result: Out<u64>,
 ) -> Status {
     call(|runtime| {
-        require(address != 0 && size != 0)?;
+        let count = count.try_into().map_err(|_| Status::INVALID_ARGUMENT)?;
+        // SAFETY: the caller passes so many agents.
+        unsafe { Agent::list(runtime, agents, count) }?;
+        require(address != 0 && size != 0 && result.is_wanted())?;
         runtime.ask(Request::Pin { address, size })?;
         runtime.objects().blocks.pinned.push((address, size));
         result.set(pinned_address(runtime, address))
@@ -123,16 +142,25 @@ extern "C" fn hsa_amd_memory_lock(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hsa_amd_memory_lock_to_pool(
+unsafe extern "C" fn hsa_amd_memory_lock_to_pool(
     address: u64,
     size: u64,
     agents: *const u64,
     count: i32,
-    _pool: u64,
+    pool: u64,
     _flags: u32,
     result: Out<u64>,
 ) -> Status {
-    hsa_amd_memory_lock(address, size, agents, count, result)
+    call(|runtime| {
+        if Pool::from_handle(runtime, pool)?.owner != Agent::Cpu {
+            return Err(Status::INVALID_MEMORY_POOL);
+        }
+        // SAFETY: the arguments mean the same.
+        match unsafe { hsa_amd_memory_lock(address, size, agents, count, result) } {
+            Status::SUCCESS => Ok(()),
+            status => Err(status),
+        }
+    })
 }
 
 /// The smallest of the ranges that start there is let go, since the caller does not say which.
@@ -177,17 +205,15 @@ unsafe extern "C" fn hsa_amd_pointer_info(
     call(|runtime| {
         require(address != 0 && !result.is_null())?;
         let found = {
-            let Blocks { allocated, pinned } = &runtime.objects().blocks;
-            let allocated = allocated
-                .range(..=address)
-                .next_back()
-                .map(|(&start, &(size, pool))| (ALLOCATED, start, size, pool));
+            let blocks = &runtime.objects().blocks;
+            let before = blocks.allocated.range(..=address).next_back();
             let on_host = Pool { owner: Agent::Cpu, kind: Kind::Fine };
-            let pinned = pinned.iter().map(|&(start, size)| (LOCKED, start, size, on_host));
-            allocated
-                .into_iter()
-                .chain(pinned)
-                .find(|&(_, start, size, _)| (address & !PINNED).wrapping_sub(start) < size)
+            match before {
+                Some((&start, &(size, pool))) if address - start < size => {
+                    Some((ALLOCATED, start, size, pool))
+                }
+                _ => blocks.pinned_at(address).map(|(start, size)| (LOCKED, start, size, on_host)),
+            }
         };
         let mut info =
             found.map_or_else(PointerInfo::default, |(kind, start, bytes, pool)| PointerInfo {

@@ -5,12 +5,10 @@ use std::sync::atomic::Ordering::SeqCst;
 use hsa_wire::layout::Queue;
 use hsa_wire::{Request, Status};
 
-use crate::abi::{Out, call, in_every_order, require, say};
+use crate::abi::{Out, Result, call, in_every_order, require, say};
 use crate::agent::Agent;
 use crate::fork;
 use crate::runtime::Runtime;
-
-const SINGLE_PRODUCER: u32 = 1;
 
 type ErrorCallback = Option<extern "C" fn(Status, u64, usize)>;
 
@@ -63,7 +61,7 @@ extern "C" fn hsa_queue_create(
         let Agent::Gpu(agent) = Agent::from_handle(runtime, agent)? else {
             return Err(Status::INVALID_QUEUE_CREATION);
         };
-        require(kind & !(SINGLE_PRODUCER | Queue::COOPERATIVE) == 0 && queue.is_wanted())?;
+        require(kind <= Queue::COOPERATIVE && queue.is_wanted())?;
         let address = runtime.make(Request::CreateQueue { agent, packets: packets.into() })?;
         // SAFETY: the simulator has just put a queue there, in memory that stays mapped.
         unsafe { &*(address as *const Queue) }.kind.store(kind, SeqCst);
@@ -83,8 +81,20 @@ extern "C" fn hsa_queue_destroy(queue: u64) -> Status {
 
 /// A hint, which nothing needs since queues take turns.
 #[unsafe(no_mangle)]
-extern "C" fn hsa_amd_queue_set_priority(queue: u64, _priority: u32) -> Status {
-    call(|runtime| runtime.objects().queues.get(&queue).map(drop).ok_or(Status::INVALID_QUEUE))
+extern "C" fn hsa_amd_queue_set_priority(queue: u64, priority: u32) -> Status {
+    const HIGH: u32 = 2;
+    call(|runtime| require_queue(runtime, queue).and(require(priority <= HIGH)))
+}
+
+/// Times are always recorded.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_profiling_set_profiler_enabled(queue: u64, _enable: i32) -> Status {
+    call(|runtime| require_queue(runtime, queue))
+}
+
+fn require_queue(runtime: &Runtime, queue: u64) -> Result {
+    require(queue != 0)?;
+    runtime.objects().queues.get(&queue).map(drop).ok_or(Status::INVALID_QUEUE)
 }
 
 /// A producer polls this while the ring is full, which after a fault it stays.

@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use hsa_wire::layout::{CLOCK_RATE, Failure, Notice};
 use hsa_wire::{Reply, Request, Status};
 
-use crate::abi::{Out, Result, call, say, unknown_attribute};
+use crate::abi::{Out, Result, call, is_extension, require, say, unknown_attribute};
 use crate::agent::Agent;
 use crate::background::Work;
 use crate::connection::{Connection, give_up};
@@ -64,7 +64,7 @@ impl Runtime {
 
     fn start() -> io::Result<Self> {
         let connection = Connection::open()?;
-        crate::debug_list::publish(connection.window);
+        crate::debug_list::publish(connection.notice());
         let xnack = std::env::var_os("HSA_XNACK").is_some_and(|value| value == "1");
         let answer = connection.ask(Request::Start { window: connection.window, xnack });
         if let Err((Status::INVALID_ISA, cause)) = &answer {
@@ -86,8 +86,7 @@ impl Runtime {
     }
 
     pub fn notice(&self) -> &Notice {
-        // SAFETY: the window stays mapped for good, and starts with a notice, which is all atomics.
-        unsafe { &*(self.connection.window as *const Notice) }
+        self.connection.notice()
     }
 
     pub fn objects(&self) -> MutexGuard<'_, Objects> {
@@ -117,6 +116,7 @@ impl Runtime {
     /// Reports a failure of the GPU as AMD's runtime does: a fault aborts, and a refused packet
     /// goes to its queue's callback.
     pub fn heed_failure(&self) {
+        const MEMORY_FAULT: u64 = 0;
         const PAGE_NOT_PRESENT: u64 = 1;
         let Some(Failure { text, queue, fault }) =
             self.notice().take().filter(|_| !fork::is_child())
@@ -127,11 +127,12 @@ impl Runtime {
         if let Some((queue, status)) = queue {
             return queue::report_error(self, queue, status);
         }
-        let handlers = self.objects().fault_handlers.clone();
-        for ((handler, data), [agent, address]) in
-            handlers.into_iter().zip(fault.into_iter().cycle())
-        {
-            handler(&[0, Agent::Gpu(agent - 1).handle(), address, PAGE_NOT_PRESENT], data);
+        if let Some([agent, address]) = fault {
+            let event = [MEMORY_FAULT, Agent::Gpu(agent - 1).handle(), address, PAGE_NOT_PRESENT];
+            let handlers = self.objects().fault_handlers.clone();
+            for (handler, data) in handlers {
+                handler(&event, data);
+            }
         }
         std::process::abort();
     }
@@ -170,8 +171,13 @@ extern "C" fn hsa_amd_register_system_event_handler(
 
 /// The system has no extension.
 #[unsafe(no_mangle)]
-extern "C" fn hsa_system_extension_supported(_: u16, _: u16, _: u16, has: Out<bool>) -> Status {
-    call(|_| has.set(false))
+extern "C" fn hsa_system_extension_supported(
+    extension: u16,
+    _: u16,
+    _: u16,
+    has: Out<bool>,
+) -> Status {
+    call(|_| require(is_extension(extension)).and_then(|()| has.set(false)))
 }
 
 /// HIP asks for the loader's table without asking whether it exists, and does without it.

@@ -9,6 +9,7 @@ use hsa_wire::layout::{PAGE, SHARED, Signal};
 use hsa_wire::{Pool, Request, Status};
 
 use crate::abi::{Out, Result, array, call, in_every_order, require};
+use crate::agent::Agent;
 use crate::runtime::Runtime;
 use crate::{fork, queue};
 
@@ -51,11 +52,12 @@ pub fn sleep(runtime: &Runtime, changes: u32, time: Duration) {
 #[unsafe(no_mangle)]
 extern "C" fn hsa_signal_create(
     value: i64,
-    _count: u32,
-    _consumers: *const c_void,
+    count: u32,
+    consumers: *const c_void,
     handle: Out<u64>,
 ) -> Status {
     call(|runtime| {
+        require(handle.is_wanted() && (count == 0 || !consumers.is_null()))?;
         let free = runtime.objects().free_signals.pop();
         let address = match free {
             Some(address) => address,
@@ -103,29 +105,30 @@ extern "C" fn hsa_amd_signal_value_pointer(handle: u64, pointer: Out<*mut i64>) 
     call(|runtime| pointer.set(find(runtime, handle)?.value.as_ptr()))
 }
 
+fn times_of(runtime: &Runtime, handle: u64) -> Result<[u64; 2]> {
+    Ok(find(runtime, handle)?.times.each_ref().map(|time| time.load(SeqCst)))
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn hsa_amd_profiling_get_async_copy_time(handle: u64, times: Out<[u64; 2]>) -> Status {
-    call(|runtime| times.set(find(runtime, handle)?.times.each_ref().map(|time| time.load(SeqCst))))
+    call(|runtime| times.set(times_of(runtime, handle)?))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_amd_profiling_get_dispatch_time(
-    _agent: u64,
+    agent: u64,
     handle: u64,
     times: Out<[u64; 2]>,
 ) -> Status {
-    hsa_amd_profiling_get_async_copy_time(handle, times)
+    call(|runtime| {
+        Agent::from_handle(runtime, agent).and_then(|_| times.set(times_of(runtime, handle)?))
+    })
 }
 
 /// Times are always recorded.
 #[unsafe(no_mangle)]
 extern "C" fn hsa_amd_profiling_async_copy_enable(_enable: bool) -> Status {
     call(|_| Ok(()))
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hsa_amd_profiling_set_profiler_enabled(_queue: u64, enable: i32) -> Status {
-    hsa_amd_profiling_async_copy_enable(enable != 0)
 }
 
 fn load(signal: &Signal) -> i64 {

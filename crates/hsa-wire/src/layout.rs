@@ -129,7 +129,7 @@ impl Signal {
 /// An `amd_queue_t`, which starts with an `hsa_queue_t`, followed by its doorbell.
 #[repr(C, align(64))]
 pub struct Queue {
-    /// 0 when several threads may submit packets, or [`COOPERATIVE`](Self::COOPERATIVE).
+    /// 0 when several threads may submit packets, 1 when one does, or [`COOPERATIVE`](Self::COOPERATIVE).
     pub kind: AtomicU32,
     /// 1 when it takes kernel dispatches.
     pub features: AtomicU32,

@@ -68,4 +68,10 @@ statuses! {
     ILLEGAL_INSTRUCTION = 42, "A kernel has run an illegal instruction.";
     MEMORY_FAULT = 43, "A kernel has touched memory that it may not.";
     CU_MASK_REDUCED = 44, "Some of the compute units in the mask cannot be used.";
+    OUT_OF_REGISTERS = 45, "A kernel needs more vector registers than the GPU has.";
+    RESOURCE_BUSY = 46, "A resource is in use for now.";
+    IMAGE_FORMAT_UNSUPPORTED = 0x3000, "Images cannot have this format.";
+    IMAGE_SIZE_UNSUPPORTED = 0x3001, "Images cannot have this size.";
+    IMAGE_PITCH_UNSUPPORTED = 0x3002, "Images cannot have this pitch.";
+    SAMPLER_DESCRIPTOR_UNSUPPORTED = 0x3003, "Samplers cannot be of this kind.";
 }

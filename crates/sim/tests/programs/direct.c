@@ -10,7 +10,7 @@
   ((condition) ? (void)0 : (printf("line %d: %s\n", __LINE__, #condition), exit(1)))
 #define HSA(call) REQUIRE(hsa_##call == HSA_STATUS_SUCCESS)
 
-static hsa_agent_t agents[2];
+static hsa_agent_t agents[2], no_agent = {999};
 static hsa_amd_memory_pool_t device_pool;
 
 static hsa_status_t note_agent(hsa_agent_t agent, void *unused) {
@@ -107,11 +107,62 @@ static void copies(void) {
     REQUIRE(!memcmp(&got.value, &wanted.value, sizeof(type)) && !strcmp(got.after, "unused")); \
   } while (0)
 
+/* The attribute is known, and fills exactly the type that the header gives it. */
+#define FILLS(type, getter, ...)                                              \
+  do {                                                                        \
+    _Alignas(8) unsigned char zeros[sizeof(type) + 8] = {0}, ones[sizeof zeros]; \
+    memset(ones, 0xa5, sizeof ones);                                          \
+    HSA(getter(__VA_ARGS__, zeros));                                          \
+    HSA(getter(__VA_ARGS__, ones));                                           \
+    for (size_t i = 0; i < sizeof zeros; i++) REQUIRE((zeros[i] == ones[i]) == (i < sizeof(type))); \
+  } while (0)
+#define SYSTEM(name, type) FILLS(type, system_get_info, HSA_##name)
+#define AGENT(name, type) FILLS(type, agent_get_info, agents[1], HSA_AGENT_INFO_##name)
+#define AMD(name, type) FILLS(type, agent_get_info, agents[1], (int)HSA_AMD_AGENT_INFO_##name)
+#define ISA(name, type) FILLS(type, isa_get_info_alt, isa, HSA_ISA_INFO_##name)
+#define POOL(name, type) FILLS(type, amd_memory_pool_get_info, device_pool, HSA_AMD_MEMORY_POOL_INFO_##name)
+
+static void sizes(hsa_isa_t isa) {
+  SYSTEM(SYSTEM_INFO_VERSION_MAJOR, uint16_t); SYSTEM(SYSTEM_INFO_VERSION_MINOR, uint16_t);
+  SYSTEM(SYSTEM_INFO_TIMESTAMP_FREQUENCY, uint64_t); SYSTEM(SYSTEM_INFO_SIGNAL_MAX_WAIT, uint64_t);
+  SYSTEM(SYSTEM_INFO_ENDIANNESS, hsa_endianness_t); SYSTEM(SYSTEM_INFO_MACHINE_MODEL, hsa_machine_model_t);
+  SYSTEM(SYSTEM_INFO_EXTENSIONS, uint8_t[128]); SYSTEM(AMD_SYSTEM_INFO_BUILD_VERSION, char *);
+  SYSTEM(AMD_SYSTEM_INFO_SVM_SUPPORTED, bool); SYSTEM(AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT, bool);
+
+  AGENT(NAME, char[64]); AGENT(VENDOR_NAME, char[64]); AGENT(FEATURE, hsa_agent_feature_t);
+  AGENT(MACHINE_MODEL, hsa_machine_model_t); AGENT(PROFILE, hsa_profile_t); AGENT(FAST_F16_OPERATION, bool);
+  AGENT(WAVEFRONT_SIZE, uint32_t); AGENT(WORKGROUP_MAX_DIM, uint16_t[3]); AGENT(WORKGROUP_MAX_SIZE, uint32_t);
+  AGENT(GRID_MAX_DIM, hsa_dim3_t); AGENT(GRID_MAX_SIZE, uint32_t); AGENT(FBARRIER_MAX_SIZE, uint32_t);
+  AGENT(QUEUES_MAX, uint32_t); AGENT(QUEUE_MIN_SIZE, uint32_t); AGENT(QUEUE_MAX_SIZE, uint32_t);
+  AGENT(QUEUE_TYPE, hsa_queue_type32_t); AGENT(NODE, uint32_t); AGENT(DEVICE, hsa_device_type_t);
+  AGENT(CACHE_SIZE, uint32_t[4]); AGENT(ISA, hsa_isa_t); AGENT(EXTENSIONS, uint8_t[128]);
+  AGENT(VERSION_MAJOR, uint16_t); AGENT(VERSION_MINOR, uint16_t);
+
+  AMD(CHIP_ID, uint32_t); AMD(CACHELINE_SIZE, uint32_t); AMD(COMPUTE_UNIT_COUNT, uint32_t);
+  AMD(MAX_CLOCK_FREQUENCY, uint32_t); AMD(DRIVER_NODE_ID, uint32_t); AMD(BDFID, uint32_t);
+  AMD(MEMORY_WIDTH, uint32_t); AMD(MEMORY_MAX_FREQUENCY, uint32_t); AMD(PRODUCT_NAME, char[64]);
+  AMD(MAX_WAVES_PER_CU, uint32_t); AMD(NUM_SIMDS_PER_CU, uint32_t); AMD(NUM_SHADER_ENGINES, uint32_t);
+  AMD(NUM_SHADER_ARRAYS_PER_SE, uint32_t); AMD(HDP_FLUSH, hsa_amd_hdp_flush_t); AMD(DOMAIN, uint32_t);
+  AMD(COOPERATIVE_QUEUES, bool); AMD(UUID, char[21]); AMD(ASIC_REVISION, uint32_t);
+  AMD(SVM_DIRECT_HOST_ACCESS, bool); AMD(COOPERATIVE_COMPUTE_UNIT_COUNT, uint32_t);
+
+  ISA(NAME_LENGTH, uint32_t); ISA(MACHINE_MODELS, bool[2]); ISA(PROFILES, bool[2]);
+  ISA(BASE_PROFILE_DEFAULT_FLOAT_ROUNDING_MODES, bool[3]); ISA(FAST_F16_OPERATION, bool);
+  ISA(WORKGROUP_MAX_DIM, uint16_t[3]); ISA(GRID_MAX_DIM, hsa_dim3_t); ISA(FBARRIER_MAX_SIZE, uint32_t);
+
+  POOL(SEGMENT, hsa_amd_segment_t); POOL(GLOBAL_FLAGS, uint32_t); POOL(SIZE, size_t);
+  POOL(RUNTIME_ALLOC_ALLOWED, bool); POOL(RUNTIME_ALLOC_GRANULE, size_t); POOL(RUNTIME_ALLOC_ALIGNMENT, size_t);
+  POOL(ACCESSIBLE_BY_ALL, bool); POOL(ALLOC_MAX_SIZE, size_t);
+}
+
 static void attributes(void) {
   typedef bool three[3];
   typedef char uuid[7];
   hsa_isa_t isa;
   HSA(agent_get_info(agents[1], HSA_AGENT_INFO_ISA, &isa));
+  sizes(isa);
+  HOLDS(agent_get_info, agents[1], HSA_AGENT_INFO_BASE_PROFILE_DEFAULT_FLOAT_ROUNDING_MODES, uint32_t,
+        HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR);
   HOLDS(agent_get_info, agents[1], HSA_AGENT_INFO_DEFAULT_FLOAT_ROUNDING_MODE, hsa_default_float_rounding_mode_t,
         HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR);
   HOLDS(agent_get_info, agents[1], HSA_AMD_AGENT_INFO_MAX_ADDRESS_WATCH_POINTS, uint32_t, 4);
@@ -146,6 +197,41 @@ static void refusals(void) {
     bool is_status = code <= HSA_STATUS_ERROR_INVALID_EXECUTABLE_SYMBOL || code >= HSA_STATUS_ERROR_INVALID_FILE;
     REQUIRE((hsa_status_string(code, &text) == HSA_STATUS_SUCCESS) == is_status);
   }
+  HSA(status_string((int)HSA_EXT_STATUS_ERROR_SAMPLER_DESCRIPTOR_UNSUPPORTED, &text));
+
+  bool has;
+  uint64_t times[2];
+  hsa_signal_t signal;
+  REFUSED(INVALID_ARGUMENT, system_extension_supported(99, 1, 0, &has));
+  REFUSED(INVALID_ARGUMENT, agent_extension_supported(99, agents[1], 1, 0, &has));
+  REFUSED(INVALID_ARGUMENT, executable_create_alt(2, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, NULL, &executable));
+  REFUSED(INVALID_ARGUMENT, signal_create(0, 1, NULL, &signal));
+  REFUSED(INVALID_AGENT, amd_profiling_get_dispatch_time(no_agent, signal_of(0), (void *)times));
+  REFUSED(INVALID_ARGUMENT, queue_create(agents[1], 64, 3, NULL, NULL, 0, 0, &queue));
+  HSA(queue_create(agents[1], 64, HSA_QUEUE_TYPE_SINGLE, NULL, NULL, 0, 0, &queue));
+  REFUSED(INVALID_ARGUMENT, amd_queue_set_priority(queue, HSA_AMD_QUEUE_PRIORITY_HIGH + 1));
+  HSA(queue_destroy(queue));
+  REFUSED(INVALID_QUEUE, amd_profiling_set_profiler_enabled(queue, 1));
+}
+
+/* Host memory is the runtime's business only while it is pinned, and a GPU's is never the CPU's. */
+static void reach(void) {
+  int words[2] = {0}, *device;
+  void *pinned;
+  REFUSED(INVALID_ARGUMENT, amd_memory_lock(words, sizeof words, NULL, 0, NULL));
+  REFUSED(INVALID_AGENT, amd_memory_lock(words, sizeof words, &no_agent, 1, &pinned));
+  REFUSED(INVALID_MEMORY_POOL, amd_memory_lock_to_pool(words, sizeof words, NULL, 0, device_pool, 0, &pinned));
+  REFUSED(INVALID_ARGUMENT, amd_agents_allow_access(1, &agents[1], NULL, words));
+  REFUSED(INVALID_ALLOCATION, amd_memory_fill(words, 7, 2));
+  HSA(amd_memory_lock(words, sizeof words, &agents[1], 1, &pinned));
+  HSA(amd_agents_allow_access(1, &agents[1], NULL, words));
+  HSA(amd_memory_fill(pinned, 7, 2));
+  REQUIRE(words[1] == 7);
+  HSA(amd_memory_unlock(words));
+
+  HSA(amd_memory_pool_allocate(device_pool, sizeof words, 0, (void **)&device));
+  REFUSED(INVALID_ARGUMENT, memory_assign_agent(device, agents[1], HSA_ACCESS_PERMISSION_RW + 1));
+  REFUSED(INVALID_ARGUMENT, amd_agents_allow_access(2, agents, NULL, device + 1));
 }
 
 int main(void) {
@@ -157,6 +243,7 @@ int main(void) {
   copies();
   attributes();
   refusals();
+  reach();
   REFUSED(INVALID_ALLOCATION, amd_memory_pool_allocate(device_pool, 1ul << 40, 0, &memory));
   REQUIRE(hsa_amd_ipc_memory_detach(agents) == HSA_STATUS_ERROR);
   HSA(shut_down());

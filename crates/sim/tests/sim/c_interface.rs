@@ -13,7 +13,8 @@ use crate::harness::{inherited, run};
 fn barriers_copies_and_handlers_keep_their_order_and_a_missing_call_says_so() {
     let (output, _) =
         run(Config::default(), &Build::new("direct.c").flags("-lhsa-runtime64").compile(), "");
-    let messages = "wavebreak: no room for 1099511627776 more bytes in the simulated GPU's 16 GiB\n\
+    let messages = "wavebreak: host code cannot be given access to the simulated GPU's own memory\n\
+                    wavebreak: no room for 1099511627776 more bytes in the simulated GPU's 16 GiB\n\
                     wavebreak: the simulated GPU does not implement hsa_amd_ipc_memory_detach\n";
     assert_eq!((output.status, &*output.stdout, &*output.stderr), (0, "", messages));
 }
