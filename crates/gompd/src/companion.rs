@@ -67,10 +67,7 @@ impl View<'_> {
     }
 
     pub(crate) fn tracked_function(&self, task: Task) -> Result<u64> {
-        match self.frames(task)?.exit {
-            0 => Err(Rc::UNAVAILABLE),
-            activation => read!(self, activation, Activation.function),
-        }
+        read!(self, self.frames(task)?.exit, Activation.function)
     }
 
     /// The structure of the task that its thread left for `task`, or zero for an initial task.
@@ -104,7 +101,7 @@ impl View<'_> {
             let last = chain.len() - 1;
             return Ok((chain, last));
         }
-        self.runtime.companion.ok_or(Rc::UNAVAILABLE)?;
+        self.runtime.companion.ok_or(Rc::NEEDS_STATE_TRACKING)?;
         let icvs = self.at(task.address, Field::Icvs)?;
         let members =
             (0..self.team_size(region)?).filter_map(|number| self.member(region, number).ok());
@@ -131,7 +128,7 @@ impl View<'_> {
     }
 
     fn innermost(&self, thread: Thread) -> Result<u64> {
-        let directory = self.runtime.companion.ok_or(Rc::UNAVAILABLE)?;
+        let directory = self.runtime.companion.ok_or(Rc::NEEDS_STATE_TRACKING)?;
         match read!(self, directory, Directory.innermost)? {
             // The companion has not started yet.
             0 => Ok(0),

@@ -52,7 +52,7 @@ const fn icv(id: u64, name: &'static str, reader: Reader) -> Icv {
 }
 
 /// In order of id. LLVM's tests take six ids for granted: 7, 12, 15, 16, 19 and 22.
-pub(crate) const ICVS: &[Icv] = &[
+const ICVS: &[Icv] = &[
     icv(
         1,
         "dyn-var",
@@ -106,6 +106,11 @@ pub(crate) const ICVS: &[Icv] = &[
 ];
 
 impl Icv {
+    /// Those that `runtime` has, in order of id.
+    pub fn all_in(runtime: &Runtime) -> impl Iterator<Item = &'static Self> {
+        ICVS.iter().filter(|icv| icv.exists_in(runtime))
+    }
+
     pub fn scope(&self) -> Scope {
         match self.reader {
             Reader::Variable(_) | Reader::Displayed(..) | Reader::Process(_) => {
@@ -117,7 +122,7 @@ impl Icv {
         }
     }
 
-    pub fn exists_in(&self, runtime: &Runtime) -> bool {
+    fn exists_in(&self, runtime: &Runtime) -> bool {
         match self.reader {
             Reader::Variable(global) => runtime.layout.global(global).is_some(),
             Reader::Displayed(..) => runtime.display.is_some(),
@@ -136,7 +141,7 @@ impl Icv {
             Reader::Variable(global) => view.global(global).map(Value::from),
             Reader::Displayed(name, parse) => parse(&view.displayed_value(name)?).ok_or(Rc::ERROR),
             Reader::Process(read) => read(view),
-            _ => Err(Rc::BAD_INPUT),
+            _ => Err(Rc::INCOMPATIBLE),
         }
     }
 }

@@ -90,13 +90,12 @@ impl View<'_> {
         }
     }
 
-    /// The task that was current on the same thread before `task` began.
+    /// The task that was current on the same thread before `task` began. By the standard, an
+    /// implicit task has none.
     pub(crate) fn scheduling(&self, task: Task) -> Result<Task> {
         match self.kind(task)? {
-            TaskKind::Implicit if task.address != self.member_task(task.region, 0)?.address => {
-                Err(Rc::UNAVAILABLE)
-            }
-            TaskKind::Implicit | TaskKind::Undeferred => self.generating(task),
+            TaskKind::Implicit => Err(Rc::UNAVAILABLE),
+            TaskKind::Undeferred => self.generating(task),
             _ => self.task_at(self.tracked_predecessor(task)?, task.region),
         }
     }
@@ -104,6 +103,8 @@ impl View<'_> {
     /// The entry of the function that is the body of `task`.
     pub fn function(&self, task: Task) -> Result<u64> {
         match self.kind(task)? {
+            // The runtime does not call an initial task.
+            TaskKind::Implicit if task.region.level == 0 => Err(Rc::UNAVAILABLE),
             // The primary thread is the first to enter the function that all members share.
             TaskKind::Implicit => self.tracked_function(self.member_task(task.region, 0)?),
             TaskKind::Undeferred => self.tracked_function(task),

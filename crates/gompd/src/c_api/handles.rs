@@ -116,13 +116,15 @@ impl Process {
     }
 }
 
-pub(super) fn open<T: Kind>(handle: Opaque) -> Result<(Arc<Process>, T)> {
+/// What a handle of any kind was issued for, which may have ended since.
+pub(super) fn look_up(handle: Opaque) -> Result<(Arc<Process>, Object)> {
     let (process, object) =
         locked(&HANDLES).get(&(handle as usize)).cloned().ok_or(Rc::STALE_HANDLE)?;
-    let process = match &object {
-        Object::Process(process) => process.clone(),
-        _ => process.upgrade().ok_or(Rc::STALE_HANDLE)?,
-    };
+    Ok((process.upgrade().ok_or(Rc::STALE_HANDLE)?, object))
+}
+
+pub(super) fn open<T: Kind>(handle: Opaque) -> Result<(Arc<Process>, T)> {
+    let (process, object) = look_up(handle)?;
     let object = T::unwrap(&object, &process.view())?;
     Ok((process, object))
 }

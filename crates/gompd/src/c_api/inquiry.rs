@@ -4,9 +4,9 @@ use std::ffi::{c_char, c_int};
 
 use ompd_abi::{Address, FrameInfo, Opaque, Rc, Scope, State};
 
-use super::handles::{Kind, Space, open};
+use super::handles::{Kind, Object, Space, look_up, open};
 use super::{Out, tool};
-use crate::icvs::{ICVS, Reader, Value};
+use crate::icvs::{Icv, Reader, Value};
 use crate::{Region, Result, Task, Thread, View};
 
 fn with<T: Kind, Answer>(
@@ -18,19 +18,23 @@ fn with<T: Kind, Answer>(
 }
 
 fn icv_value(handle: Opaque, scope: Scope, id: u64) -> Result<Value> {
-    let icv = ICVS.iter().find(|icv| icv.id == id).ok_or(Rc::BAD_INPUT)?;
-    match (scope, icv.reader) {
-        (Scope::ADDRESS_SPACE | Scope::GLOBAL, _) => {
-            with(handle, |view, Space| icv.in_process(view))
+    let (process, object) = look_up(handle)?;
+    let icv = Icv::all_in(&process.runtime).find(|icv| icv.id == id).ok_or(Rc::BAD_INPUT)?;
+    match (scope, object, icv.reader) {
+        (Scope::ADDRESS_SPACE | Scope::GLOBAL, Object::Process(process), _) => {
+            icv.in_process(&process.view())
         }
-        (Scope::THREAD, Reader::Thread(read)) => with(handle, read),
+        (Scope::THREAD, Object::Thread(..), Reader::Thread(read)) => with(handle, read),
         // LLVM's library files some of these under the thread, and its tools ask that way.
-        (Scope::THREAD, Reader::Task(read)) => {
+        (Scope::THREAD, Object::Thread(..), Reader::Task(read)) => {
             with(handle, |view, thread| read(view, view.bound_task(thread)?))
         }
-        (Scope::PARALLEL, Reader::Region(read)) => with(handle, read),
-        (Scope::TASK | Scope::IMPLICIT_TASK, Reader::Task(read)) => with(handle, read),
-        _ => Err(Rc::BAD_INPUT),
+        (Scope::PARALLEL, Object::Region(_), Reader::Region(read)) => with(handle, read),
+        (Scope::TASK | Scope::IMPLICIT_TASK, Object::Task(_), Reader::Task(read)) => {
+            with(handle, read)
+        }
+        _ if scope.name().is_none() => Err(Rc::BAD_INPUT),
+        _ => Err(Rc::INCOMPATIBLE),
     }
 }
 
@@ -97,7 +101,11 @@ exports! {
     ) {
         let (process, Space) = open(space)?;
         id.check().and(scope.check()).and(more.check())?;
-        let mut rest = ICVS.iter().filter(|icv| icv.id > current && icv.exists_in(&process.runtime));
+        let mut rest = Icv::all_in(&process.runtime);
+        // Zero is `ompd_icv_undefined`, which asks for the first.
+        if current != 0 {
+            rest.find(|icv| icv.id == current).ok_or(Rc::BAD_INPUT)?;
+        }
         let icv = rest.next().ok_or(Rc::BAD_INPUT)?;
         name.set(|| tool::give_text(icv.name))?;
         id.set(|| Ok(icv.id))?;

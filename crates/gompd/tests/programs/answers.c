@@ -5,6 +5,8 @@
 
 static int has_companion;
 
+static ompd_rc_t if_tracked(void) { return has_companion ? ompd_rc_ok : ompd_rc_needs_state_tracking; }
+
 /* What the opener of a region knows, for its members to compare with. */
 struct opener { long lwp; ompd_task_handle_t *task; };
 
@@ -42,6 +44,11 @@ static void check_here(int is_implicit) {
   SAME(equal_parallel(task_region(task), region), 1);
   SAME(equal_thread(member(region, omp_get_thread_num()), thread), 1);
   SAME(equal_task(member_task(region, omp_get_thread_num()), task), is_implicit);
+  if (is_implicit) {
+    ompd_address_t entry;
+    SAME(scheduling(task), ompd_rc_unavailable);
+    SAME(ompd_get_task_function(task, &entry), omp_get_level() ? if_tracked() : ompd_rc_unavailable);
+  }
 
   for (int level = omp_get_level(); level >= 0; level--) {
     SAME(icv(region, "levels-var"), level);
@@ -68,15 +75,15 @@ static __attribute__((noinline)) void check_task(struct opener creator, int is_d
   ompd_frame_info_t exit = {0}, enter = {0};
   check_here(0);
   SAME(equal_task(generating(task), creator.task), 1);
-  SAME(ompd_get_task_function(task, &entry), is_deferred || has_companion ? ompd_rc_ok : ompd_rc_unavailable);
+  SAME(ompd_get_task_function(task, &entry), is_deferred ? ompd_rc_ok : if_tracked());
   if (entry.address) SAME((ompd_addr_t)__builtin_return_address(0) - entry.address < 200, 1);
-  SAME(ompd_get_task_frame(task, &exit, &enter), has_companion ? ompd_rc_ok : ompd_rc_unavailable);
+  SAME(ompd_get_task_frame(task, &exit, &enter), if_tracked());
   if (has_companion) {
     SAME(exit.frame_address.address - (ompd_addr_t)&task < 1000, 1);
     SAME(enter.frame_address.address, 0);
   }
   if (!is_deferred) SAME(equal_task(scheduling(task), creator.task), 1);
-  else if (!has_companion) SAME(scheduling(task), ompd_rc_unavailable);
+  else if (!has_companion) SAME(scheduling(task), ompd_rc_needs_state_tracking);
   else if (creator.lwp == gettid()) SAME(equal_task(scheduling(task), creator.task), 1);
 }
 
@@ -90,6 +97,8 @@ static void tasks(void) {
   }
 #pragma omp task if (0)
   check_task(creator, 0);
+  /* The next task is looked for among its siblings, so none of them may end meanwhile. */
+#pragma omp taskwait
 #pragma omp task final(1)
   {
     struct opener parent = here();
@@ -146,6 +155,27 @@ static void check_globals(void) {
   if (max_teams) SAME(icv(space, "nteams-var"), max_teams());
 }
 
+/* An id is known only if it was listed, and is read only in its own scope. */
+static void check_icv_refusals(void) {
+  ompd_icv_id_t levels = icvs[icv_index("levels-var")].id, next;
+  ompd_word_t value;
+  ompd_scope_t scope;
+  const char *text;
+  int more;
+  for (int id = 1, listed = 0; id < 64; id++) {
+    if (icvs[listed].id == id) {
+      listed++;
+    } else {
+      SAME(ompd_enumerate_icvs(space, id, &next, &text, &scope, &more), ompd_rc_bad_input);
+      SAME(ompd_get_icv_from_scope(space, ompd_scope_address_space, id, &value), ompd_rc_bad_input);
+    }
+  }
+  SAME(ompd_get_icv_from_scope(space, ompd_scope_address_space, levels, &value), ompd_rc_incompatible);
+  SAME(ompd_get_icv_string_from_scope(self(), ompd_scope_thread, levels, &text), ompd_rc_incompatible);
+  SAME(ompd_get_icv_from_scope(self(), ompd_scope_parallel, levels, &value), ompd_rc_incompatible);
+  SAME(ompd_get_icv_from_scope(region_of(self()), 99, levels, &value), ompd_rc_bad_input);
+}
+
 /* Each kind of id that is offered names this thread. */
 static void check_id_kinds(void) {
   ompd_thread_id_t *kinds;
@@ -177,6 +207,7 @@ int main(void) {
   start();
   print_settings();
   check_globals();
+  check_icv_refusals();
   check_id_kinds();
   check_here(1);
   tasks();
