@@ -3,11 +3,12 @@
 
 mod callbacks;
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{CStr, c_char, c_int};
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::ptr;
 
+use libloading::os::unix::{Library as Loaded, RTLD_NOW};
 use ompd_abi::{Address, Callbacks, Opaque, Rc, Scope, ThreadIdKind};
 
 use crate::call::{Answer, Call, Kind, Link};
@@ -31,16 +32,12 @@ macro_rules! functions {
 
             /// # Safety
             ///
-            /// `library` is from `dlopen`, and its functions have the standard's signatures.
-            unsafe fn find(library: *mut c_void) -> Result<Self, String> {
+            /// `library` is never unloaded, and its functions have the standard's signatures.
+            unsafe fn find(library: &Loaded) -> Result<Self, String> {
                 Ok(Self { $($name: {
-                    // SAFETY: the name ends in a NUL, and a null address becomes `None`.
-                    let function: Option<_> = unsafe {
-                        std::mem::transmute::<*mut c_void, Option<unsafe extern "C" fn($($type),*) -> Rc>>(
-                            libc::dlsym(library, concat!(stringify!($name), "\0").as_ptr().cast()),
-                        )
-                    };
-                    function.ok_or(concat!("it lacks ", stringify!($name)))?
+                    // SAFETY: the caller vouches for the signature.
+                    let function = unsafe { library.get(stringify!($name).as_bytes()) };
+                    *function.map_err(|_| concat!("it lacks ", stringify!($name)))?
                 },)* })
             }
         }
@@ -86,14 +83,10 @@ impl Library {
 
     /// Only a child process does this, which has nothing to lose if the file is not what it claims.
     pub fn load(path: &Path) -> Result<Self, String> {
-        let path = CString::new(path.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
-        // SAFETY: the path is a C string, and `dlerror` gives one after a failure.
+        // SAFETY: the library stays loaded, and whatever it does can harm only this process.
         let functions = unsafe {
-            let library = libc::dlopen(path.as_ptr(), libc::RTLD_NOW);
-            if library.is_null() {
-                return Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned());
-            }
-            Functions::find(library)?
+            let library = Loaded::open(Some(path), RTLD_NOW).map_err(|error| error.to_string())?;
+            Functions::find(&ManuallyDrop::new(library))?
         };
         Ok(Self { functions, space: None })
     }
