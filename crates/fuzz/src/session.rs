@@ -62,9 +62,15 @@ pub fn console() -> Console {
     console
 }
 
-pub fn console_in(stopped: &Stopped) -> Console {
+/// With the program's file, and no core yet.
+pub fn console_for(stopped: &Stopped) -> Console {
     let mut console = console();
     console.engine().set_program(1, Some(stopped.program.path())).unwrap();
+    console
+}
+
+pub fn console_in(stopped: &Stopped) -> Console {
+    let mut console = console_for(stopped);
     console.engine().open_core(&stopped.core).unwrap();
     console
 }

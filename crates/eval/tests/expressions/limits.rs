@@ -1,9 +1,8 @@
 //! Hostile expressions and data get bounded answers.
 
-use eval::{Expression, Language};
+use eval::Language;
 
 use crate::file::File;
-use crate::literals::Random;
 
 #[test]
 fn long_and_deep_expressions_are_refused() {
@@ -52,35 +51,4 @@ fn control_characters_are_escaped() {
     assert_eq!(file.print("text", Language::C), r#""a\033[2J\000\000""#);
     assert_eq!(eval::printf(r#""%s\n", text"#, Language::C, &file).unwrap(), "a\\033[2J\n");
     assert_eq!(file.print("\"\u{9b}\u{202e}\"", Language::C), r#""\302\233\342\200\256""#);
-}
-
-#[test]
-fn no_sequence_of_tokens_panics() {
-    const TOKENS: &str = "n n grid grid text pair pair loop main flags A Pair first bits next int char void \
-        unsigned double struct real size lbound mod cmplx associated sizeof typeof operator local entry \
-        0 1 1 2 -1 9223372036854775807 0xffffffffffffffff 1.5 2i 1e999 'a' \"é\" $ $$2 $v $_strlen ( ( ( ) ) ) \
-        [ ] [ ] { } , . -> .* * * & + - / % ** << < > == = += ++ ! ~ ? : :: @ # .and. .not. é \\ '";
-    let (file, mut random, mut parsed) = (File::new(), Random(2), 0);
-    for language in [Language::C, Language::Cpp, Language::Fortran] {
-        // Growing what still parses reaches much more of the evaluator than noise does.
-        let mut text = String::new();
-        for round in 0..20_000 {
-            let mut longer =
-                format!("{} {text}", if round % 4 == 0 { random.pick(TOKENS) } else { "" });
-            longer.extend((0..round % 3 + 1).flat_map(|_| [" ", random.pick(TOKENS)]));
-            if let Ok(expression) = Expression::parse(&longer, language, &file) {
-                let is_valid = expression.ptype(&file).is_ok();
-                assert!(!file.print(&longer, language).contains('\x1b'));
-                text = if is_valid && longer.len() < 30 {
-                    longer.trim().into()
-                } else {
-                    String::new()
-                };
-                parsed += 1;
-            } else if round % 50 == 0 {
-                text.clear();
-            }
-        }
-    }
-    assert!(parsed > 1000, "only {parsed} parsed");
 }

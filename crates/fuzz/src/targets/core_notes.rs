@@ -45,8 +45,7 @@ pub fn run(input: &[u8]) -> bool {
         let edits = contents.edit(input);
         edits.iter().for_each(|(at, bytes)| file.write_all_at(bytes, *at).unwrap());
 
-        let mut console = session::console();
-        console.engine().set_program(1, Some(fixtures::IN_KERNEL.program.path())).unwrap();
+        let mut console = session::console_for(&fixtures::IN_KERNEL);
         console.load_core(path).unwrap();
         let has_waves = console.engine().threads().iter().any(|thread| thread.is_wave());
         console.run_commands(QUESTIONS.split(';').map(String::from).collect()).unwrap();

@@ -1,6 +1,7 @@
-//! An expression is parsed, typed, evaluated, printed and expanded, in a real frame.
+//! An expression is parsed, typed, evaluated, printed and expanded, in a real frame or with none.
 //!
-//! The input's first byte chooses the program and so the language, and its second the format.
+//! The input's first byte chooses the program and so the language: `0` to `3` in its core, and `4` to
+//! `7` with only its file. The second chooses the format.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -20,13 +21,17 @@ static PLACES: [&LazyLock<Stopped>; 4] =
     [&fixtures::IN_C, &fixtures::IN_CLASSES, &fixtures::IN_CONTAINERS, &fixtures::IN_FORTRAN];
 
 thread_local! {
-    static CONSOLES: RefCell<[cli::Console; 4]> = PLACES.map(|it| session::console_in(it)).into();
+    static CONSOLES: RefCell<Vec<cli::Console>> = {
+        let ways = [session::console_in, session::console_for];
+        Vec::from_iter(ways.into_iter().flat_map(|open| PLACES.map(|it| open(it)))).into()
+    };
 }
 
 /// What takes a count or a bound, or can overflow. The mutator replaces the numbers.
 const OF_C: &str = "1 / 2; 1 % 2; 1 << 2; 1 >> 2; -1 * 2; 1 - 2; 1 + 2; 1 ? 2 : 3; 1 = 2; 1[2]; *1@2; \
     (char[2])1; (__int128)1 * 2; (unsigned __int128)1; (long double)1; {int[2][3]}1; {1, 2}; \
     sizeof(int[2][3]); (long *)1 + 2; (long *)1 - (long *)2; $$1; $a = 1, $a <<= 2, $a--; 1(2); \
+    (int *)local#1 + 2; operator+(1, 2); \
     \"%1.2f %3s\", 1, 2";
 const OF_FORTRAN: &str = "1 ** 2; 1 / 2; mod(1, 2); modulo(1, 2); abs(1); floor(1); cmplx(1, 2); \
     vector(1:2:3); matrix(1:2:3, 4:5:6); word(1:2); 1(2:3); size(matrix, 1); lbound(1, 2); \
@@ -46,15 +51,17 @@ pub fn seeds() -> Vec<Vec<u8>> {
             seeds.push(format!("{number}{letter} {text}").into());
         }
     }
+    let without_core = |seed: &Vec<u8>| [&[seed[0] + PLACES.len() as u8], &seed[1..]].concat();
+    seeds.extend(Vec::from_iter(seeds.iter().step_by(4).map(without_core)));
     seeds
 }
 
 pub fn run(input: &[u8]) -> bool {
     let mut input = Input(input);
-    let (number, letter) = (usize::from(input.byte()) % PLACES.len(), char::from(input.byte()));
+    let (number, letter) = (usize::from(input.byte()), char::from(input.byte()));
     let text = String::from_utf8_lossy(input.0);
     CONSOLES.with_borrow_mut(|consoles| {
-        let core = &consoles[number].engine().context();
+        let core = &consoles[number % (2 * PLACES.len())].engine().context();
         let context = &Pretence { core, variables: RefCell::default() };
         let language = Language::of(context);
         let _ = eval::printf(&text, language, context);

@@ -32,7 +32,7 @@ macro_rules! target {
 /// Every target.
 pub const TARGETS: &[Target] = &[
     target!(commands, is_text: true, rounds: 40),
-    target!(expressions, is_text: true, rounds: 3000),
+    target!(expressions, is_text: true, rounds: 6000),
     target!(locations, is_text: false, rounds: 1000),
     target!(call_frames, is_text: false, rounds: 300),
     target!(instructions, is_text: false, rounds: 1000),
