@@ -1,10 +1,18 @@
 /* Two regions, five tasks, four threads and one device. */
 #include <omp.h>
+#include <sched.h>
+#include <sys/stat.h>
 
 static int count;
 
 static void note(void) {
   __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED); // mark: note
+}
+
+/* The folder has a link for each thread, and two more. */
+static int is_alone(void) {
+  struct stat threads;
+  return stat("/proc/self/task", &threads) == 0 && threads.st_nlink == 3;
 }
 
 int main(void) {
@@ -27,6 +35,8 @@ int main(void) {
 #pragma omp target data map(count)
     {}
   }
-  /* Ends the workers, and waits for that. */
-  return omp_pause_resource(omp_pause_hard, omp_get_initial_device());
+  /* Ends the pool's workers. The others are detached, and exit would not wait for them. */
+  int failed = omp_pause_resource(omp_pause_hard, omp_get_initial_device());
+  while (!is_alone()) sched_yield();
+  return failed;
 }

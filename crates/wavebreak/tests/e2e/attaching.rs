@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::harness::{Talk, Transcript, WAVEBREAK, merged, send, with_commands};
+use crate::harness::{Talk, Transcript, WAVEBREAK, eventually, merged, send, with_commands};
 use crate::threads::{read_pid, threads};
 
 fn busy_program() -> Talk {
@@ -11,13 +11,9 @@ fn busy_program() -> Talk {
     program
 }
 
-/// A breakpoint that was left behind would kill it, as its threads pass there all the time.
+/// A breakpoint that was left behind would kill it, as it passes there once more before it ends.
 #[track_caller]
 fn assert_ends_well(mut program: Talk) {
-    let visit = "tbreak visit \n continue \n detach";
-    let mut gdb = merged("gdb");
-    Transcript::of(with_commands(&mut gdb, visit).args(["-p", &program.pid().to_string()]))
-        .has("… visit (id=0) …");
     send("USR2", program.pid());
     program.read_until("spawn is done");
     assert_eq!(program.wait(), 0);
@@ -92,7 +88,7 @@ fn a_program_that_has_stopped_itself_runs_when_it_is_continued() {
     let mut program = Talk::start(Command::new(threads().path()).arg("suspend"));
     let pid = read_pid(&mut program, "suspending");
     let status = || std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    crate::harness::eventually("it to stop", || status().contains("State:\tT").then_some(()));
+    eventually("it to stop", || status().contains("State:\tT").then_some(()));
     Transcript::of(with_commands(
         &mut merged(WAVEBREAK),
         &format!("attach {pid} \n break visit \n continue \n continue"),

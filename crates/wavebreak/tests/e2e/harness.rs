@@ -1,6 +1,7 @@
 //! Runs the debugger in a batch or at its prompt, and checks transcripts.
 
 use std::ffi::OsStr;
+use std::fmt::Display;
 use std::io::{Read, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -19,11 +20,12 @@ pub fn backend() -> String {
     std::env::var("WAVEBREAK_GPU").unwrap_or("sim".into())
 }
 
-/// `program`, with its errors among its output in the order that they happen. It gets SIGHUP even
-/// if the tests run under `nohup`.
+/// `program`, with its errors among its output in the order that they happen. Its locale and its
+/// signals are the same however the tests were started, be it under `nohup` or in the background.
 pub fn merged(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("sh");
-    command.args(["-c", "exec /usr/bin/env --default-signal=HUP \"$0\" \"$@\" 2>&1"]).arg(program);
+    command.args(["-c", "exec /usr/bin/env --default-signal \"$0\" \"$@\" 2>&1"]).arg(program);
+    command.env("LC_ALL", "C.UTF-8");
     command
 }
 
@@ -69,9 +71,11 @@ impl Transcript {
         self
     }
 
+    /// The checkout's own path does not count, as any word may be in it.
     #[track_caller]
     pub fn lacks(&self, text: &str) -> &Self {
-        assert!(!self.text.contains(text), "`{text}` is in:\n{}", self.text);
+        let checkout = env!("CARGO_MANIFEST_DIR").trim_end_matches("/crates/wavebreak");
+        assert!(!self.text.replace(checkout, "").contains(text), "`{text}` is in:\n{}", self.text);
         self
     }
 
@@ -105,8 +109,6 @@ pub fn debug(program: &Program, commands: &str) -> Transcript {
 #[track_caller]
 pub fn gdb(program: &Program, commands: &str) -> Transcript {
     let mut gdb = merged("gdb");
-    // In another locale it escapes the letters that Wavebreak prints.
-    gdb.env("LC_ALL", "C.UTF-8");
     gdb.args(["-iex", "set debuginfod enabled off"]);
     if program.path().starts_with("/usr") {
         // The system's programs bring scripts that print their values in their own way.
@@ -141,9 +143,9 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// Sends a signal, by its name, to a process that the test has started.
+/// Sends a signal, by its name, to a process that the test has started, or to its group as `-PID`.
 #[track_caller]
-pub fn send(signal: &str, pid: u32) {
+pub fn send(signal: &str, pid: impl Display) {
     testkit::run(Command::new("sh").args(["-c", &format!("kill -{signal} {pid}")])).success();
 }
 

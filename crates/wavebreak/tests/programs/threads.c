@@ -144,6 +144,7 @@ int main(int argc, char **argv) {
         printf("spawning %d\n", getpid());
         fflush(stdout);
         join(threads, 3);
+        visit(0);
     }
     printf("%s is done\n", scene);
 }

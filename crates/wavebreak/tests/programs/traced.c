@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 static pthread_t leader;
-static sem_t signalled;
+static sem_t begun, signalled;
 static char *program;
 
 int twice(int n) { return 2 * n; }
@@ -31,6 +31,7 @@ static void on_fault(int number, siginfo_t *info, void *context) {
 }
 
 static void *idle(void *unused) {
+  sem_post(&begun);
   for (;;) pause();
 }
 
@@ -51,7 +52,10 @@ int main(int count, char **words) {
   if (!strcmp(words[1], "signal")) {
     signal(SIGUSR1, on_user);
     sem_init(&signalled, 0, 0);
+    sem_init(&begun, 0, 0);
     pthread_create(&worker, NULL, idle, NULL);
+    /* A thread is born with every signal blocked. */
+    sem_wait(&begun);
     return sem_wait(&signalled); // mark: waiting
   }
   if (!strcmp(words[1], "fault")) {
