@@ -1,6 +1,5 @@
 //! Runs the programs that are their own OMPD tool, and that check each answer themselves.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::process::Command;
 
@@ -21,12 +20,9 @@ pub fn files() -> Files {
 /// A program that includes `tool.h`.
 pub fn tool(source: &str) -> Build {
     let headers = testkit::run(Command::new("clang-19").arg("-print-resource-dir")).success();
-    // The cache of built programs does not look into headers.
-    let tool =
-        BuildHasherDefault::<DefaultHasher>::new().hash_one(include_str!("../programs/tool.h"));
     let library = files().library;
     Build::new(source).flags(&format!(
-        "-no-pie -DTOOL={tool} -idirafter {}/include {}",
+        "-no-pie -idirafter {}/include {}",
         headers.trim(),
         library.display()
     ))

@@ -6,7 +6,7 @@ use testkit::{Build, Program};
 use crate::harness::{Transcript, WAVEBREAK, merged, with_commands, with_marks};
 use crate::installed;
 
-fn stages(architecture: &str) -> Program {
+pub fn stages(architecture: &str) -> Program {
     Build::new("stages.c").clang_offload(architecture).compile()
 }
 
@@ -46,6 +46,7 @@ fn registers_memory_and_instructions_are_the_same_through_the_library() {
             Vec::from_iter(lines.filter(|line| !line.contains("AMDGPU")).map(String::from))
         });
         assert!(direct.len() > 420, "{direct:?}");
+        assert_eq!(direct.len(), through_library.len(), "{architecture}");
         has_met_overlapping_call[displaced] |=
             direct.iter().any(|line| line.ends_with("s_swappc_b64 s[30:31], s[30:31]"));
         for (direct, through_library) in direct.iter().zip(&through_library) {

@@ -2,6 +2,7 @@
 
 use testkit::Build;
 
+use crate::architectures::stages;
 use crate::installed;
 use crate::saved_waves::Saved;
 
@@ -18,7 +19,7 @@ fn both_readers_agree_with_both_writers() {
         of_each_wave.concat()
     );
     for architecture in sim::ARCHITECTURES {
-        let program = Build::new("stages.c").clang_offload(architecture).compile();
+        let program = stages(architecture);
         for writer in back_ends {
             let saved =
                 Saved::at(&program, writer, "break @cubed if value == 200 \n run", questions);
@@ -43,7 +44,7 @@ fn the_library_finds_the_private_memory_of_thousands_of_waves() {
 /// The simulator has no RDNA, so a GPU with no waves has to pass for one.
 #[test]
 fn an_architecture_that_we_do_not_know_goes_to_the_library() {
-    let program = Build::new("stages.c").clang_offload("gfx906").compile();
+    let program = stages("gfx906");
     let saved = Saved::at(&program, &["--gpu", "sim"], "break fflush \n run", "");
     let mut bytes = std::fs::read(saved.core()).unwrap();
     let note = bytes.windows(8).position(|it| it == b"AMDGPU\0\0").unwrap();

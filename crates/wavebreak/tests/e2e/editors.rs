@@ -45,7 +45,6 @@ fn values_are_opened_and_changed() {
 
 #[test]
 fn kernels_are_debugged_on_the_gpu() {
-    let crowd = Build::new("crowd.hip").compiler("hipcc").flags("-O0 --offload-arch=gfx906");
     let kernels = crate::offload::kernels("-O0");
-    in_node("tests/gpu.js", &[("kernels", kernels), ("crowd", crowd.compile())]);
+    in_node("tests/gpu.js", &[("kernels", kernels), ("crowd", crate::lanes::crowd())]);
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use testkit::Build;
 
 use crate::harness::{Transcript, WAVEBREAK, backend, gdb, merged};
-use crate::lanes::lanes;
+use crate::lanes::{crowd, lanes};
 use crate::offload::{kernels, right_result};
 use crate::saved_waves::Saved;
 
@@ -140,8 +140,7 @@ fn a_core_from_before_or_between_kernels_has_no_waves() {
 /// The driver's layout has room for the private memory of 2,048 waves on one chip.
 #[test]
 fn thousands_of_waves_keep_their_own_memory() {
-    let build = Build::new("crowd.hip").compiler("hipcc").flags("-O0 --offload-arch=gfx906");
-    let program = build.compile();
+    let program = crowd();
     let saved = Saved::at(&program, &[], "break @odd \n run", "thread apply all -q -s print i");
     let values = agrees(&saved).lines("$… = …").len();
     assert!(values > if backend() == "sim" { 2048 } else { 0 }, "{values}");

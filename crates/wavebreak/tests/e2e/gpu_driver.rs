@@ -29,8 +29,7 @@ fn a_process_that_is_killed_under_its_stopped_waves_can_be_run_again() {
     session.ask("run").has("[Switching to thread … (AMDGPU Wave …)]");
     let inferiors = session.ask("info inferiors").text;
     let pid = inferiors.split_once("process ").and_then(|it| it.1.split_whitespace().next());
-    let pid = pid.unwrap().parse().unwrap();
-    send("KILL", pid);
+    send("KILL", pid.unwrap());
     session.ask("print scaled");
     session.ask("continue").has("Program terminated with signal SIGKILL…");
     session.ask("run");

@@ -1,20 +1,18 @@
-//! `--hang-after`, `why` and `wavebreak stacks`: each fault beside its corrected twin.
-
-use std::process::Command;
+//! `--hang-after` and `why`: each fault beside its corrected twin.
 
 use serde_json::Value;
 use testkit::{Build, Program};
 
-use crate::harness::{Talk, Transcript, WAVEBREAK, debug, eventually, merged, send, with_commands};
+use crate::harness::{Transcript, WAVEBREAK, debug, merged};
 
 const TERM: &str = "0.2";
 const LEVELS: [&str; 2] = ["-O0", "-O2"];
 
-fn with_libgomp(source: &str, level: &str) -> Program {
+pub fn with_libgomp(source: &str, level: &str) -> Program {
     Build::new(source).openmp().flags(level).compile()
 }
 
-fn with_libomp(source: &str, level: &str) -> Program {
+pub fn with_libomp(source: &str, level: &str) -> Program {
     let compiler = if source.ends_with(".cpp") { "clang++-19" } else { "clang-19" };
     Build::new(source).compiler(compiler).flags("-fopenmp").flags(level).compile()
 }
@@ -28,7 +26,7 @@ fn with_both(source: &str) -> impl Iterator<Item = Program> {
 }
 
 /// `@name` stands for any path to the place of `mark: name`.
-fn placed(program: &Program, text: &str) -> String {
+pub fn placed(program: &Program, text: &str) -> String {
     let mut parts = text.split('@');
     let start = parts.next().unwrap().to_owned();
     parts.fold(start, |done, part| {
@@ -73,7 +71,7 @@ fn assert_hangs(program: &Program, case: &str, mark: &str, expected: &str) -> Va
     finding
 }
 
-const LOCK_CYCLE: &str = "thread 1 waits for lock b at @wants-b in …
+pub const LOCK_CYCLE: &str = "thread 1 waits for lock b at @wants-b in …
      thread 2 holds lock b (inferred from its code), taken at @took-b in …
      thread 2 waits for lock a at @wants-a in …
      thread 1 holds lock a (inferred from its code), taken at @took-a in …";
@@ -268,79 +266,6 @@ fn a_term_must_be_a_time() {
         let refusal = Transcript::of(merged(WAVEBREAK).args(["run", "--hang-after", term, "true"]));
         assert_eq!(refusal.has("…give a number of seconds, from 0.1 up").status, 125);
     }
-}
-
-fn stacks(targets: &[&str]) -> Transcript {
-    Transcript::of(merged(WAVEBREAK).arg("stacks").args(targets))
-}
-
-/// Looks at a process that has just been started, again and again until `text` is seen.
-fn stacks_with(text: &str, pid: &str) -> Transcript {
-    eventually(text, || {
-        let seen = stacks(&[pid]);
-        assert_eq!(seen.status, 0, "{}", seen.text);
-        seen.text.contains(text).then_some(seen)
-    })
-}
-
-#[test]
-fn a_process_survives_looks_in_the_middle_of_an_exec() {
-    let process = Talk::start(Command::new(with_libgomp("stuck.c", "-O0").path()).arg("execs"));
-    for _ in 0..20 {
-        stacks_with("Process", &process.pid().to_string());
-    }
-}
-
-#[test]
-fn explains_a_process_from_outside_at_the_prompt_and_from_its_core() {
-    for program in [with_libgomp("stuck.c", "-O2"), with_libomp("stuck.c", "-O0")] {
-        let process = Talk::start(Command::new(program.path()).arg("locks"));
-        let pid = process.pid().to_string();
-        let cycle =
-            placed(&program, &format!("Deadlock: 2 threads wait for each other…\n{LOCK_CYCLE}"));
-        let seen = stacks_with("Deadlock", &pid);
-        seen.has(&format!("Process {pid}: \n omp_set_lock \n {cycle}"));
-        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-        assert!(
-            seen.status == 0 && status.contains("TracerPid:\t0\n") && !status.contains("stop"),
-            "{status}"
-        );
-
-        let folder = tempfile::tempdir().unwrap();
-        let core = folder.path().join("core").display().to_string();
-        let commands = format!("why \n gcore {core}");
-        Transcript::of(with_commands(&mut merged(WAVEBREAK), &commands).args(["-p", &pid]))
-            .has(&cycle);
-        stacks(&[program.path().to_str().unwrap(), &core]).has(&cycle);
-    }
-}
-
-#[test]
-fn one_look_does_not_call_a_moving_program_deadlocked() {
-    for program in [with_libgomp("stuck.c", "-O2"), with_libomp("stuck.c", "-O2")] {
-        let process = Talk::start(Command::new(program.path()).arg("drains"));
-        let pid = process.pid().to_string();
-        stacks_with("waits in fread", &pid);
-        let seen = stacks_with("the barrier", &pid);
-        seen.has("Nothing shows that it is stuck for good: thread 2 waits at a barrier that … has not reached.")
-            .has("thread 1 waits in fread at …")
-            .lacks("eadlock");
-    }
-}
-
-#[test]
-fn stacks_points_to_sigusr1_for_a_program_that_wavebreak_runs() {
-    let program = with_libgomp("stuck.c", "-O0");
-    let script = format!("echo $$ is it; exec {} asleep", program.path().display());
-    let mut run = Talk::start(merged(WAVEBREAK).args(["run", "sh", "-c", &script]));
-    let refusal = stacks(&[&run.read_until(" is it").text, "0"]);
-    refusal.has(&format!(
-        "…is run by another wavebreak; `kill -USR1 {}` … \n …no such process.",
-        run.pid()
-    ));
-    assert_eq!(refusal.status, 125);
-    send("USR1", run.pid());
-    run.read_until("Process ");
 }
 
 #[test]

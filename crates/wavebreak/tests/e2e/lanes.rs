@@ -10,6 +10,11 @@ pub fn lanes() -> Program {
     Build::new("lanes.hip").compiler("hipcc").flags("-O0 --offload-arch=gfx906").compile()
 }
 
+/// Thousands of waves at once.
+pub fn crowd() -> Program {
+    Build::new("crowd.hip").compiler("hipcc").flags("-O0 --offload-arch=gfx906").compile()
+}
+
 #[test]
 fn a_stop_lists_the_lanes_that_hit_and_selects_the_first() {
     debug(

@@ -36,6 +36,7 @@ mod run_mode;
 mod saved_waves;
 mod scripts;
 mod source_tree;
+mod stacks;
 mod stepping;
 mod terminal;
 mod threads;

@@ -76,14 +76,15 @@ fn expect(command: Command, program: &Program, cases: &[Case]) -> String {
 }
 
 /// `survivable` cases share a run, and each `fatal` one needs no check. Corrected, all are clean, as
-/// are the `correct` ones. Returns what is said at -O0.
+/// are the `correct` ones. At -O0, the findings have these `sentences`.
 fn verify(
     build: impl Fn(&str) -> Program,
     survivable: &[Case],
     fatal: &[Case],
     correct: &[&str],
-) -> String {
-    let said = [("-O0", "run"), ("-O2", "check")].map(|(level, mode)| {
+    sentences: &[&str],
+) {
+    for (level, mode, sentences) in [("-O0", "run", sentences), ("-O2", "check", &[])] {
         let program = build(level);
         let mut said = expect(wavebreak("check"), &program, survivable);
         for &case in fatal {
@@ -91,6 +92,11 @@ fn verify(
             let mut command = wavebreak(mode);
             command.envs((mode == "run").then_some((POOL, "0")));
             said += &expect(command, &program, &[case]);
+        }
+        for sentence in sentences {
+            let file = format!(" {}:", program.source().file_name().unwrap().display());
+            let sentence = with_marks(&program, sentence).replace(&file, " line ");
+            assert!(said.contains(&sentence), "no `{sentence}` in:\n{said}");
         }
 
         let mut names: Vec<_> = survivable.iter().chain(fatal).map(|case| case.0).collect();
@@ -107,18 +113,6 @@ fn verify(
             output.success(),
             String::from_iter(names.iter().map(|name| format!("{name} right\n")))
         );
-        said
-    });
-    said[0].clone()
-}
-
-#[track_caller]
-fn assert_says(said: &str, program: &Program, sentences: &[&str]) {
-    for sentence in sentences {
-        let sentence = with_marks(program, sentence)
-            .replace(" maps.c:", " line ")
-            .replace(" maps.f90:", " line ");
-        assert!(said.contains(&sentence), "no `{sentence}` in:\n{said}");
     }
 }
 
@@ -140,8 +134,7 @@ fn openmp(build: fn(&str) -> Program) {
         ("freed", FREED, "fetch", "device", "freed-end"),
         ("on_host", ON_HOST, "on_host", "a", "on_host-map"),
     ];
-    let said =
-        verify(build, &survivable, &fatal, &["partly", "scratch", "overwritten", "released"]);
+    let correct = ["partly", "scratch", "overwritten", "released"];
     let sentences = [
         "`a[0:95]` is mapped at @section-map, and the kernel reads `a[95]`.",
         "so the target region at @stale-launch does not copy it again. Add `target update to(a[0:96])`",
@@ -149,7 +142,7 @@ fn openmp(build: fn(&str) -> Program) {
         "`a[0:96]` is mapped `from` at @unwritten-map, which copies nothing to the GPU; use `tofrom`",
         "The target region at @deep-map maps `*grid`, but not the array that `grid->cells` points to.",
     ];
-    assert_says(&said, &build("-O0"), &sentences);
+    verify(build, &survivable, &fatal, &correct, &sentences);
 }
 
 #[test]
@@ -174,9 +167,8 @@ fn mistakes_in_fortran() {
         ("unmapped", FREED, "fetch", "a", "unmapped-end"),
         ("on_host", ON_HOST, "on_host", "a", "unmapped-map"),
     ];
-    let said = verify(gfortran, &survivable, &fatal, &[]);
     let sentence = "`u(1:4,1:2)` is mapped at @section-map, and the kernel reads `u(1,3)`.";
-    assert_says(&said, &gfortran("-O0"), &[sentence]);
+    verify(gfortran, &survivable, &fatal, &[], &[sentence]);
 }
 
 #[test]
@@ -193,12 +185,8 @@ fn mistakes_in_openacc() {
         ("acc_freed", FREED, "acc_fetch", "device", "acc_freed-end"),
         ("acc_on_host", ON_HOST, "acc_on_host", "a", "acc_on_host-map"),
     ];
-    let said = verify(build, &survivable, &fatal, &["acc_queued"]);
-    assert_says(
-        &said,
-        &build("-O0"),
-        &["is mapped `copyin` at @acc_lost-map, which copies nothing back; use `copy`."],
-    );
+    let sentence = "is mapped `copyin` at @acc_lost-map, which copies nothing back; use `copy`.";
+    verify(build, &survivable, &fatal, &["acc_queued"], &[sentence]);
 }
 
 #[test]
@@ -208,8 +196,8 @@ fn mistakes_in_hip() {
         ("pointer", UNMAPPED, "fill", "", ""),
         ("on_host", ON_HOST, "on_host", "numbers", "numbers"),
     ];
-    let said = verify(hip, &[("allocation", BOUNDS, "fill", "numbers", "numbers")], &fatal, &[]);
-    assert!(said.contains("(0,0,0)/1, lane 36\n"), "{said}");
+    let survivable = [("allocation", BOUNDS, "fill", "numbers", "numbers")];
+    verify(hip, &survivable, &fatal, &[], &["(0,0,0)/1, lane 36\n"]);
 }
 
 #[test]

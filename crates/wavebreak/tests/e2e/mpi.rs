@@ -125,8 +125,7 @@ fn rank(variables: &[(&str, &str)], folder: &Path, script: &str) -> Talk {
 }
 
 fn signal_group(signal: &str, leader: &Talk) {
-    let kill = format!("kill -{signal} -{}", leader.pid());
-    testkit::run(Command::new("sh").args(["-c", &kill])).success();
+    send(signal, format!("-{}", leader.pid()));
 }
 
 #[test]

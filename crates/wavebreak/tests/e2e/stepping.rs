@@ -112,15 +112,14 @@ fn a_fortran_runtime_error_stops_in_the_statement() {
 #[test]
 fn a_large_program_that_others_wrote() {
     let commands = format!(
-        "set print frame-arguments none \n break builtin_divmod_impl \n run -I -c divmod(7,2)
+        "set print frame-arguments none \n break builtin_divmod_impl \n run -I -c 'divmod(7,2)'
          print x->ob_type->tp_name \n print *(PyLongObject *)y \n bt \n finish \n {} {}
          up 4 \n watch -l tstate->recursion_remaining \n continue \n continue \n bt",
         "next \n".repeat(12),
         "step \n".repeat(25)
     );
     let python = Program::installed("/usr/bin/python3.11d");
-    same_places_as_gdb(&python, &commands.replace("divmod(7,2)", "'divmod(7,2)'"))
-        .has("$1 = 0x… \"int\" \n Old value = …");
+    same_places_as_gdb(&python, &commands).has("$1 = 0x… \"int\" \n Old value = …");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use testkit::{Build, Program};
 
-use crate::harness::{Transcript, WAVEBREAK, debug, gdb, matches, merged, with_commands};
+use crate::harness::{Transcript, debug, gdb, matches};
 
 const SEPARATOR: &str = "=====";
 
@@ -157,16 +157,9 @@ fn a_large_program_that_others_wrote() {
         print stdout->_fileno
         ptype PyTypeObject
         ptype struct _expr";
-    let [ours, theirs] = [WAVEBREAK, "gdb"].map(|debugger| {
-        // gdb would otherwise load Python's own printers.
-        let mut command = merged(debugger);
-        command.args(
-            ["-iex", "set auto-load python-scripts off"].iter().filter(|_| debugger == "gdb"),
-        );
-        let text =
-            Transcript::of(with_commands(&mut command, commands).arg("/usr/bin/python3.11-dbg"))
-                .text;
-        text.split_once(SEPARATOR).unwrap().1.to_owned()
+    let python = Program::installed("/usr/bin/python3.11-dbg");
+    let [ours, theirs] = [debug, gdb].map(|debugger| {
+        debugger(&python, commands).text.split_once(SEPARATOR).unwrap().1.to_owned()
     });
     assert!(theirs.contains("$8 = 1\n"), "{theirs}");
     assert_eq!(ours, theirs);

@@ -10,10 +10,10 @@ mod targets;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use fastrand::Rng;
 use testkit::{Build, Program};
 
 use crate::harness::{Transcript, capped, capped_at, with_commands, with_marks};
-use harm::Random;
 use targets::Target;
 
 const QUESTIONS: &str = "bt full \n info threads \n thread apply all -c bt \n info args \n list
@@ -87,8 +87,8 @@ impl Scene {
     }
 
     /// Why the debugger has not survived the damage to `target`, if it has not.
-    fn fault(&self, target: &Target, random: &mut Random) -> Option<String> {
-        let is_live = target.may_run && random.below(4) == 0;
+    fn fault(&self, target: &Target, random: &mut Rng) -> Option<String> {
+        let is_live = target.may_run && random.usize(..4) == 0;
         let transcript = if is_live { self.examine_live() } else { self.examine_core() };
         let text = &transcript.text;
         if transcript.status != 0 || !text.ends_with("survived\n") || text.contains("panicked at") {
@@ -96,7 +96,7 @@ impl Scene {
             let end: String = text[text.floor_char_boundary(start)..].chars().take(300).collect();
             return Some(format!("live: {is_live}, status {}: {end}", transcript.status));
         }
-        (target.file.ends_with("program") && random.below(8) == 0).then_some(())?;
+        (target.file.ends_with("program") && random.usize(..8) == 0).then_some(())?;
         let doctor = Transcript::of(capped().arg("doctor").arg(&target.file));
         let has_survived =
             matches!(doctor.status, 0 | 1 | 125) && !doctor.text.contains("panicked");
@@ -129,8 +129,8 @@ impl Scene {
         let test = std::thread::current().name().unwrap().bytes().map(u64::from).sum::<u64>();
         let mut faults = String::new();
         for seed in (setting("DAMAGE_SEED", 0)..).take(setting("DAMAGE_ROUNDS", 6) as usize) {
-            let mut random = Random(test << 40 | seed);
-            let target = random.pick(&kinds[seed as usize % kinds.len()]);
+            let mut random = Rng::with_seed(test << 40 | seed);
+            let target = random.choice(&kinds[seed as usize % kinds.len()]).unwrap();
             let _undone = harm::inflict(target, &mut random);
             if let Some(fault) = self.fault(target, &mut random) {
                 let kept = self.keep(target, seed);
