@@ -12,7 +12,7 @@ pub type Result<T = ()> = std::result::Result<T, Status>;
 
 /// Runs the body of an exported function that needs a started runtime.
 pub fn call(body: impl FnOnce(&'static Runtime) -> Result) -> Status {
-    Runtime::get().ok_or(Status::NOT_INITIALIZED).and_then(body).err().unwrap_or(Status::SUCCESS)
+    Runtime::in_use().ok_or(Status::NOT_INITIALIZED).and_then(body).err().unwrap_or(Status::SUCCESS)
 }
 
 /// Exports a function under `name` with each suffix for a memory order. It gives the strongest.

@@ -1,6 +1,6 @@
 //! The socket to the simulator, and the window of addresses that comes with it.
 
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;
@@ -43,10 +43,10 @@ impl Connection {
             )
         };
         if window == libc::MAP_FAILED {
-            let cause = io::Error::last_os_error();
-            let size = WINDOW_SIZE >> 30;
-            let text = format!("cannot reserve {size} GiB of addresses (see `ulimit -v`): {cause}");
-            return Err(io::Error::other(text));
+            // The simulator words the refusal, and remembers it in case a script hides our status.
+            (&socket).write_all(&Request::Start { window: 0, xnack: false }.encode())?;
+            let answer = hsa_wire::read_answer(&mut BufReader::new(&socket))?;
+            give_up(&answer.err().ok_or(io::ErrorKind::InvalidData)?.1);
         }
         let window = (window as u64).next_multiple_of(LARGE_PAGE);
         let connection = Self { socket, turn: Mutex::new(()), shared_file, window };

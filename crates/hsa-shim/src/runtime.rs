@@ -62,16 +62,18 @@ impl Runtime {
         RUNTIME.get()?.as_ref()
     }
 
+    /// The runtime, unless the program has shut it down as often as it has started it.
+    pub fn in_use() -> Option<&'static Self> {
+        Self::get().filter(|_| USERS.load(SeqCst) > 0)
+    }
+
     fn start() -> io::Result<Self> {
         let connection = Connection::open()?;
         crate::debug_list::publish(connection.notice());
         let xnack = std::env::var_os("HSA_XNACK").is_some_and(|value| value == "1");
         let answer = connection.ask(Request::Start { window: connection.window, xnack });
-        if let Err((Status::INVALID_ISA, cause)) = &answer {
-            // After an error, OpenMP would go on with the host, and HIP would abort.
-            give_up(cause);
-        }
-        match answer.map_err(|(_, cause)| io::Error::other(cause))? {
+        // After an error, OpenMP would go on with the host, and HIP would abort.
+        match answer.unwrap_or_else(|(_, cause)| give_up(&cause)) {
             Reply::Started { agents, architecture: target, images: claims_images } => {
                 fork::watch();
                 Ok(Self { connection, agents, target, claims_images, objects: Mutex::default() })

@@ -18,8 +18,8 @@ pub enum Pool {
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Request {
     /// Starts the runtime, whose window is at this address, and which may ask that kernels reach
-    /// all host memory. Answered by [`Reply::Started`], or by [`Status::INVALID_ISA`] if none of
-    /// the program's GPU code can be run.
+    /// all host memory. The address is 0 if the program has no room for a window. Answered by
+    /// [`Reply::Started`], or by the reason why the program's GPU code cannot be run.
     Start { window: u64, xnack: bool },
     /// Allocates `size` bytes. Answered by their address.
     Allocate { pool: Pool, size: u64 },

@@ -53,9 +53,7 @@ impl Shared {
         if let Some(target) = Target::of(peer, required, xnack) {
             return Ok(target);
         }
-        self.config.choose_architecture(&target::architectures(peer)).inspect_err(|cause| {
-            self.refusal.get_or_init(|| cause.clone());
-        })?;
+        self.config.choose_architecture(&target::architectures(peer))?;
         Ok(Target::usual(preferred, xnack))
     }
 

@@ -55,23 +55,29 @@ fn start<'a>(
         }
         _ => return Err(io::ErrorKind::InvalidData.into()),
     };
+    let mut refuse = |status, cause: String| {
+        shared.refusal.get_or_init(|| cause.clone());
+        hsa_wire::write_answer(&mut socket, &Err((status, cause)))?;
+        Err(io::ErrorKind::Unsupported.into())
+    };
+    let no_room = |who| {
+        let size = WINDOW_SIZE >> 30;
+        format!(
+            "{who} cannot reserve {size} GiB of addresses for the simulated GPU (see `ulimit -v` and `-d`)"
+        )
+    };
+    if window == 0 {
+        return refuse(Status::OUT_OF_RESOURCES, no_room("the program"));
+    }
     let memory = match Memory::new(window, file.as_fd(), process.config.agents, peer) {
         Ok(memory) => Arc::new(memory),
         Err(error) => {
-            let size = WINDOW_SIZE >> 30;
-            let cause = format!(
-                "wavebreak cannot map {size} GiB of addresses (see `ulimit -v` and `-d`): {error}"
-            );
-            hsa_wire::write_answer(&mut socket, &Err((Status::OUT_OF_RESOURCES, cause)))?;
-            return Err(error);
+            return refuse(Status::OUT_OF_RESOURCES, format!("{}: {error}", no_room("wavebreak")));
         }
     };
     let target = match shared.target_for(peer, xnack) {
         Ok(target) => target,
-        Err(cause) => {
-            hsa_wire::write_answer(&mut socket, &Err((Status::INVALID_ISA, cause)))?;
-            return Err(io::ErrorKind::Unsupported.into());
-        }
+        Err(cause) => return refuse(Status::INVALID_ISA, cause),
     };
     if xnack || target.xnack {
         memory.host.unify();

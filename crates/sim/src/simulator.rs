@@ -61,7 +61,10 @@ impl Config {
             let default = found.is_empty().then_some(Arch::Gfx906);
             return runnable.first().copied().or(default).ok_or_else(|| {
                 let flags = rebuild(Arch::Gfx906.name());
-                format!("{built_for}, but the simulator runs {simulated}; rebuild with {flags}")
+                format!(
+                    "{built_for}, but the simulator runs {simulated}; rebuild with {flags}, or run \
+                     without a GPU by --gpu off"
+                )
             });
         };
         match Arch::from_name(name) {

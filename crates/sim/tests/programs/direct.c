@@ -248,4 +248,5 @@ int main(void) {
   REQUIRE(hsa_amd_ipc_memory_detach(agents) == HSA_STATUS_ERROR);
   HSA(shut_down());
   REFUSED(NOT_INITIALIZED, shut_down());
+  REFUSED(NOT_INITIALIZED, amd_memory_pool_allocate(device_pool, 64, 0, &memory));
 }

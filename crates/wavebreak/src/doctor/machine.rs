@@ -48,22 +48,28 @@ pub fn attaching() -> Verdict {
 }
 
 pub fn simulator() -> Verdict {
+    let simulator = Simulator::new(Config::default());
+    let monitor = simulator.monitor();
     let start = || -> Result<i128> {
-        let simulator = Simulator::new(Config::default());
         let mut engine = trial("\"$HSA_RUNTIME_LIB\"", Some(Box::new(simulator)))?;
         let context = engine.context();
         let call = Expression::parse("(int) hsa_init()", Language::C, &context)?;
         Ok(call.evaluate(&context)?.as_integer(&context)?)
     };
     let subject = "simulated GPU";
-    match start() {
-        Ok(0) => works(subject, format!("It starts, and runs {}.", sim::ARCHITECTURES.join(", "))),
-        Ok(status) => lacks(
+    match (start(), monitor.refusal()) {
+        (_, Some(cause)) => lacks(
             subject,
-            format!("It does not start (HSA status {status:#x}). It needs 80 GiB of addresses."),
+            format!("It does not start: {cause}."),
             "ulimit -v unlimited; sudo sysctl vm.overcommit_memory=0",
         ),
-        Err(cause) => lacks(subject, cause.to_string(), ""),
+        (Ok(0), _) => {
+            works(subject, format!("It starts, and runs {}.", sim::ARCHITECTURES.join(", ")))
+        }
+        (Ok(status), _) => {
+            lacks(subject, format!("It does not start: HSA status {status:#x}."), "")
+        }
+        (Err(cause), _) => lacks(subject, cause.to_string(), ""),
     }
 }
 
