@@ -182,6 +182,7 @@ fn classify(
 }
 
 /// A wave stops after its access, and may have left the line or even the function by then.
+/// The culprit is the innermost frame that the user has written.
 fn place_of_access(
     engine: &Engine,
     thread: ThreadId,
@@ -194,17 +195,21 @@ fn place_of_access(
         return (Stack(vec![frame.clone()]), frame, None);
     };
     let describe_function =
-        |(name, line): (_, Option<_>)| frame_at(pc, name, line.as_ref(), Some(loaded));
+        |(name, line): (_, Option<_>)| (frame_at(pc, name, line.as_ref(), Some(loaded)), line);
     let mut frames: Vec<_> = functions_at(loaded, pc).into_iter().map(describe_function).collect();
     let symbol = loaded.symbol_at(pc).map(|(symbol, _)| symbol);
     let now = frames_of(engine, thread);
     let mut outward = now.iter().skip_while(|it| it.frame.kind() == FrameKind::Inlined);
     let start = |symbol: Option<symbols::Symbol>| symbol.map(|symbol| symbol.address);
     if outward.next().is_some_and(|it| start(it.frame.symbol()) == start(symbol)) {
-        frames.extend(outward.map(describe));
+        let is_on_gpu = |it: &engine::StackFrame| {
+            it.frame.module().is_some_and(|it| it.module.gpu_name().is_some())
+        };
+        frames.extend(outward.map(|it| (describe(it), it.source().filter(|_| is_on_gpu(it)))));
     }
-    let culprit = frames[0].clone();
-    (Stack(frames), culprit, loaded.source_at(pc))
+    let own = frames.iter().find(|(_, line)| line.as_ref().is_some_and(runtimes::is_users_line));
+    let (culprit, line) = own.unwrap_or(&frames[0]).clone();
+    (Stack(frames.into_iter().map(|(frame, _)| frame).collect()), culprit, line)
 }
 
 /// The culprit is the innermost frame whose source is at hand, which libc's `abort` is not.

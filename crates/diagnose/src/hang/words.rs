@@ -307,9 +307,13 @@ impl<'a> Teller<'a> {
         let mut groups: BTreeMap<_, (ThreadId, u64)> = BTreeMap::new();
         for id in self.waves() {
             let Ok(Some(innermost)) = self.engine.frame(id, 0) else { continue };
-            let frames = self.engine.unfiltered_frames(id).take(MAX_NAMING_FRAMES);
-            let line = frames.filter_map(|it| it.source()).next().map(|it| (it.file.name, it.line));
-            let function = innermost.frame.name();
+            // Waves in one barrier of a runtime may have come from different lines of the program.
+            let mut frames = self.engine.unfiltered_frames(id).take(MAX_NAMING_FRAMES);
+            let own = frames.find(|it| it.source().is_some_and(|it| runtimes::is_users_line(&it)));
+            let (line, function) = match own {
+                Some(own) => (own.source().map(|it| (it.file.name, it.line)), own.frame.name()),
+                None => (None, innermost.frame.name()),
+            };
             groups.entry((line.is_none(), line, function)).or_insert((id, 0)).1 += 1;
         }
         let describe_group = |(id, count): (ThreadId, u64)| {

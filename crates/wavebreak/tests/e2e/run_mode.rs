@@ -205,3 +205,33 @@ fn a_failure_that_leaves_no_stack_is_still_named() {
     let (output, _) = run(&[], basics().path(), &["fail"]);
     assert!(output.stderr.contains("the program failed by itself, with status 9"), "{output:?}");
 }
+
+#[test]
+fn what_happens_in_a_gpus_library_is_placed_on_the_users_line() {
+    let program = Build::new("in_device_library.c").offload("gfx906").flags("-O0").compile();
+    let (output, report) = run(&[], program.path(), &[]);
+    let fault = &report["findings"][0];
+    assert_eq!(fault["stack"][0]["function"], "memset", "{output:?}");
+    assert_eq!(fault["line"], program.line("memset"), "{output:?}");
+
+    let (output, _) = run(&["--hang-after", "0.2"], program.path(), &["wait"]);
+    for (waves, mark) in [("1 wave is", "one"), ("2 waves are", "two")] {
+        let place = format!("{waves} at {}:{} in", program.source().display(), program.line(mark));
+        assert!(output.stderr.contains(&place), "{output:?}");
+    }
+}
+
+#[test]
+fn a_gpu_that_cannot_start_is_not_taken_for_a_clean_run() {
+    let program = kernels("-O0");
+    let limit = "ulimit -S -v 4000000";
+    for (on_debugger, on_program) in [(limit, "ulimit -S -v unlimited"), (":", limit)] {
+        let script =
+            format!("{on_debugger}; exec \"$0\" run sh -c '{on_program}; \"$0\"; true' \"$1\"");
+        let output =
+            testkit::run(Command::new("sh").args(["-c", &script, WAVEBREAK]).arg(program.path()));
+        let said = last_line(&output);
+        assert!(said.contains("refused") && said.contains("`ulimit -v`"), "{output:?}");
+        assert_eq!((output.status, output.stdout.as_str()), (125, ""), "{output:?}");
+    }
+}
