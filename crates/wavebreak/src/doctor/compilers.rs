@@ -83,14 +83,15 @@ fn clang_flags(name: &str) -> Verdict {
     }
     let runtime = folder(name, "-print-file-name=libomptarget.so");
     flags.extend(runtime.map(|folder| format!(" -Wl,-rpath,{}", folder.display())));
-    works("clang", format!("{name} offloads with -g -O2 {flags} -lm"))
+    // Optimised kernels lose their variables, and with -O0 alone the linker can crash.
+    works("clang", format!("{name} offloads with -g -O0 -Wl,--opt-level=O2 {flags} -lm"))
 }
 
 fn hip() -> Verdict {
     let folders = std::env::var_os("PATH").unwrap_or_default();
     match std::env::split_paths(&folders).map(|it| it.join("hipcc")).find(|it| it.is_file()) {
         Some(path) => {
-            works("hipcc", format!("{} builds with -g --offload-arch=gfx906", path.display()))
+            works("hipcc", format!("{} builds with -g -O0 --offload-arch=gfx906", path.display()))
         }
         None => lacks("hipcc", "It is not on PATH.", "sudo apt install hipcc"),
     }

@@ -30,7 +30,7 @@ fn it_finds_what_the_tests_use() {
 }
 
 #[test]
-fn the_flags_that_it_gives_build_a_program_that_runs() {
+fn the_flags_that_it_gives_build_a_program_that_can_be_debugged() {
     let report = Transcript::of(&mut doctor_after(":"));
     let folder = tempfile::tempdir().unwrap();
     let program = folder.path().join("root");
@@ -43,6 +43,13 @@ fn the_flags_that_it_gives_build_a_program_that_runs() {
         testkit::run(&mut build).success();
         Transcript::of(merged(WAVEBREAK).arg("run").arg(&program))
             .has("3 \n wavebreak: 1 kernel ran on the simulated gfx906; no errors");
+
+        let mut build = Command::new(compiler);
+        build.arg("../../examples/saxpy.c").args(flags.split(' ')).arg("-o").arg(&program);
+        testkit::run(&mut build).success();
+        let commands = ["-ex", "break saxpy.c:11 if i == 100", "-ex", "run", "-ex", "print t"];
+        Transcript::of(merged(WAVEBREAK).args(["-nx", "-batch"]).args(commands).arg(&program))
+            .has("[Switching to thread … (AMDGPU Wave …] \n $1 = 200");
     }
 }
 
