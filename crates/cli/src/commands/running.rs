@@ -118,6 +118,8 @@ fn confirm_restart(console: &mut Console) -> Result {
 }
 
 fn launch(console: &mut Console, arguments: &str) -> Result {
+    // A refused `&` must not stay in the arguments for the next run.
+    engine::InferiorSettings::refuse_background(arguments.as_bytes())?;
     if !arguments.is_empty() {
         console.engine.inferior_settings().arguments = arguments.into();
     }

@@ -21,6 +21,15 @@ impl InferiorSettings {
         self.arguments =
             words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(OsStr::new(" "));
     }
+
+    /// Fails if a shell would start a program with these arguments in the background.
+    pub fn refuse_background(arguments: &[u8]) -> Result<()> {
+        let text = arguments.trim_ascii_end();
+        if text.ends_with(b"&") && !text.ends_with(br"\&") {
+            bail!("A program cannot run in the background. Leave out the \"&\".");
+        }
+        Ok(())
+    }
 }
 
 /// Whether a shell takes this byte as itself wherever it stands in an argument.
@@ -136,9 +145,7 @@ impl Engine {
             ..Launch::default()
         };
         let text = settings.arguments.as_bytes();
-        if text.trim_ascii_end().ends_with(b"&") && !text.trim_ascii_end().ends_with(br"\&") {
-            bail!("A program cannot run in the background. Leave out the \"&\".");
-        }
+        InferiorSettings::refuse_background(text)?;
         launch.through_shell = !text.iter().all(|byte| is_plain(byte) || *byte == b' ');
         if launch.through_shell {
             let words = ["exec".into(), quote(program.as_os_str()), settings.arguments.clone()];

@@ -264,7 +264,9 @@ fn settings_that_only_gdb_has_do_not_end_a_script() {
 
 #[test]
 fn a_program_cannot_be_started_in_the_background() {
-    debug(&basics(), "run &").has("A program cannot run in the background. …").lacks("sum");
+    let refusal = "A program cannot run in the background. …";
+    debug(&basics(), "set args one &\nrun").has(refusal).lacks("sum");
+    debug(&basics(), "run &\nrun").has(&format!("{refusal} \n [Inferior 1 (process …) exited …]"));
 }
 
 #[test]
