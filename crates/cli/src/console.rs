@@ -171,6 +171,7 @@ impl Console {
         action: impl FnOnce(&mut Self) -> Result,
     ) -> std::result::Result<(), Exit> {
         let result = action(self);
+        self.engine.warn_of_omissions();
         self.has_failed = result.is_err();
         if matches!(result, Err(Error::Interrupted)) {
             self.prompt.abandon_paste();

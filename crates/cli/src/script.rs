@@ -100,6 +100,7 @@ impl Console {
     pub(crate) fn execute(&mut self, line: &str) -> Result {
         self.check_interrupt()?;
         let result = self.dispatch(line.trim());
+        self.engine.warn_of_omissions();
         if let Some(stop) = self.engine.take_stop_in_call() {
             self.show_stop(&stop, None)?;
             self.due_commands = None;

@@ -116,6 +116,7 @@ impl Session {
         // The engine has told us of a stop in a called function, so its own record is spent.
         self.engine().take_stop_in_call();
         let work = self.link.finish(result);
+        self.engine().warn_of_omissions();
         for (event, body) in self.sequels.drain(..) {
             self.link.outbox().event(event, body);
         }

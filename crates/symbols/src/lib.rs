@@ -30,6 +30,7 @@ mod view;
 pub use address::{FileAddress, LoadedModule};
 pub use breakpoints::{CodeLocation, LineMatch};
 pub use die::{Attribute, Die, Language};
+pub use elf::compressed::take_omissions;
 pub use elf::dynamic::Dependencies;
 pub use elf::images::GpuImage;
 pub use elf::separate::DebugSearch;

@@ -176,15 +176,10 @@ impl Module {
         self.debug_elf().section(".debug_info").is_some()
     }
 
-    /// A sentence for each part of its debug information that is too large to be read.
-    pub fn omissions(&self) -> impl Iterator<Item = String> {
-        let (file, limit) = (self.debug_elf(), crate::elf::LARGEST_SECTION >> 30);
-        file.oversized_sections().map(move |section| {
-            let (name, path) = (&section.name, file.path.display());
-            format!(
-                "{name} of {path} is left out: it is damaged, or inflates to more than {limit} GiB."
-            )
-        })
+    /// Has [`take_omissions`](crate::take_omissions) tell of the debug information that is too large
+    /// to be read, before any question needs it.
+    pub fn omit_oversized_sections(&self) {
+        self.debug_elf().omit_oversized_sections();
     }
 
     /// The separate file that holds its debug information.

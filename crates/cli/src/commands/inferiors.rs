@@ -71,7 +71,7 @@ pub(crate) fn load_program(console: &mut Console, program: Option<&Path>) -> Res
     console.engine.set_program(console.engine.selected_inferior().number, program)?;
     console.listing = super::Listing::default();
     let executable = console.engine.selected_inferior().executable();
-    executable.iter().flat_map(|module| module.omissions()).for_each(|text| console.warn(&text));
+    executable.iter().for_each(|module| module.omit_oversized_sections());
     match program.map(Path::display) {
         Some(name) if executable.is_some_and(|module| !module.has_debug_info()) => {
             say!(

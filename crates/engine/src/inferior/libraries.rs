@@ -68,8 +68,11 @@ impl Inferior {
             }
             let mut link_map = field(namespace, layout::FIRST_MAP)?;
             while link_map != 0 {
-                if !seen.insert(link_map) || seen.len() > MAX_LIBRARIES {
+                if !seen.insert(link_map) {
                     bail!("the list runs in a circle");
+                }
+                if libraries.len() == MAX_LIBRARIES {
+                    bail!("it is damaged, or has more than the limit of {MAX_LIBRARIES} entries");
                 }
                 libraries.push(Library {
                     path: self.read_path(field(link_map, layout::NAME)?).unwrap_or_default(),
@@ -224,5 +227,12 @@ impl Engine {
         self.resolve_breakpoints(number);
         self.hook_fortran_errors(number);
         self.hook_mappings(number);
+        self.warn_of_omissions();
+    }
+
+    /// Warns of each section that could not be inflated, once. Sections are read when a question
+    /// first needs them, so a front end calls this after each piece of its work.
+    pub fn warn_of_omissions(&mut self) {
+        symbols::take_omissions().into_iter().for_each(|text| self.warn(text));
     }
 }

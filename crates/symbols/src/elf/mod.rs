@@ -1,5 +1,6 @@
 //! One ELF file: its headers, and its sections, inflated on demand.
 
+pub(crate) mod compressed;
 pub(crate) mod dynamic;
 pub(crate) mod images;
 pub(crate) mod separate;
@@ -7,26 +8,19 @@ pub(crate) mod symbols;
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::ops::{Deref, Range};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use flate2::bufread::ZlibDecoder;
 use object::read::elf::{FileHeader, NoteIterator};
 use object::{LittleEndian, Pod, elf, pod};
-use ruzstd::decoding::StreamingDecoder;
 
-use crate::progress::Progress;
 use crate::{FileAddress, OpenError};
 
 const LE: LittleEndian = LittleEndian;
 type Header = elf::FileHeader64<LittleEndian>;
-type CompressionHeader = elf::CompressionHeader64<LittleEndian>;
-
-/// No section inflates to more than this.
-pub(crate) const LARGEST_SECTION: u64 = 1 << 32;
 
 /// A shared view of a mapped file or a buffer.
 #[derive(Clone)]
@@ -216,18 +210,16 @@ impl Elf {
         self.sections.iter().filter(move |section| section.kind() == kind)
     }
 
+    fn stored(&self, Section { header, .. }: &Section) -> &[u8] {
+        self.at(header.sh_offset.get(LE), header.sh_size.get(LE)).unwrap_or_default()
+    }
+
     /// The contents of `section`; empty if it is damaged.
     pub fn data<'a>(&'a self, section: &'a Section) -> &'a [u8] {
-        let header = &section.header;
-        let stored = self.at(header.sh_offset.get(LE), header.sh_size.get(LE)).unwrap_or_default();
         if section.has_flag(elf::SHF_COMPRESSED) {
-            section
-                .inflated
-                .get_or_init(|| inflate(&self.path, stored))
-                .as_deref()
-                .unwrap_or_default()
+            section.inflated.get_or_init(|| self.inflate(section)).as_deref().unwrap_or_default()
         } else {
-            stored
+            self.stored(section)
         }
     }
 
@@ -253,16 +245,6 @@ impl Elf {
         Some(notes.next().ok()??.desc())
     }
 
-    /// The compressed sections that claim more than [`LARGEST_SECTION`], and so read as empty.
-    pub fn oversized_sections(&self) -> impl Iterator<Item = &Section> {
-        self.sections.iter().filter(|section| {
-            let stored = self.bytes.get(section.header.sh_offset.get(LE) as usize..);
-            let header = stored.and_then(|it| pod::from_bytes::<CompressionHeader>(it).ok());
-            section.has_flag(elf::SHF_COMPRESSED)
-                && header.is_some_and(|(header, _)| header.ch_size.get(LE) > LARGEST_SECTION)
-        })
-    }
-
     /// How many bytes have been inflated so far.
     pub fn inflated_size(&self) -> usize {
         self.sections.iter().filter_map(|it| it.inflated.get()?.as_deref()).map(<[u8]>::len).sum()
@@ -282,33 +264,6 @@ fn check_identity(bytes: &[u8]) -> Result<(), OpenError> {
         [0x7f, b'E', b'L', b'F', ..] => Ok(()),
         _ => Err(OpenError::NotElf),
     }
-}
-
-/// Inflating more than this takes long enough to be noticed.
-const SLOW_SECTION: usize = 16 << 20;
-
-fn inflate(path: &Path, stored: &[u8]) -> Option<Bytes> {
-    let (header, mut packed) = pod::from_bytes::<CompressionHeader>(stored).ok()?;
-    let size = Some(header.ch_size.get(LE)).filter(|&size| size <= LARGEST_SECTION)? as usize;
-    // The stated size may be a lie, and only the pages that get data cost memory.
-    let mut data = memmap2::MmapMut::map_anon(size).ok()?;
-    // Without large pages, faults take a third of the time.
-    let _ = data.advise(memmap2::Advice::HugePage);
-    let progress = Progress::new(path, size);
-    if size > SLOW_SECTION {
-        progress.announce();
-    }
-    let mut done = 0;
-    // Linkers compress in parallel, which gives several zstd frames.
-    while done < size && !packed.is_empty() {
-        let decoder: Box<dyn Read> = match header.ch_type.get(LE) {
-            elf::ELFCOMPRESS_ZLIB => Box::new(ZlibDecoder::new(&mut packed)),
-            elf::ELFCOMPRESS_ZSTD => Box::new(StreamingDecoder::new(&mut packed).ok()?),
-            _ => return None,
-        };
-        done += progress.read(decoder, &mut data[done..]).ok().filter(|&count| count > 0)?;
-    }
-    Bytes::new(data).part(0..done)
 }
 
 fn extent(start: u64, size: u64) -> Range<FileAddress> {
