@@ -1,5 +1,7 @@
 //! Logical stacks, in pages, with a label where the OpenMP runtime's frames are folded.
 
+use std::ops::Range;
+
 use engine::{StackFrame, ThreadId};
 use serde::Deserialize;
 use serde_json::json;
@@ -31,40 +33,48 @@ impl Session {
         let start = wanted.start_frame.unwrap_or(0);
         let count = wanted.levels.filter(|&count| count > 0).unwrap_or(MAX_PAGE).min(MAX_PAGE);
         let end = start.saturating_add(count);
-        let rows = if wanted.thread_id == threads::UNLISTED {
-            vec![Row::Label("\"thread N\" in the debug console brings wave N into the list".into())]
+        let (page, total) = if wanted.thread_id == threads::UNLISTED {
+            let hint = "\"thread N\" in the debug console brings wave N into the list";
+            (Vec::from_iter((start == 0).then(|| Row::Label(hint.into()))), Some(1))
         } else {
             let thread = threads::find(self.engine(), wanted.thread_id)?;
-            self.rows_past(thread, end)
+            self.rows(thread, start..end)
         };
-        // Counting the rest would mean unwinding it.
-        let total = (rows.len() <= end).then_some(rows.len());
-        let page = rows.into_iter().enumerate().skip(start).take(count);
-        let frames: Vec<_> =
-            page.map(|(at, row)| self.show_row(wanted.thread_id, at, row)).collect();
+        let frames: Vec<_> = (start..end)
+            .zip(page)
+            .map(|(at, row)| self.show_row(wanted.thread_id, at, row))
+            .collect();
         if let Some(complaint) = self.engine().take_openmp_complaint() {
             self.link.print(&format!("warning: {complaint}\n"));
         }
         Ok(json!({"stackFrames": frames, "totalFrames": total}))
     }
 
-    /// More than `count` rows, or all that there are.
-    fn rows_past(&mut self, thread: ThreadId, count: usize) -> Vec<Row> {
-        let (mut rows, mut level) = (Vec::new(), 0);
-        while rows.len() <= count {
+    /// The rows of one page, and how many there are in all if none follows it. Counting the rest
+    /// would mean unwinding it.
+    fn rows(&mut self, thread: ThreadId, page: Range<usize>) -> (Vec<Row>, Option<usize>) {
+        let (mut rows, mut count) = (Vec::new(), 0);
+        let mut add = |row| {
+            rows.extend(page.contains(&count).then_some(row));
+            count += 1;
+            count
+        };
+        let (mut level, mut seen) = (0, 0);
+        while seen <= page.end {
             match self.engine().frame(thread, level) {
-                Ok(Some(frame)) => rows.push(Row::Frame(FrameAt { thread, level }, frame.into())),
+                Ok(Some(frame)) => seen = add(Row::Frame(FrameAt { thread, level }, frame.into())),
                 Ok(None) => break,
                 Err(cause) => {
-                    rows.push(Row::Label(format!("Backtrace stopped: {cause}")));
+                    seen = add(Row::Label(format!("Backtrace stopped: {cause}")));
                     break;
                 }
             }
-            let boundaries = self.engine().boundaries(thread, level).into_iter();
-            rows.extend(boundaries.map(|it| Row::Label(self.console.boundary_text(it))));
+            for boundary in self.engine().boundaries(thread, level) {
+                seen = add(Row::Label(self.console.boundary_text(boundary)));
+            }
             level += 1;
         }
-        rows
+        (rows, (seen <= page.end).then_some(seen))
     }
 
     fn show_row(&mut self, thread_id: i64, index: usize, row: Row) -> Json {

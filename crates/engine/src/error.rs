@@ -9,6 +9,9 @@ pub enum Error {
     /// The request needs a frame.
     #[error("No stack.")]
     NoStack,
+    /// The stack has more frames than this. The text can follow "Backtrace stopped: ".
+    #[error("the limit is {0} frames (endless recursion?); \"set backtrace limit N\" changes it")]
+    FrameLimit(usize),
     /// No module has this place, though one that is loaded later might.
     #[error("{0}")]
     NoSuchPlace(String),

@@ -48,6 +48,8 @@ pub struct Settings {
     pub disable_randomization: bool,
     /// Whether a backtrace goes on above `main`.
     pub backtrace_past_main: bool,
+    /// The most frames that a stack shows; at least one.
+    pub backtrace_limit: usize,
     /// Whether a Fortran program stops before its runtime ends it for an error.
     pub stop_at_fortran_errors: bool,
     /// Whether a signal in a called function takes the thread back to before the call.
@@ -71,6 +73,7 @@ impl Default for Settings {
             exec_makes_new_inferior: false,
             disable_randomization: true,
             backtrace_past_main: false,
+            backtrace_limit: Self::BACKTRACE_LIMIT,
             stop_at_fortran_errors: true,
             unwind_on_signal: false,
             unattended: false,
@@ -81,6 +84,9 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The default for [`Self::backtrace_limit`]: what a stack of 64 MiB can hold.
+    pub const BACKTRACE_LIMIT: usize = 1 << 22;
+
     /// Runs a whole tree of processes as if there were no debugger, until one of them crashes.
     pub fn unattended() -> Self {
         Self {

@@ -80,13 +80,15 @@ fn depth(
     frame_at: FrameAt,
     limit: usize,
 ) -> Result<usize> {
-    for level in 0..limit {
+    /// So many frames are unwound between two looks for Ctrl-C.
+    const LEAP: usize = 4096;
+    let exists = |engine: &Engine, level| matches!(frame_at(engine, thread, level), Ok(Some(_)));
+    let mut known = 0;
+    while known + LEAP < limit && exists(&console.engine, known + LEAP) {
         console.check_interrupt()?;
-        if !matches!(frame_at(&console.engine, thread, level), Ok(Some(_))) {
-            return Ok(level);
-        }
+        known += LEAP;
     }
-    Ok(limit)
+    Ok((known..limit).find(|&level| !exists(&console.engine, level)).unwrap_or(limit))
 }
 
 fn backtrace(console: &mut Console, mut arguments: &str) -> Result {
@@ -148,12 +150,13 @@ fn find(console: &mut Console, which: &str) -> Result<StackFrame> {
         }
         _ => console.integer(which)?,
     };
-    console
-        .engine
-        .frame(thread, level)
-        .ok()
-        .flatten()
-        .ok_or_else(|| error!("No frame at level {level}."))
+    // The way to a far frame is long, and this can be interrupted.
+    depth(console, thread, Engine::frame, level)?;
+    match console.engine.frame(thread, level) {
+        Ok(Some(frame)) => Ok(frame),
+        Err(cause @ engine::Error::FrameLimit(_)) => bail!("No frame at level {level}: {cause}."),
+        _ => bail!("No frame at level {level}."),
+    }
 }
 
 fn apply(console: &mut Console, text: &str) -> Result {

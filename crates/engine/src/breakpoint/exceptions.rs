@@ -241,7 +241,8 @@ impl Engine {
             gpu.write_mode(wave)?;
         }
         let level = self.programs_level(id);
-        let frame = |engine: &mut Self| engine.frame(id, level)?.ok_or(crate::Error::NoStack);
+        let frame =
+            |engine: &mut Self| engine.logical_frame(id, level)?.ok_or(crate::Error::NoStack);
         let mut triggers = Vec::new();
         for number in self.catchpoints(Catch::Fpe) {
             let detail = HitDetail::Exception(exception.clone());

@@ -180,8 +180,8 @@ impl Engine {
 
     /// The frame that holds the variables of `block`: for a region, that may be its opener's.
     fn owner_of(&self, block: &Die, selected: &StackFrame) -> StackFrame {
-        let mut outward =
-            (selected.level..).map_while(|level| self.frame(self.selection.thread?, level).ok()?);
+        let mut outward = (selected.level..)
+            .map_while(|level| self.logical_frame(self.selection.thread?, level).ok()?);
         let owns = |it: &StackFrame| {
             it.frame.scopes().iter().any(|scope| scope.die == *block && !scope.is_enclosing)
         };

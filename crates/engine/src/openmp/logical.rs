@@ -74,24 +74,34 @@ impl Engine {
     /// The frame at `level` of the logical stack, `None` past the outermost, or the reason that
     /// unwinding stopped short.
     pub fn frame(&self, thread: ThreadId, level: usize) -> Result<Option<StackFrame>> {
+        self.within_limit(level, |level| self.logical_frame(thread, level))
+    }
+
+    /// The same, whatever the user has lowered the limit to.
+    pub(crate) fn logical_frame(
+        &self,
+        thread: ThreadId,
+        level: usize,
+    ) -> Result<Option<StackFrame>> {
         let find = |whole: &Whole| match (whole.frames.get(level), whole.end) {
             (Some((frame, _)), _) => Ok(Some(StackFrame { level, ..frame.clone() })),
-            (None, Some((thread, level))) => self.unfiltered_frame(thread, level),
+            (None, Some((thread, level))) => self.own_frame(thread, level),
             (None, None) => Ok(None),
         };
         if level > 0 {
             let logical = self.if_not_plain(thread, level, find);
-            return logical.unwrap_or_else(|| self.unfiltered_frame(thread, level));
+            return logical.unwrap_or_else(|| self.own_frame(thread, level));
         }
-        Ok(self.unfiltered_frame(thread, 0)?.map(|innermost| {
+        Ok(self.own_frame(thread, 0)?.map(|innermost| {
             let directive = || self.hidden_directive(thread.inferior, innermost.frame.pc());
             StackFrame { directive: (!thread.is_wave()).then(directive).flatten(), ..innermost }
         }))
     }
 
-    /// Those frames from the innermost one on, for as long as they can be found.
+    /// Those frames from the innermost one on, for as long as they can be found. A lowered limit
+    /// does not hide any.
     pub fn frames(&self, thread: ThreadId) -> impl Iterator<Item = StackFrame> {
-        (0..).map_while(move |level| self.frame(thread, level).ok().flatten())
+        (0..).map_while(move |level| self.logical_frame(thread, level).ok().flatten())
     }
 
     /// What lies between the frame at `level` and the next outer one, innermost first.
@@ -138,7 +148,7 @@ impl Engine {
         if thread.is_wave() && logical.whole.is_none() {
             logical.whole = Some(self.follow_launcher(thread)?);
         }
-        let physical = |level| Some(self.unfiltered_frame(thread, level).ok()??.frame);
+        let physical = |level| Some(self.own_frame(thread, level).ok()??.frame);
         while logical.whole.is_none() && logical.plain <= level {
             let callee = logical.plain.checked_sub(1).and_then(physical);
             match is_folded_after(&physical(logical.plain)?, callee.as_ref()) {

@@ -15,7 +15,7 @@ const MOST_CACHED: usize = 4096;
 pub(super) struct Code {
     pub module: Arc<Module>,
     pub address: FileAddress,
-    rules: OnceLock<Option<Rules>>,
+    rules: OnceLock<Option<Arc<Rules>>>,
     functions: OnceLock<Vec<Function>>,
     names: OnceLock<Vec<String>>,
     symbol: OnceLock<Option<Symbol>>,
@@ -38,8 +38,8 @@ impl Code {
         })
     }
 
-    pub fn rules(&self) -> Option<&Rules> {
-        self.rules.get_or_init(|| self.module.rules_at(self.address)).as_ref()
+    pub fn rules(&self) -> Option<&Arc<Rules>> {
+        self.rules.get_or_init(|| self.module.rules_at(self.address).map(Arc::new)).as_ref()
     }
 
     /// Innermost first.

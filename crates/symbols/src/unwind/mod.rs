@@ -95,7 +95,7 @@ impl Frame {
         Ok(Some(caller))
     }
 
-    /// This frame, and then its callers as far as they can be found.
+    /// This frame, and then its callers as far as they can be found. A corrupt stack may not end.
     pub fn outwards<'a>(&self, view: &'a dyn ThreadView) -> impl Iterator<Item = Frame> + use<'a> {
         std::iter::successors(Some(self.clone()), move |frame| frame.caller(view).ok()?)
     }
@@ -172,7 +172,9 @@ impl Frame {
         self.kind() == FrameKind::Normal
             && match self.function() {
                 Some(function) => {
-                    function.is_main_program() || self.name().as_deref() == Some("main")
+                    let names = self.physical.code.as_ref().map_or(&[][..], |code| code.names());
+                    function.is_main_program()
+                        || names.get(self.index).is_some_and(|it| it == "main")
                 }
                 None => self.symbol().is_some_and(|symbol| symbol.name == "main"),
             }

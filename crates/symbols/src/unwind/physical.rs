@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::code::Code;
-use super::registers::{Registers, register_size};
+use super::registers::{Home, Registers, register_size};
 use super::rules::{CfaRule, Rule, Rules, VectorHome};
 use super::{FrameKind, guess};
 use crate::expression::{Budget, Evaluation};
@@ -13,9 +13,6 @@ use crate::{
     AddressSpace, Architecture, Context, Error, Function, LoadedModule, Location, Result,
     ThreadView,
 };
-
-/// What a stack of 64 MiB can hold. Each frame that is kept costs almost a kilobyte.
-const MOST_FRAMES: u32 = 1 << 22;
 
 const LANES: u64 = 64;
 const IDENTICAL: &str = "previous frame identical to this frame (corrupt stack?)";
@@ -36,10 +33,9 @@ pub(super) struct Physical {
     pub is_kernel: bool,
     /// The caller of a tail call, which was found before it.
     pub known_caller: Option<Arc<Physical>>,
-    rules: Rules,
+    rules: Arc<Rules>,
     /// Whether it lies deeper than its callee. Its pc is still worth showing.
     is_misplaced: bool,
-    level: u32,
     signals: u32,
 }
 
@@ -58,11 +54,11 @@ impl Physical {
         let on_gpu = view.architecture() == Architecture::Amdgpu;
         let mut rules = match code.as_ref().and_then(|code| code.rules()) {
             Some(rules) => rules.clone(),
-            None if on_gpu => Rules::default(),
-            None => guess::rules(view, &registers, module, pc),
+            None if on_gpu => Arc::default(),
+            None => Arc::new(guess::rules(view, &registers, module, pc)),
         };
         if let Some(loaded) = module.filter(|_| on_gpu) {
-            gcc::correct_rules(&mut rules, &loaded.module, loaded.to_file(pc));
+            gcc::correct_rules(Arc::make_mut(&mut rules), &loaded.module, loaded.to_file(pc));
         }
         let mut frame = Self {
             pc,
@@ -77,7 +73,6 @@ impl Physical {
             known_caller: None,
             rules,
             is_misplaced: false,
-            level: 0,
             signals: 0,
         };
         frame.identify(on_gpu);
@@ -85,7 +80,8 @@ impl Physical {
             module.filter(|_| on_gpu && !frame.is_kernel && frame.rules.cfa == CfaRule::Unknown)
         {
             let (inside, next) = (loaded.to_file(lookup_pc), loaded.to_file(pc));
-            frame.rules = llvm_frames::rules_at(&loaded.module, inside, next).unwrap_or_default();
+            frame.rules =
+                llvm_frames::rules_at(&loaded.module, inside, next).unwrap_or_default().into();
         }
         frame.cfa = frame.find_cfa(view);
         frame
@@ -133,10 +129,9 @@ impl Physical {
 
     pub fn caller_registers(&self, view: &dyn ThreadView) -> Result<Registers> {
         let (space, cfa) = self.cfa.clone()?;
-        let value = |number: u64| Location::value(number.to_le_bytes().into());
         let mut caller = self.registers.inherited(!self.rules.is_guess && !self.rules.is_signal);
         if view.architecture() == Architecture::X86_64 {
-            caller.set(RSP, value(cfa));
+            caller.set(RSP, Home::Word(cfa));
         }
         let run = |code| self.evaluate(view, |e| e.rule(code, Some(Location::memory(space, cfa))));
         let vector = |home| match home {
@@ -151,33 +146,30 @@ impl Physical {
                 )
             }
         };
+        let in_lane = |home, lane: u32| {
+            Home::from(Location { pieces: vector(home).slice(32 * u64::from(lane), 32) })
+        };
         for (number, rule) in &self.rules.registers {
-            let location = match rule {
+            let home = match rule {
                 Rule::Undefined => None,
-                Rule::Same => Some(self.registers.home(*number, true)),
-                Rule::Register(other) => Some(self.registers.home(*other, true)),
-                Rule::Offset(offset) => {
-                    Some(Location::memory(space, cfa.wrapping_add_signed(*offset)))
-                }
-                Rule::ValueOffset(offset) => Some(value(cfa.wrapping_add_signed(*offset))),
-                Rule::CfaBits(first) => Some(value(cfa >> first)),
-                Rule::Expression(code) => run(code).ok(),
+                Rule::Same => Some(self.registers.home(*number, true).into()),
+                Rule::Register(other) => Some(self.registers.home(*other, true).into()),
+                Rule::Offset(offset) => Some(Home::Memory(space, cfa.wrapping_add_signed(*offset))),
+                Rule::ValueOffset(offset) => Some(Home::Word(cfa.wrapping_add_signed(*offset))),
+                Rule::CfaBits(first) => Some(Home::Word(cfa >> first)),
+                Rule::Expression(code) => run(code).ok().map(Home::from),
                 Rule::ValueExpression(code) => {
-                    run(code).ok().and_then(|l| l.address()).map(|a| value(a.1))
+                    run(code).ok().and_then(|l| l.address()).map(|a| Home::Word(a.1))
                 }
-                Rule::Lane(home, lane) => {
-                    Some(Location { pieces: vector(*home).slice(32 * u64::from(*lane), 32) })
-                }
-                Rule::ActiveLane(home) => {
-                    active_mask(view).filter(|&mask| mask != 0).map(|mask| Location {
-                        pieces: vector(*home).slice(32 * u64::from(mask.trailing_zeros()), 32),
-                    })
-                }
-                Rule::Vector { home, is_in_all: true } => Some(vector(*home)),
-                Rule::Vector { home, .. } => active_lanes(view, &vector(*home)),
+                Rule::Lane(home, lane) => Some(in_lane(*home, u32::from(*lane))),
+                Rule::ActiveLane(home) => active_mask(view)
+                    .filter(|&mask| mask != 0)
+                    .map(|mask| in_lane(*home, mask.trailing_zeros())),
+                Rule::Vector { home, is_in_all: true } => Some(vector(*home).into()),
+                Rule::Vector { home, .. } => active_lanes(view, &vector(*home)).map(Home::from),
                 Rule::CallerPair(_) => continue,
             };
-            caller.set(*number, location.unwrap_or_else(Location::unavailable));
+            caller.set(*number, home.unwrap_or_else(|| Location::unavailable().into()));
         }
         let return_address = match self.rules.get(self.rules.return_column) {
             Some(&Rule::CallerPair(low)) => {
@@ -187,7 +179,7 @@ impl Physical {
             Some(_) => caller.home(self.rules.return_column, true),
             None => Location::unavailable(),
         };
-        caller.set(PC, return_address);
+        caller.set(PC, return_address.into());
         Ok(caller)
     }
 
@@ -196,16 +188,15 @@ impl Physical {
         let stop = |reason: &str| Error::Unwind(reason.into());
         let is_marked_last =
             matches!(self.rules.get(self.rules.return_column), Some(Rule::Undefined));
-        let is_null_return =
-            self.pc == 0 && self.lookup_pc == 0 && self.level > 0 && self.signals == 0;
+        let is_null_return = self.pc == 0
+            && self.lookup_pc == 0
+            && !self.registers.is_innermost()
+            && self.signals == 0;
         if self.is_kernel || is_marked_last || is_null_return {
             return Ok(None);
         }
         if self.is_misplaced {
             return Err(stop("previous frame inner to this frame (corrupt stack?)"));
-        }
-        if self.level + 1 >= MOST_FRAMES {
-            return Err(stop(&format!("the limit is {MOST_FRAMES} frames (endless recursion?)")));
         }
         if self.signals >= MOST_SIGNALS {
             return Err(stop("the stack does not end (corrupt stack?)"));
@@ -221,7 +212,6 @@ impl Physical {
         if is_same && view.architecture() == Architecture::Amdgpu {
             return Err(stop(IDENTICAL));
         }
-        caller.level = self.level + 1;
         caller.signals = self.signals + u32::from(self.rules.is_signal);
         if let (Ok((_, inner)), Ok((_, outer))) = (&self.cfa, &caller.cfa)
             && !self.rules.is_signal
@@ -239,9 +229,9 @@ impl Physical {
     pub fn tail_caller(&self, view: &dyn ThreadView, pc: u64, caller: Arc<Self>) -> Self {
         // At the jump the return address was still on the stack, and no argument register survives.
         let mut registers = caller.registers.clone();
-        registers.set(PC, Location::value(pc.to_le_bytes().into()));
+        registers.set(PC, Home::Word(pc));
         if let (Architecture::X86_64, Ok((_, cfa))) = (view.architecture(), &self.cfa) {
-            registers.set(RSP, Location::value(cfa.wrapping_sub(8).to_le_bytes().into()));
+            registers.set(RSP, Home::Word(cfa.wrapping_sub(8)));
         }
         let frame = Self::new(view, pc, registers, true);
         Self {

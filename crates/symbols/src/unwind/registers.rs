@@ -1,7 +1,9 @@
 //! Where a frame's registers are now.
 
+use std::sync::Arc;
+
 use crate::register::{EXEC, PC, RBP, RSP, VCC};
-use crate::{Architecture, Location, Place};
+use crate::{AddressSpace, Architecture, Location, Place};
 
 /// The vector registers of a wave with 32 lanes have numbers of their own, below the others.
 const FIRST_NARROW_VGPR: u16 = 1536;
@@ -30,10 +32,38 @@ pub(crate) fn is_preserved(architecture: Architecture, number: u16) -> bool {
     }
 }
 
+/// A [`Location`] that is cheap to keep and to copy, since a stack may have millions.
+#[derive(Clone, Debug)]
+pub(crate) enum Home {
+    Memory(AddressSpace, u64),
+    /// Nothing holds it, but this is its value.
+    Word(u64),
+    Other(Arc<Location>),
+}
+
+impl From<Location> for Home {
+    fn from(location: Location) -> Self {
+        match location.address() {
+            Some((space, address)) => Self::Memory(space, address),
+            None => Self::Other(Arc::new(location)),
+        }
+    }
+}
+
+impl Home {
+    fn location(&self) -> Location {
+        match self {
+            Self::Memory(space, address) => Location::memory(*space, *address),
+            Self::Word(word) => Location::value(word.to_le_bytes().into()),
+            Self::Other(location) => Location::clone(location),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 struct Saved {
     number: u16,
-    location: Location,
+    home: Home,
     /// Whether the frame's own callee said so, and not one further in.
     is_fresh: bool,
 }
@@ -58,7 +88,7 @@ impl Registers {
 
     /// The caller's registers before any rule is applied. Without `is_described`, all are lost.
     pub fn inherited(&self, is_described: bool) -> Self {
-        let saved = self.saved.iter().filter(|_| is_described);
+        let saved = if is_described { &self.saved[..] } else { &[] }.iter();
         Self {
             architecture: self.architecture,
             saved: saved.map(|saved| Saved { is_fresh: false, ..saved.clone() }).collect(),
@@ -67,9 +97,12 @@ impl Registers {
         }
     }
 
-    pub fn set(&mut self, number: u16, location: Location) {
-        self.saved.retain(|saved| saved.number != number);
-        self.saved.push(Saved { number, location, is_fresh: true });
+    pub fn set(&mut self, number: u16, home: Home) {
+        let fresh = Saved { number, home, is_fresh: true };
+        match self.saved.iter_mut().find(|saved| saved.number == number) {
+            Some(saved) => *saved = fresh,
+            None => self.saved.push(fresh),
+        }
     }
 
     /// `is_vouched_for` says that the compiler knows that the callees left the register alone.
@@ -77,7 +110,7 @@ impl Registers {
         let survives =
             self.is_innermost || is_vouched_for || is_preserved(self.architecture, number);
         match self.saved.iter().find(|saved| saved.number == number) {
-            Some(saved) if saved.is_fresh || survives => saved.location.clone(),
+            Some(saved) if saved.is_fresh || survives => saved.home.location(),
             None if survives && self.rest_is_live => Place::Register(number).into(),
             _ => Location::unavailable(),
         }

@@ -1,6 +1,6 @@
 //! Every setting: how it is changed, and the sentence that shows it.
 
-use engine::SchedulerLocking;
+use engine::{SchedulerLocking, Settings};
 use eval::{Language, Style};
 
 use super::{Setting, checks, environment, logging};
@@ -162,6 +162,9 @@ pub(super) const SETTINGS: &[Setting] = &[
         "Unwinding of stack if a signal is received while in a call dummy is {}.", engine.settings.unwind_on_signal),
     switch!("backtrace past-main [on|off]", "Whether backtraces go on above main.",
         "Whether backtraces should continue past \"main\" is {}.", engine.settings.backtrace_past_main),
+    field!("backtrace limit N", "The most frames that a stack shows. With unlimited it is the default, since a corrupt stack may not end.",
+        "An upper bound on the number of backtrace levels is {}.", engine.settings.backtrace_limit,
+        |console, text| Ok(limit(console, text)?.unwrap_or(Settings::BACKTRACE_LIMIT)), std::convert::identity),
     one_of!("breakpoint pending [on|off]", "Whether a breakpoint may wait for a library to bring its location.",
         "Debugger's behavior regarding pending breakpoints is {}.",
         preferences.allows_pending, &[(true, "on"), (false, "off"), (true, "auto")]),
@@ -259,7 +262,7 @@ pub(super) const ABSENT: &[(&str, &[&str])] = &[
     ("max-value-size", &["unlimited"]), ("startup-with-shell", &["on"]), ("can-use-hw-watchpoints", &["1"]),
     ("step-mode", &["off"]), ("output-radix", &["10"]), ("input-radix", &["10"]), ("sysroot", &["/"]),
     ("solib-search-path", &[]), ("exec-wrapper", &[]), ("inferior-tty", &[]), ("tui", &[]),
-    ("backtrace limit", &["0", "unlimited"]), ("print address", &["on"]), ("print array", &["off"]),
+    ("print address", &["on"]), ("print array", &["off"]),
     ("print array-indexes", &["off"]), ("print null-stop", &["off"]), ("print demangle", &["", "on"]),
     ("print asm-demangle", &["", "on"]), ("print vtbl", &["off"]), ("print union", &["", "on"]),
     ("print symbol", &["", "on"]), ("print sevenbit-strings", &["off"]), ("print entry-values", &["default"]),

@@ -186,7 +186,7 @@ impl Engine {
             self.add_steps(&mut whole, &opener, first);
             walk = opener;
         }
-        match self.unfiltered_frame(walk.id, walk.steps.len()) {
+        match self.own_frame(walk.id, walk.steps.len()) {
             Ok(_) => self.add_launcher(&mut whole, &walk),
             Err(_) => whole.end = Some((walk.id, walk.steps.len())),
         }

@@ -95,7 +95,7 @@ impl Engine {
 
     /// The nesting level of a frame, unless the wave is idle or its stack may mislead.
     pub(super) fn sure_level(&self, walk: &Walk, index: usize) -> Option<i64> {
-        if walk.is_idle() || self.unfiltered_frame(walk.id, walk.steps.len()).is_err() {
+        if walk.is_idle() || self.own_frame(walk.id, walk.steps.len()).is_err() {
             return None;
         }
         let frame = &walk.steps.get(index)?.frame.frame;

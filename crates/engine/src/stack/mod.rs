@@ -1,11 +1,14 @@
 //! A thread's frames, unwound on demand, and which thread and frame are selected.
 
+mod unwound;
+
 use symbols::{Frame, FrameId, FrameKind};
+pub(crate) use unwound::Unwound;
 
 use crate::error::{bail, error};
 use crate::thread::State;
 use crate::view::Viewpoint;
-use crate::{Engine, Error, Result, ThreadId};
+use crate::{Engine, Error, Result, Settings, ThreadId};
 
 /// One frame of a stack.
 #[derive(Clone, Debug)]
@@ -38,17 +41,6 @@ impl StackFrame {
     }
 }
 
-/// As much of a stack as has been asked for, hidden frames included.
-#[derive(Default)]
-pub(crate) struct Unwound {
-    epoch: u64,
-    frames: Vec<StackFrame>,
-    /// The index of the innermost frame of `main`.
-    main: Option<usize>,
-    /// Set at the outermost frame, or with the reason that no caller can be found.
-    end: Option<symbols::Result<()>>,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Selection {
     pub inferior: u32,
@@ -59,12 +51,31 @@ pub(crate) struct Selection {
 impl Engine {
     /// Like [`Self::frame`], but of the thread's own stack with the OpenMP runtime's frames.
     pub fn unfiltered_frame(&self, thread: ThreadId, level: usize) -> Result<Option<StackFrame>> {
+        self.within_limit(level, |level| self.own_frame(thread, level))
+    }
+
+    /// Those frames from the innermost one on, for as long as they can be found. A lowered limit
+    /// does not hide any.
+    pub fn unfiltered_frames(&self, thread: ThreadId) -> impl Iterator<Item = StackFrame> {
+        (0..).map_while(move |level| self.own_frame(thread, level).ok().flatten())
+    }
+
+    /// Like [`Self::unfiltered_frame`], whatever the user has lowered the limit to.
+    pub(crate) fn own_frame(&self, thread: ThreadId, level: usize) -> Result<Option<StackFrame>> {
         self.shown_frame(thread, level, self.settings.backtrace_past_main)
     }
 
-    /// Those frames from the innermost one on, for as long as they can be found.
-    pub fn unfiltered_frames(&self, thread: ThreadId) -> impl Iterator<Item = StackFrame> {
-        (0..).map_while(move |level| self.unfiltered_frame(thread, level).ok().flatten())
+    /// What `frame_at` gives for `level`, unless that and the stack go past the user's limit.
+    pub(crate) fn within_limit(
+        &self,
+        level: usize,
+        frame_at: impl FnOnce(usize) -> Result<Option<StackFrame>>,
+    ) -> Result<Option<StackFrame>> {
+        let limit = self.settings.backtrace_limit;
+        match frame_at(level.min(limit))? {
+            Some(_) if level >= limit => Err(Error::FrameLimit(limit)),
+            found => Ok(found),
+        }
     }
 
     /// Frees a thread's frames until they are asked for again. A sweep over thousands of threads
@@ -79,13 +90,15 @@ impl Engine {
     /// The selected frame.
     pub fn selected_frame(&self) -> Result<StackFrame> {
         let thread = self.selection.thread.filter(|&id| self.threads.is_alive(id));
-        self.frame(thread.ok_or(Error::NoStack)?, self.selection.level)?.ok_or(Error::NoStack)
+        // It stays selected if the limit is lowered.
+        self.logical_frame(thread.ok_or(Error::NoStack)?, self.selection.level)?
+            .ok_or(Error::NoStack)
     }
 
     /// Selects a frame of the selected thread.
     pub fn select_frame(&mut self, level: usize) -> Result<StackFrame> {
         let thread = self.selection.thread.ok_or(Error::NoStack)?;
-        let frame = self.frame(thread, level).ok().flatten();
+        let frame = self.logical_frame(thread, level).ok().flatten();
         let frame = frame.ok_or_else(|| error!("No frame at level {level}."))?;
         self.selection.level = level;
         Ok(frame)
@@ -119,7 +132,7 @@ impl Engine {
         }
     }
 
-    /// Like [`Self::unfiltered_frame`], but it does not end at `main`.
+    /// Like [`Self::own_frame`], but it does not end at `main`.
     pub(crate) fn physical_frame(
         &self,
         thread: ThreadId,
@@ -135,9 +148,13 @@ impl Engine {
         level: usize,
         past_main: bool,
     ) -> Result<Option<StackFrame>> {
+        // Every walk ends here at the latest, even over a corrupt stack that has no end.
+        let farthest = self.settings.backtrace_limit.max(Settings::BACKTRACE_LIMIT);
         let hidden = self.threads.get(thread)?.standing.hidden_frames;
-        let frame = self.unwind(thread, level.saturating_add(hidden), past_main)?;
-        Ok(frame.map(|frame| StackFrame { level, ..frame }))
+        match self.unwind(thread, level.min(farthest).saturating_add(hidden), past_main)? {
+            Some(_) if level > farthest => Err(Error::FrameLimit(farthest)),
+            frame => Ok(frame.map(|frame| StackFrame { level, ..frame })),
+        }
     }
 
     pub(crate) fn innermost_frame(&self, thread: ThreadId) -> Result<StackFrame> {
@@ -189,27 +206,24 @@ impl Engine {
         }
         let mut unwound = thread.unwound.borrow_mut();
         if unwound.epoch != self.epoch {
-            *unwound = Unwound { epoch: self.epoch, ..Unwound::default() };
+            *unwound = Unwound::new(self.epoch);
         }
-        let is_cut_off =
-            |unwound: &Unwound| !past_main && unwound.main.is_some_and(|at| at < index);
-        while unwound.frames.len() <= index && unwound.end.is_none() && !is_cut_off(&unwound) {
-            match self.next_frame(id, unwound.frames.last()) {
-                Ok(Some(found)) => {
-                    if unwound.main.is_none() && found.frame.is_main() {
-                        unwound.main = Some(unwound.frames.len());
-                    }
-                    unwound.frames.push(found);
-                }
-                end => unwound.end = Some(end.map(drop)),
+        loop {
+            if !past_main && unwound.main.is_some_and(|at| at < index) {
+                return Ok(None);
             }
-        }
-        if is_cut_off(&unwound) {
-            return Ok(None);
-        }
-        match (unwound.frames.get(index), &unwound.end) {
-            (None, Some(Err(error))) => Err(error.clone().into()),
-            (frame, _) => Ok(frame.cloned()),
+            if let Some((_, end)) = unwound.end.as_ref().filter(|(count, _)| *count <= index) {
+                return Ok(end.clone().map(|()| None)?);
+            }
+            let (next, inner) = match unwound.nearest(index) {
+                Some((at, found)) if at == index => return Ok(Some(found.clone())),
+                Some((at, inner)) => (at + 1, Some(inner)),
+                None => (0, None),
+            };
+            match self.next_frame(id, inner) {
+                Ok(Some(found)) => unwound.add(next, found),
+                end => unwound.end = Some((next, end.map(drop))),
+            }
         }
     }
 
