@@ -76,6 +76,21 @@ impl Memory {
         done
     }
 
+    /// The same for a `size` that may be a lie, and so is not allocated at once.
+    fn read_up_to(&self, address: u64, size: usize) -> Vec<u8> {
+        const PIECE: usize = 1 << 20;
+        let mut bytes = Vec::new();
+        for start in (0..size).step_by(PIECE) {
+            let mut piece = vec![0; PIECE.min(size - start)];
+            let count = self.read_some(address.wrapping_add(start as u64), &mut piece);
+            bytes.extend_from_slice(&piece[..count]);
+            if count < piece.len() {
+                break;
+            }
+        }
+        bytes
+    }
+
     fn bytes<const N: usize>(&self, address: u64) -> Option<[u8; N]> {
         let mut bytes = [0; N];
         self.0.read_memory(address, &mut bytes).then_some(bytes)

@@ -18,6 +18,12 @@ const ENTRY_FIELD: u64 = 16;
 const MOST_SAVED: usize = 4 << 30;
 const MOST_WAVES: usize = 1 << 18;
 
+/// What is left of those two limits.
+struct Room {
+    bytes: usize,
+    waves: usize,
+}
+
 /// One chip's part of a queue.
 struct Part<'a> {
     gpu: Gpu,
@@ -42,7 +48,7 @@ impl CoreDevice {
     pub(crate) fn read_queues(&mut self, note: &CoreNote) {
         let is_for_kernels =
             |it: &&QueueEntry| it.queue_type == abi::KFD_IOC_QUEUE_TYPE_COMPUTE_AQL;
-        let mut room = MOST_SAVED;
+        let mut room = Room { bytes: MOST_SAVED, waves: MOST_WAVES };
         for (number, entry) in (1..).zip(note.queues.iter().filter(is_for_kernels)) {
             let gpu = self.gpus.iter().find(|gpu| gpu.entry.gpu_id == entry.gpu_id).copied();
             let Some(gpu) = gpu.filter(|it| (1..=MOST_GPUS as u32).contains(&it.entry.num_xcc))
@@ -107,10 +113,11 @@ impl CoreDevice {
     fn read_part(
         &mut self,
         part: &Part,
-        room: &mut usize,
+        room: &mut Room,
         losses: &mut Losses,
     ) -> Result<(), &'static str> {
-        const TOO_MUCH: &str = "there is more than any machine can save";
+        const TOO_LARGE: &str = "the state of the core's waves passes the limit of 4 GiB";
+        const TOO_MANY: &str = "the core's waves pass the limit of 262144";
         let area_size = part.entry.ctx_save_restore_area_size;
         let offset = u64::from(part.chip) * u64::from(area_size);
         let address = part.entry.ctx_save_restore_address.wrapping_add(offset);
@@ -124,10 +131,9 @@ impl CoreDevice {
         if header.control_stack_size == 0 && header.wave_state_size == 0 {
             return Ok(());
         }
-        *room = room.checked_sub(header.wave_state_offset as usize).ok_or(TOO_MUCH)?;
-        let mut area = vec![0; header.wave_state_offset as usize];
-        let size = self.memory.read_some(address, &mut area);
-        let contents = kfd::read_area(part.gpu.family, &area[..size])?;
+        room.bytes = room.bytes.checked_sub(header.wave_state_offset as usize).ok_or(TOO_LARGE)?;
+        let area = self.memory.read_up_to(address, header.wave_state_offset as usize);
+        let contents = kfd::read_area(part.gpu.family, &area)?;
         if contents.groups.is_empty() && contents.missing_waves == 0 && header.wave_state_size > 0 {
             return Err("the header is damaged");
         }
@@ -137,9 +143,7 @@ impl CoreDevice {
         let mut used = all.filter_map(|wave| wave.scratch);
         let slots_differ = used.all(|slot| slots.insert((slot.engine, slot.number)));
         for group in contents.groups {
-            if self.waves.len() + group.waves.len() > MOST_WAVES {
-                return Err(TOO_MUCH);
-            }
+            room.waves = room.waves.checked_sub(group.waves.len()).ok_or(TOO_MANY)?;
             self.add_group(part, group, slots_differ, losses);
         }
         Ok(())

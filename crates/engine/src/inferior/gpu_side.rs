@@ -257,7 +257,7 @@ impl Engine {
         // The size may be a lie, so the buffer grows only as far as there is something to read.
         let gather = |size: u64, read: &dyn Fn(u64, &mut [u8]) -> Result<()>| {
             if size > MAX_IMAGE_SIZE {
-                bail!("It claims a size of {size} bytes.");
+                bail!("It claims {size} bytes, and the limit is {} GiB.", MAX_IMAGE_SIZE >> 30);
             }
             let mut bytes = Vec::new();
             while let done = bytes.len()

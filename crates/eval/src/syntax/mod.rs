@@ -150,10 +150,11 @@ impl Node {
 
     /// A chain such as `a + b + c` is parsed by a loop, but evaluated by recursion.
     fn check_height(&self, left: usize) -> Result<()> {
-        if left == 0 {
+        let children = self.children();
+        if left == 0 && !children.is_empty() {
             bail!("The expression is too long: the limit is {MAX_HEIGHT} operators in a row.");
         }
-        self.children().into_iter().try_for_each(|child| child.check_height(left - 1))
+        children.into_iter().try_for_each(|child| child.check_height(left - 1))
     }
 
     fn children(&self) -> Vec<&Node> {

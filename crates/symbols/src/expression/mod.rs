@@ -78,8 +78,11 @@ fn cost(pieces: &[Piece]) -> u64 {
 impl Budget {
     fn spend(&self, operations: u64) -> Result<()> {
         self.0.set(self.0.get().saturating_add(operations));
-        let is_spent = self.0.get() > MOST_OPERATIONS;
-        if is_spent { Err(Error::dwarf("an expression does not end")) } else { Ok(()) }
+        if self.0.get() > MOST_OPERATIONS {
+            let problem = format!("an expression does not end within {MOST_OPERATIONS} operations");
+            return Err(Error::dwarf(problem));
+        }
+        Ok(())
     }
 }
 
