@@ -1,7 +1,7 @@
 // Breakpoints, stepping, threads and the console, on the CPU.
 import assert from 'node:assert/strict';
 import { copyFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { has, line, programs, session, values } from './editor.js';
 
 const { cpp, loader, plugin } = programs;
@@ -122,6 +122,12 @@ session("threads have their OpenMP roles, and a worker's stack leads to its open
   has(values(await editor.children((await editor.scopes(opener.id)).Locals)), { size: '3' });
   const page = await editor.ask('stackTrace', { threadId: editor.threadId, startFrame: 1, levels: 2 });
   assert.deepEqual(page, { stackFrames: [label, opener] });
+  const named = async (format) =>
+    (await editor.ask('stackTrace', { threadId: editor.threadId, startFrame: 2, levels: 1, format })).stackFrames[0].name;
+  assert.equal(await named({ parameters: true, parameterValues: false }), 'team(size)');
+  assert.equal(await named({ parameters: true, parameterNames: false, hex: true }), 'team(0x3)');
+  assert.equal(await named({ parameters: true, parameterTypes: true, line: true, module: true }),
+    `${basename(cpp.path)}!team(int size=3) line ${opener.line}`);
   const openmp = await editor.scope('OpenMP');
   has(values(openmp), { thread_num: await editor.value('member'), num_threads: '3', level: '1', state: 'working' });
   has(values(await editor.children(openmp['control variables'])), { 'team-size-var': '3' });

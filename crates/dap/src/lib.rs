@@ -6,6 +6,7 @@
 mod breakpoints;
 mod disassembly;
 mod evaluate;
+mod frame_name;
 pub mod framing;
 mod handles;
 mod inbox;

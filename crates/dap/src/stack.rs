@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use symbols::FrameKind;
 
+use crate::frame_name::FrameFormat;
 use crate::handles::FrameAt;
 use crate::protocol::{Json, Result};
 use crate::session::Session;
@@ -21,6 +22,7 @@ pub struct StackTrace {
     thread_id: i64,
     start_frame: Option<usize>,
     levels: Option<usize>,
+    format: Option<FrameFormat>,
 }
 
 enum Row {
@@ -30,7 +32,7 @@ enum Row {
 
 impl Session {
     pub fn stack_trace(&mut self, wanted: StackTrace) -> Result {
-        let start = wanted.start_frame.unwrap_or(0);
+        let (start, format) = (wanted.start_frame.unwrap_or(0), wanted.format.unwrap_or_default());
         let count = wanted.levels.filter(|&count| count > 0).unwrap_or(MAX_PAGE).min(MAX_PAGE);
         let end = start.saturating_add(count);
         let (page, total) = if wanted.thread_id == threads::UNLISTED {
@@ -42,7 +44,7 @@ impl Session {
         };
         let frames: Vec<_> = (start..end)
             .zip(page)
-            .map(|(at, row)| self.show_row(wanted.thread_id, at, row))
+            .map(|(at, row)| self.show_row(wanted.thread_id, at, row, format))
             .collect();
         if let Some(complaint) = self.engine().take_openmp_complaint() {
             self.link.print(&format!("warning: {complaint}\n"));
@@ -77,7 +79,7 @@ impl Session {
         (rows, (seen <= page.end).then_some(seen))
     }
 
-    fn show_row(&mut self, thread_id: i64, index: usize, row: Row) -> Json {
+    fn show_row(&mut self, thread_id: i64, index: usize, row: Row, format: FrameFormat) -> Json {
         let (at, shown) = match row {
             Row::Frame(at, shown) => (at, shown),
             Row::Label(name) => {
@@ -89,7 +91,7 @@ impl Session {
         let (name, line) = match shown.frame.kind() {
             _ if shown.is_debugger_call => ("<function called from wavebreak>".into(), None),
             FrameKind::SignalTrampoline => ("<signal handler called>".into(), None),
-            _ => (shown.frame.name().unwrap_or_else(|| pc.clone()), shown.source()),
+            _ => (self.frame_name(&shown, format), shown.source()),
         };
         let place = line.and_then(|it| Some((sources::path_of(self.engine(), &it.file)?, it.line)));
         let line =
