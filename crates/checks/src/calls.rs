@@ -38,19 +38,27 @@ impl CallTree {
     pub fn call(&mut self, stack: &mut CallStack, return_address: u64) {
         let place = Place { pc: return_address, chain: stack.chain };
         let known = self.chains.get(&place).copied();
-        if stack.depth < MAX_DEPTH && (known.is_some() || self.returns.len() < MAX_CHAINS) {
+        if stack.depth < MAX_DEPTH
+            && stack.unrecorded == 0
+            && (known.is_some() || self.returns.len() < MAX_CHAINS)
+        {
             stack.depth += 1;
             stack.chain = known.unwrap_or_else(|| {
                 self.returns.push(place);
                 *self.chains.entry(place).or_insert(Chain(self.returns.len() as u32))
             });
+        } else if self.innermost(stack.chain).is_some_and(|it| it.pc == return_address) {
+            stack.unrecorded += 1;
         }
     }
 
     /// Any jump but a return is a long branch or a tail call.
     pub fn jump(&self, stack: &mut CallStack, target: u64) {
         if let Some(caller) = self.innermost(stack.chain).filter(|caller| caller.pc == target) {
-            (stack.chain, stack.depth) = (caller.chain, stack.depth - 1);
+            match stack.unrecorded {
+                0 => (stack.chain, stack.depth) = (caller.chain, stack.depth - 1),
+                _ => stack.unrecorded -= 1,
+            }
         }
     }
 }
@@ -60,4 +68,20 @@ impl CallTree {
 pub struct CallStack {
     pub chain: Chain,
     depth: usize,
+    /// Recursive calls past the limits, whose returns look like that of the innermost recorded one.
+    unrecorded: usize,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_recursion_past_the_limit_comes_back_to_the_right_depth() {
+        let (mut tree, mut stack) = (CallTree::default(), CallStack::default());
+        (0..MAX_DEPTH + 30).for_each(|_| tree.call(&mut stack, 0x100));
+        assert_eq!(tree.callers(stack.chain).len(), MAX_DEPTH);
+        (0..MAX_DEPTH + 25).for_each(|_| tree.jump(&mut stack, 0x100));
+        assert_eq!(tree.callers(stack.chain), [0x100; 5]);
+    }
 }

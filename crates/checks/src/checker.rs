@@ -29,8 +29,8 @@ pub struct Checker {
     dispatches: FxHashMap<DispatchId, DispatchRaces>,
     undefined: Shadow,
     undefined_reads: Reads,
-    /// The user hears once that a limit has been reached.
-    has_warned: bool,
+    /// The user hears once of each limit that has been reached.
+    limits_reached: Vec<&'static str>,
 }
 
 impl Checker {
@@ -109,22 +109,28 @@ impl Checker {
         self.dispatches.insert(kernel.dispatch, DispatchRaces::default());
     }
 
-    /// A workgroup has finished. Returns a warning if it was the first to be checked only in part.
-    pub fn end_group(&mut self, group: &Group) -> Option<String> {
-        let dispatch = self.dispatches.get(&group.kernel.dispatch).filter(|_| !self.has_warned)?;
+    /// A workgroup has finished. Returns a warning for each limit that it was the first to pass.
+    pub fn end_group(&mut self, group: &Group) -> Vec<String> {
+        let mut is_news = |limit| {
+            let is_news = !self.limits_reached.contains(&limit);
+            self.limits_reached.extend(is_news.then_some(limit));
+            is_news
+        };
         let has_races = group.kernel.is_own && self.checks.has(Check::DataRace);
-        let warning = match dispatch.excess(group.races.as_ref()).filter(|_| has_races) {
-            Some(what) => format!(
+        let dispatch = self.dispatches.get(&group.kernel.dispatch).filter(|_| has_races);
+        let excess = dispatch.and_then(|it| it.excess(group.races.as_ref()));
+        let mut warnings = Vec::from_iter(excess.filter(|what| is_news(what)).map(|what| {
+            format!(
                 "A kernel has too many {what} for the race check, and was checked only in part. \
                  Check a smaller input."
-            ),
-            None if self.findings.is_full() => {
-                "There are too many different findings to report more. Fix these first.".into()
-            }
-            None => return None,
-        };
-        self.has_warned = true;
-        Some(warning)
+            )
+        }));
+        if self.findings.is_full() && is_news("findings") {
+            warnings.push(
+                "There are too many different findings to report more. Fix these first.".into(),
+            );
+        }
+        warnings
     }
 
     /// A dispatch has finished, or its queue was destroyed.

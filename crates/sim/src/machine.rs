@@ -291,9 +291,11 @@ impl Machine {
         if group.live_waves().next().is_none() {
             let gpu::Dispatch { id, queue, .. } = group.admission.launch.dispatch;
             let was_checked = group.checks.is_some();
-            let warning = group.checks.as_ref().and_then(|it| lock(&self.checker).end_group(it));
-            if let Some((warning, debugger)) = warning.zip(debugger.as_deref_mut()) {
-                debugger.post(EventKind::Warning(warning));
+            let warnings = group.checks.as_ref().map(|it| lock(&self.checker).end_group(it));
+            if let Some((warnings, debugger)) = warnings.zip(debugger.as_deref_mut()) {
+                for warning in warnings {
+                    debugger.post(EventKind::Warning(warning));
+                }
             }
             self.scheduler.remove(key, &self.memory);
             if self.queues.get_mut(&queue).is_some_and(|queue| queue.finish_workgroup(&self.memory))

@@ -59,6 +59,8 @@ pub fn run(arguments: arguments::Run) -> Result<u8> {
     });
     let outcome = outcome.inspect_err(|_| file.iter().for_each(ReportFile::withdraw_draft))?;
 
+    engine.warn_of_omissions();
+
     // A script may have hidden both the message and the status of a process that was refused.
     let refusal = monitor.as_ref().and_then(Monitor::refusal);
     let mut report = make_report(&engine, &program, rank, &outcome, &warnings);

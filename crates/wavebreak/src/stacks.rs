@@ -85,5 +85,7 @@ pub fn describe_all(engine: &mut Engine, prefix: &str, doubts: bool) -> String {
             diagnosis.map(|it| format!("\n{it}")).unwrap_or_default()
         )
     };
-    processes.into_iter().map(describe).collect()
+    let text = processes.into_iter().map(describe).collect();
+    engine.warn_of_omissions();
+    text
 }

@@ -5,11 +5,12 @@ mod suppressions;
 mod trail;
 mod wording;
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use engine::{Engine, ThreadId};
 use gpu::{Check, Count, Violation};
-use report::{Finding, Kind, Kinds, Related, Stack};
+use report::{Finding, Frame, Kind, Kinds, Related, Stack};
 
 use crate::mappings::{self, Reprieve};
 use crate::snapshot::{describe, frames_of};
@@ -54,6 +55,11 @@ pub fn enabled_checks(engine: &Engine) -> Kinds {
     Kinds(enabled.map(|&(_, kind)| kind).collect())
 }
 
+/// What is wrong with an undefined value is its read. The wave stops where it turns out to matter.
+fn is_to_blame(violation: &Violation, earlier: &Trail) -> bool {
+    violation.check == Check::UninitializedRead && earlier.culprit().frame.line.is_some()
+}
+
 /// The finding for a violation that a wave is stopped at.
 pub fn explain_violation(engine: &mut Engine, thread: ThreadId, violation: &Violation) -> Finding {
     let (here, earlier) = Trail::both(engine, thread, violation);
@@ -66,10 +72,10 @@ pub fn explain_violation(engine: &mut Engine, thread: ThreadId, violation: &Viol
     if !thread.is_wave() {
         place = here.place();
     }
+    let blames_earlier = earlier.as_ref().is_some_and(|it| is_to_blame(violation, it));
     let mut other = earlier.map(|trail| trail.place());
-    // What is wrong is the read. The wave stops where the value turns out to matter.
     if let Some(read) = other.as_mut().filter(|_| violation.check == Check::UninitializedRead) {
-        if (&read.file, read.line) == (&place.file, place.line) || read.line.is_none() {
+        if (&read.file, read.line) == (&place.file, place.line) || !blames_earlier {
             other = None;
         } else {
             std::mem::swap(read, &mut place);
@@ -99,28 +105,35 @@ pub fn explain_violation(engine: &mut Engine, thread: ThreadId, violation: &Viol
 
 /// The findings of the checks in a run, whose repeats the simulator goes on counting.
 #[derive(Default)]
-pub(crate) struct Tally(Vec<(Finding, Vec<Count>, Vec<Option<Reprieve>>)>);
+pub(crate) struct Tally {
+    entries: Vec<(Finding, Vec<Count>, Vec<Option<Reprieve>>)>,
+    index: HashMap<Identity, usize>,
+}
+
+/// There is one finding for each kind and line. Without a line, the function has to do.
+type Identity = (Check, Option<String>, Result<u32, Option<String>>);
 
 impl Tally {
-    /// There is one finding for each kind and line.
+    /// Only the first violation of a finding is explained, since that unwinds the wave.
     pub fn add(&mut self, engine: &mut Engine, thread: ThreadId, violations: Vec<Violation>) {
-        let key =
-            |it: &Finding| (it.kind, it.file.clone(), it.line.ok_or_else(|| it.function.clone()));
         for violation in violations {
-            let new = explain_violation(engine, thread, &violation);
-            let reprieve = Reprieve::of(engine, thread, &violation);
-            match self.0.iter_mut().find(|(old, ..)| key(old) == key(&new)) {
-                Some((_, counts, reprieves)) => {
-                    counts.push(violation.count);
-                    reprieves.push(reprieve);
-                }
-                None => self.0.push((new, vec![violation.count], vec![reprieve])),
+            let (here, earlier) = Trail::both(engine, thread, &violation);
+            let blamed = earlier.filter(|it| is_to_blame(&violation, it)).unwrap_or(here);
+            let Frame { file, line, function, .. } = blamed.culprit().frame.clone();
+            let identity = (violation.check, file, line.ok_or(function));
+            let at = *self.index.entry(identity).or_insert(self.entries.len());
+            if at == self.entries.len() {
+                let finding = explain_violation(engine, thread, &violation);
+                self.entries.push((finding, Vec::new(), Vec::new()));
             }
+            let (_, counts, reprieves) = &mut self.entries[at];
+            reprieves.push(Reprieve::of(engine, thread, &violation));
+            counts.push(violation.count);
         }
     }
 
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
-        self.0.iter().map(|(finding, counts, reprieves)| Finding {
+        self.entries.iter().map(|(finding, counts, reprieves)| Finding {
             count: counts.iter().map(Count::get).sum(),
             ..Reprieve::verdict(reprieves, finding.clone())
         })
