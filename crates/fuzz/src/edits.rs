@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use crate::Random;
+use fastrand::Rng;
+
+use crate::Draw;
 use crate::input::{EXTREMES, Input};
 
 const PAGE: usize = 4096;
@@ -25,7 +27,7 @@ pub struct Memory {
 pub type Edit = (u64, Vec<u8>);
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    let mut random = Random(0);
+    let mut random = Rng::with_seed(0);
     (0..16).map(|number| random.bytes(EDIT_SIZE * (number % 4))).collect()
 }
 

@@ -12,7 +12,7 @@ mod session;
 mod simulator_client;
 mod targets;
 
-pub use mutator::{Mutator, Random};
+pub use mutator::{Draw, Mutator};
 pub use targets::TARGETS;
 
 /// Something to fuzz. It fails by a panic on any thread, by hanging, or by using up memory.

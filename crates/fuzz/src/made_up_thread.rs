@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use fastrand::Rng;
 use symbols::{AddressSpace, Architecture, Error, LoadedModule, Module, Result, ThreadView};
 
-use crate::{Random, fixtures};
+use crate::fixtures;
 
 const STACK: u64 = 0x7000;
 
@@ -30,7 +31,7 @@ impl MadeUpThread {
     }
 
     fn word_at(&self, address: u64) -> u64 {
-        let random = Random(address).word();
+        let random = Rng::with_seed(address).u64(..);
         match address / 8 % 4 {
             0 => STACK + random % 64 * 8,
             _ => self

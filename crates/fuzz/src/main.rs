@@ -5,7 +5,8 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use fuzz::{Mutator, Random, TARGETS, Target};
+use fastrand::Rng;
+use fuzz::{Mutator, TARGETS, Target};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 
 static TARGET: LazyLock<&Target> = LazyLock::new(|| {
@@ -31,9 +32,9 @@ fuzz_target!(init: write_seeds(), |input: &[u8]| {
 });
 
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    let mut random = Random(seed.into());
+    let mut random = Rng::with_seed(seed.into());
     // libFuzzer's own changes follow the program's comparisons, but seldom leave a word whole.
-    if random.below(if TARGET.is_text { 4 } else { 2 }) == 0 {
+    if random.usize(..if TARGET.is_text { 4 } else { 2 }) == 0 {
         return fuzzer_mutate(data, size, max_size);
     }
     let mutant = MUTATOR.mutate(&data[..size], &mut random);

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use fastrand::Rng;
+
 use crate::Target;
 use crate::input::EXTREMES;
 
@@ -10,36 +12,28 @@ const ODD_WORDS: &str = "0 1 -1 64 255 65536 1000000000 2147483647 -2147483648 4
     9223372036854775807 -9223372036854775808 18446744073709551615 0x7fffffffffffffff 1e999 \
     170141183460469231731687303715884105727 é 𝄞 \u{a0} \u{1b} \\ ' \" null <script>";
 
-/// SplitMix64, whose sequence for a seed never changes.
-pub struct Random(pub u64);
-
-impl Random {
-    /// Any number.
-    pub fn word(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    /// A number from 0 up to `end`.
-    pub fn below(&mut self, end: usize) -> usize {
-        self.word() as usize % end
-    }
-
+/// What the targets draw from a generator, besides numbers.
+pub trait Draw {
     /// One of `items`.
-    pub fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
-        &items[self.below(items.len())]
-    }
-
+    fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T;
     /// Up to `most` neighbours among `length` things.
-    fn span(&mut self, length: usize, most: usize) -> std::ops::Range<usize> {
-        let start = self.below(length + 1);
-        start..length.min(start + self.below(most + 1))
+    fn span(&mut self, length: usize, most: usize) -> std::ops::Range<usize>;
+    /// Any `count` bytes.
+    fn bytes(&mut self, count: usize) -> Vec<u8>;
+}
+
+impl Draw for Rng {
+    fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
+        &items[self.usize(..items.len())]
     }
 
-    pub(crate) fn bytes(&mut self, count: usize) -> Vec<u8> {
-        (0..count).map(|_| self.word() as u8).collect()
+    fn span(&mut self, length: usize, most: usize) -> std::ops::Range<usize> {
+        let start = self.usize(..=length);
+        start..length.min(start + self.usize(..=most))
+    }
+
+    fn bytes(&mut self, count: usize) -> Vec<u8> {
+        (0..count).map(|_| self.u8(..)).collect()
     }
 }
 
@@ -69,23 +63,23 @@ impl Mutator {
     }
 
     /// `input` with one change, or in text with up to one for each line.
-    pub fn mutate(&self, input: &[u8], random: &mut Random) -> Vec<u8> {
+    pub fn mutate(&self, input: &[u8], random: &mut Rng) -> Vec<u8> {
         if self.words.is_empty() {
             return self.mutate_bytes(input.into(), random);
         }
         let mut text = words(input);
-        for _ in 0..=random.below(input.split(|&byte| byte == b'\n').count().min(16)) {
+        for _ in 0..=random.usize(..input.split(|&byte| byte == b'\n').count().min(16)) {
             self.mutate_words(&mut text, random);
         }
         text.concat()
     }
 
-    fn mutate_words<'a>(&'a self, text: &mut Vec<&'a [u8]>, random: &mut Random) {
+    fn mutate_words<'a>(&'a self, text: &mut Vec<&'a [u8]>, random: &mut Rng) {
         // A seed that starts alike is likely to be about the same program.
         let is_alike = |seed: &&Vec<u8>| seed.first() == text.first().and_then(|it| it.first());
         let alike = (0..8).map(|_| random.pick(&self.seeds)).find(is_alike);
         let other = words(alike.unwrap_or_else(|| random.pick(&self.seeds)));
-        let (span, choice) = (random.span(text.len(), 2), random.below(20));
+        let (span, choice) = (random.span(text.len(), 2), random.usize(..20));
         let mut find = |text: &[&[u8]], test: fn(&u8) -> bool| {
             let found = Vec::from_iter((1..text.len()).filter(|&at| test(&text[at][0])));
             (!found.is_empty()).then(|| *random.pick(&found))
@@ -106,17 +100,17 @@ impl Mutator {
             (15, ..) => drop(text.splice(span, [&random.pick(&self.words)[..]])),
             (16, ..) => drop(text.drain(span)),
             // This nests things deeply.
-            (17, ..) => drop(text.splice(span.clone(), text[span].repeat(1 << random.below(9)))),
+            (17, ..) => drop(text.splice(span.clone(), text[span].repeat(1 << random.usize(..9)))),
             _ => drop(text.splice(span, other[random.span(other.len(), 12)].to_vec())),
         }
     }
 
-    fn mutate_bytes(&self, mut bytes: Vec<u8>, random: &mut Random) -> Vec<u8> {
-        let (at, size) = (random.below(bytes.len() + 1), 1 << random.below(4));
+    fn mutate_bytes(&self, mut bytes: Vec<u8>, random: &mut Rng) -> Vec<u8> {
+        let (at, size) = (random.usize(..bytes.len() + 1), 1 << random.usize(..4));
         let (at, other) = (at - at % size, random.pick(&self.seeds));
-        let new = match random.below(8) {
+        let new = match random.usize(..8) {
             0 | 1 => random.pick(&EXTREMES).to_le_bytes()[..size].into(),
-            2 | 3 => Vec::from_iter(bytes.get(at).map(|byte| byte ^ 1 << random.below(8))),
+            2 | 3 => Vec::from_iter(bytes.get(at).map(|byte| byte ^ 1 << random.usize(..8))),
             4 => other[random.span(other.len(), 16)].into(),
             _ => random.bytes(size),
         };

@@ -3,7 +3,8 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use fuzz::{Mutator, Random, TARGETS};
+use fastrand::Rng;
+use fuzz::{Draw, Mutator, TARGETS};
 
 /// Wavebreak catches some panics, and has others on threads of its own.
 static HAS_PANICKED: AtomicBool = AtomicBool::new(false);
@@ -17,10 +18,10 @@ fn no_mutant_harms_a_target() {
     }));
     let chosen = std::env::var("FUZZ_TARGET").ok();
     for target in TARGETS.iter().filter(|it| chosen.as_ref().is_none_or(|name| name == it.name)) {
-        let (name, mutator, random) = (target.name, Mutator::new(target), &mut Random(1));
+        let (name, mutator, random) = (target.name, Mutator::new(target), &mut Rng::with_seed(1));
         let gets_deep = |_: &usize| {
             let mut input = random.pick(&mutator.seeds).clone();
-            for _ in 0..=random.below(3) {
+            for _ in 0..=random.usize(..3) {
                 input = mutator.mutate(&input, random);
             }
             let outcome = std::panic::catch_unwind(|| (target.run)(&input));

@@ -9,7 +9,7 @@ use crate::output::say;
 
 impl Console {
     /// The print settings for values of `frame`.
-    pub(crate) fn options_in(&self, frame: &StackFrame, style: Style) -> Options {
+    pub fn options_in(&self, frame: &StackFrame, style: Style) -> Options {
         let own = frame.frame.language().map(Language::from).unwrap_or_default();
         Options {
             language: self.preferences.language.unwrap_or(own),

@@ -4,15 +4,11 @@ use eval::Language;
 
 use crate::file::File;
 
-/// The same sequence on every run.
-pub struct Random(pub u64);
+struct Random(fastrand::Rng);
 
 impl Random {
-    pub fn pick<'a>(&mut self, choices: &'a str) -> &'a str {
-        self.0 =
-            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        let choices: Vec<_> = choices.split(' ').collect();
-        choices[(self.0 >> 33) as usize % choices.len()]
+    fn pick<'a>(&mut self, choices: &'a str) -> &'a str {
+        self.0.choice(Vec::from_iter(choices.split(' '))).unwrap()
     }
 
     fn expression(&mut self, atoms: &str, operators: &str) -> String {
@@ -30,7 +26,7 @@ impl Random {
 
 #[test]
 fn arithmetic_agrees_with_gdb() {
-    let (file, mut random) = (File::new(), Random(1));
+    let (file, mut random) = (File::new(), Random(fastrand::Rng::with_seed(1)));
     let integers =
         "1 7 2147483647 0x80000001 4294967297 3u 9ul 'a' '\\377' n grid[1][2] flags pair.bits";
     let floats = "1 3u 0.1 2.5f 1e2 7.25L 1e-7 pair.second";

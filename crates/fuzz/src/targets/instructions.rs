@@ -8,11 +8,12 @@ use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use fastrand::Rng;
 use isa::Arch;
 use wave::{Apertures, Code, Environment, Mapping, Memory, Region, Simd, Wave, Yield};
 
 use crate::input::Input;
-use crate::{Random, fixtures};
+use crate::{Draw, fixtures};
 
 const CODE: u64 = 0x1234_0000_1000;
 /// Its halves are equal, so any pair of registers can point into it.
@@ -24,17 +25,17 @@ const S_ENDPGM: u32 = 0xbf81_0000;
 static WAVES: LazyLock<Vec<Wave>> = LazyLock::new(|| (0..8).map(first_state).collect());
 
 fn first_state(seed: u64) -> Wave {
-    let (random, mut wave) = (&mut Random(seed), Wave::new(102, 256).with_agprs(256));
-    wave.set_exec([u64::MAX, 1, random.word(), 0][seed as usize % 4]);
-    wave.set_vcc(random.word());
-    wave.set_m0(random.word() as u32 >> (4 * seed));
+    let (random, mut wave) = (&mut Rng::with_seed(seed), Wave::new(102, 256).with_agprs(256));
+    wave.set_exec([u64::MAX, 1, random.u64(..), 0][seed as usize % 4]);
+    wave.set_vcc(random.u64(..));
+    wave.set_m0(random.u64(..) as u32 >> (4 * seed));
     wave.set_flat_scratch(GLOBAL);
     let mut value = |number: usize, lane: usize| match (number + seed as usize) % 6 {
         0 => GLOBAL as u32 + 8 * lane as u32,
         1 => GLOBAL as u32,
-        2 => random.below(4200) as u32,
+        2 => random.usize(..4200) as u32,
         3 => *random.pick(&[0, 1 << 31, u32::MAX, u32::MAX >> 1, 0x7f80_0000, 0x3f80_0000, 1]),
-        _ => random.word() as u32,
+        _ => random.u64(..) as u32,
     };
     (0..).zip(wave.sgprs_mut()).for_each(|(number, word)| *word = value(number, 0));
     for (number, lanes) in wave.vgprs_mut().iter_mut().enumerate() {
@@ -47,7 +48,7 @@ fn first_state(seed: u64) -> Wave {
 pub fn seeds() -> Vec<Vec<u8>> {
     let program = fixtures::of_wavebreak("kernels.c").offload("gfx906").flags("-O0").compile();
     let image = fixtures::open(program.path()).gpu_images()[0].module.clone();
-    let (mut code, random) = (vec![0; 8192], &mut Random(0));
+    let (mut code, random) = (vec![0; 8192], &mut Rng::with_seed(0));
     image.read(image.text_range().unwrap().start, &mut code).unwrap();
     let mut programs: Vec<_> = code.chunks(128).map(|piece| (1, piece.to_vec())).collect();
 
@@ -55,7 +56,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
     for (number, arch) in Arch::ALL.into_iter().enumerate().rev() {
         // Most reserved bits are low in each half, and have to be zero.
         let words =
-            (0..100_000).map(|_| random.word() & (random.word() & random.word() | 0xffff_ff00));
+            (0..100_000).map(|_| random.u64(..) & (random.u64(..) & random.u64(..) | 0xffff_ff00));
         let instructions = words.map(u64::to_le_bytes).filter_map(|bytes| {
             let it = isa::decode(arch, &bytes).ok()?;
             seen.insert(it.row.opcode).then(|| bytes[..it.size].to_vec())
@@ -101,7 +102,8 @@ type Pace = fn(&mut Wave, &Code, &mut Environment) -> Yield;
 
 /// Runs from each of `starts` that the wave has not passed. A loop that does not end has no outcome.
 fn execute(mut wave: Wave, code: &Code, starts: &[u64], pace: Pace) -> Option<Outcome> {
-    let memory = Global((0..MEMORY_WORDS).map(|index| Random(index).word().into()).collect());
+    let memory =
+        Global((0..MEMORY_WORDS).map(|index| Rng::with_seed(index).u64(..).into()).collect());
     let (mut lds, mut stops) = (vec![0x3c; 8 * MEMORY_WORDS as usize], Vec::new());
     let (memory, apertures) = (&memory, Apertures::default());
     let mut around =

@@ -3,12 +3,13 @@
 //! The input is a list of steps of eight bytes. An operand is mostly near an address that an earlier
 //! answer gave, since random ones would all be refused.
 
+use fastrand::Rng;
 use hsa_wire::layout::{DEVICE, PINNED, Signal};
 use hsa_wire::{Pool, Reply, Request};
 use isa::Arch;
 
 use super::code_objects::IMAGES;
-use crate::Random;
+use crate::Draw;
 use crate::input::{EXTREMES, Input};
 use crate::simulator_client::{Client, HOST, HOST_SIZE, WINDOW, dispatch};
 
@@ -16,7 +17,7 @@ const STEP_SIZE: usize = 8;
 
 pub fn seeds() -> Vec<Vec<u8>> {
     std::sync::LazyLock::force(&IMAGES);
-    let mut random = Random(0);
+    let mut random = Rng::with_seed(0);
     (0..64).map(|_| random.bytes(12 * STEP_SIZE)).collect()
 }
 

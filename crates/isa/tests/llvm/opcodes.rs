@@ -45,12 +45,6 @@ const LAYOUTS: &[(u64, u32, u64, u64)] = &[
 /// Bits that make some instruction valid when all the others are zero.
 const SEEDS: [u64; 5] = [0, 1 << 16, 0x100, 0x100 << 32, 0x0402_0100 << 32];
 
-fn random(state: &mut u64) -> u64 {
-    *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let mixed = (*state ^ *state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb).rotate_left(31)
-}
-
 /// LLVM crashes on an SDWA field with all its bits set, and on a constant for an accumulator.
 fn harmless(mut bits: u64) -> u64 {
     match bits as u32 >> 16 {
@@ -70,13 +64,13 @@ fn harmless(mut bits: u64) -> u64 {
 
 /// Some whole bytes are zero, because many instructions require that of the fields they lack.
 fn candidates() -> Vec<Vec<u8>> {
-    let (mut all, state) = (Vec::new(), &mut 1);
+    let (mut all, mut random) = (Vec::new(), fastrand::Rng::with_seed(1));
     for &(fixed, lowest, count, operands) in LAYOUTS {
         for opcode in 0..count {
             let sparse = std::iter::repeat_with(|| {
                 let kept =
-                    random(state).to_le_bytes().map(|byte| if byte < 150 { 0xff } else { 0 });
-                random(state) & u64::from_le_bytes(kept)
+                    random.u64(..).to_le_bytes().map(|byte| if byte < 150 { 0xff } else { 0 });
+                random.u64(..) & u64::from_le_bytes(kept)
             });
             for bits in SEEDS.into_iter().chain(sparse.take(16)) {
                 let bits = harmless(fixed | opcode << lowest | bits & operands);
@@ -140,9 +134,9 @@ fn every_opcode_of_every_architecture() {
 
 #[test]
 fn any_bytes_have_a_name_and_none_is_read_past_the_end() {
-    let state = &mut 2;
+    let mut random = fastrand::Rng::with_seed(2);
     for arch in Arch::ALL.into_iter().cycle().take(200_000) {
-        let bytes = random(state).to_le_bytes();
+        let bytes = random.u64(..).to_le_bytes();
         match isa::decode(arch, &bytes) {
             Ok(instruction) => {
                 assert!(instruction.to_string().starts_with(&instruction.mnemonic()));

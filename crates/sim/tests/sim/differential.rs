@@ -10,7 +10,7 @@ use sim::Config;
 use testkit::Build;
 
 use crate::clang::clang;
-use crate::harness::{random_numbers, run};
+use crate::harness::run;
 
 const KERNELS: u64 = 6;
 const INTEGERS: [&str; 8] =
@@ -20,14 +20,14 @@ const FUNCTIONS: [&str; 10] =
     ["sin", "cos", "tan", "exp", "log", "atan", "cbrt", "tanh", "erf", "log1p"];
 
 /// Writes C with no undefined behaviour, over one variable of each type: `i0` to `i7`, `f0` and `f1`.
-struct Generator<R> {
-    random: R,
+struct Generator {
+    random: fastrand::Rng,
     uses_library: bool,
 }
 
-impl<R: FnMut() -> u64> Generator<R> {
+impl Generator {
     fn below(&mut self, limit: usize) -> usize {
-        (self.random)() as usize % limit
+        self.random.usize(..limit)
     }
 
     fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
@@ -37,7 +37,7 @@ impl<R: FnMut() -> u64> Generator<R> {
     fn integer(&mut self, depth: u32) -> String {
         let Some(depth) = depth.checked_sub(1) else {
             return match self.below(4) {
-                0 => format!("{}", (self.random)() >> self.below(31)),
+                0 => format!("{}", self.random.u64(..1 << 31) >> self.below(31)),
                 _ => format!("i{}", self.below(INTEGERS.len())),
             };
         };
@@ -126,7 +126,7 @@ impl<R: FnMut() -> u64> Generator<R> {
         );
         text += "for (int item = 0; item < ITEMS; item++) {\nuint32_t table[8] = {1, 2, 3, 4, 5, 6, 7, 8};\n";
         for (index, ty) in INTEGERS.iter().enumerate() {
-            let factor = (self.random)() << 33 | (self.random)();
+            let factor = self.random.u64(..);
             writeln!(text, "{ty} i{index} = (item * {factor}u) >> item % 64;").unwrap();
         }
         text += "float f0 = i2 / 7.f;\ndouble f1 = i4 * 1e-5;\n";
@@ -164,7 +164,7 @@ static void show(void) {
 fn source(case: u64, uses_library: bool) -> PathBuf {
     let seed =
         std::env::var("WAVEBREAK_SEED").map_or(0, |text| text.parse::<u64>().unwrap()) * 10 + case;
-    let mut generator = Generator { random: random_numbers(seed), uses_library };
+    let mut generator = Generator { random: fastrand::Rng::with_seed(seed), uses_library };
     let kernels: String = (0..KERNELS).map(|_| generator.kernel()).collect();
     let path = PathBuf::from(format!("{}/random-{seed}.c", env!("CARGO_TARGET_TMPDIR")));
     std::fs::write(&path, format!("{PRELUDE}int main(void) {{\n{kernels}}}\n")).unwrap();

@@ -30,14 +30,6 @@ pub fn image_of(program: &Program) -> Vec<u8> {
     file.split_off(start)
 }
 
-/// 31 bits at a time, from a seed so that a failure repeats.
-pub fn random_numbers(mut state: u64) -> impl FnMut() -> u64 {
-    move || {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        state >> 33
-    }
-}
-
 /// An environment whose cache is in the build folder.
 pub fn inherited(name: &str) -> Option<OsString> {
     (name == "XDG_CACHE_HOME").then(|| env!("CARGO_TARGET_TMPDIR").into())

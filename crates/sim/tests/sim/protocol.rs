@@ -14,9 +14,7 @@ use hsa_wire::{Answer, Pool, Reply, Request, SOCKET_VARIABLE, Status};
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use sim::{Config, Simulator};
 
-use crate::harness::{
-    SUM, command_on, image_of, in_own_process, inherited, random_numbers, scenarios,
-};
+use crate::harness::{SUM, command_on, image_of, in_own_process, inherited, scenarios};
 
 const WINDOW: u64 = 1 << 40;
 
@@ -205,11 +203,11 @@ fn corrupt_code_objects_are_refused() {
         assert_eq!(status(&vast), Err(Status::INVALID_CODE_OBJECT));
 
         // The headers, the symbols and the relocations come first.
-        let (mut random, mut refused) = (random_numbers(1), 0);
+        let (mut random, mut refused) = (fastrand::Rng::with_seed(1), 0);
         for round in 0..300 {
             let mut corrupt = image.clone();
             for _ in 0..4 {
-                corrupt[random() as usize % [600, 20_000][round % 2]] = random() as u8;
+                corrupt[random.usize(..[600, 20_000][round % 2])] = random.u8(..);
             }
             refused += usize::from(status(&corrupt).is_err());
         }

@@ -108,11 +108,8 @@ fn interrogate(module: &Arc<Module>, addresses: &[u64]) -> usize {
 #[test]
 fn flipped_bytes_never_panic() {
     let rounds = std::env::var("DAMAGE_ROUNDS").map_or(300, |rounds| rounds.parse().unwrap());
-    let mut state = 0x9e37_79b9_7f4a_7c15_u64;
-    let mut random = |below: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as usize % below
-    };
+    let mut generator = fastrand::Rng::with_seed(1);
+    let mut random = |below: usize| generator.usize(..below);
     for program in [
         build("calls.c", "gcc", "-O2"),
         build("calls.c", "gcc", "-O2 -gz -gdwarf-4"),

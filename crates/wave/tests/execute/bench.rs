@@ -5,10 +5,11 @@ use std::process::Command;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use fastrand::Rng;
 use isa::{Arch, Encoding, Opcode, Row};
 use wave::{Apertures, Code, Environment, LANES, Mapping, Memory, Region, Simd, Wave, Yield};
 
-use crate::numbers::{Kind, Random};
+use crate::numbers::Kind;
 
 /// Where programs are loaded, and where global memory is.
 pub const CODE: u64 = 0x1234_0000_1000;
@@ -39,15 +40,16 @@ pub struct State {
 }
 
 impl State {
-    pub fn random(random: &mut Random, exec: u64) -> Self {
-        let mut bytes = || (0..MEMORY_SIZE / 8).flat_map(|_| random.next().to_le_bytes()).collect();
+    pub fn random(random: &mut Rng, exec: u64) -> Self {
+        let mut bytes =
+            || (0..MEMORY_SIZE / 8).flat_map(|_| random.u64(..).to_le_bytes()).collect();
         let (global, lds) = (bytes(), bytes());
         Self {
-            s: (0..64).map(|_| random.next() as u32).collect(),
-            v: (0..2 * A0).map(|_| std::array::from_fn(|_| random.next() as u32)).collect(),
+            s: (0..64).map(|_| random.u64(..) as u32).collect(),
+            v: (0..2 * A0).map(|_| std::array::from_fn(|_| random.u64(..) as u32)).collect(),
             exec,
-            vcc: random.next(),
-            scc: random.below(2) == 0,
+            vcc: random.u64(..),
+            scc: random.usize(..2) == 0,
             m0: 0,
             mode: 0x3f0,
             global,
@@ -78,7 +80,7 @@ impl State {
     }
 
     /// Fills every lane of some registers with values of `kind` that are likely to find faults.
-    pub fn fill(&mut self, first: usize, words: usize, kind: Kind, random: &mut Random) {
+    pub fn fill(&mut self, first: usize, words: usize, kind: Kind, random: &mut Rng) {
         (0..LANES).for_each(|lane| self.set(first, words, lane, kind.samples(random)));
     }
 
@@ -168,7 +170,7 @@ pub fn run_by(
     }
 }
 
-type Prepare = Box<dyn Fn(&mut State, &mut Random)>;
+type Prepare = Box<dyn Fn(&mut State, &mut Rng)>;
 type Model = Box<dyn Fn(&mut State, &State)>;
 
 pub struct Bench {
@@ -192,7 +194,7 @@ impl Bench {
     pub fn case(
         &mut self,
         program: impl Into<String>,
-        prepare: impl Fn(&mut State, &mut Random) + 'static,
+        prepare: impl Fn(&mut State, &mut Rng) + 'static,
         model: impl Fn(&mut State, &State) + 'static,
     ) {
         self.cases.push((program.into(), Box::new(prepare), Box::new(model)));
@@ -237,7 +239,7 @@ impl Bench {
     /// Runs every case, and returns the opcodes that took part.
     pub fn finish(self) -> HashSet<Opcode> {
         let (mut tested, mut failures, mut random) =
-            (HashSet::new(), Vec::new(), Random(self.arch as u64));
+            (HashSet::new(), Vec::new(), Rng::with_seed(self.arch as u64));
         for ((text, prepare, model), bytes) in self.cases.iter().zip(self.assemble()) {
             let mut rest = &bytes[..];
             while let Ok(instruction) = isa::decode(self.arch, rest) {
@@ -251,7 +253,7 @@ impl Bench {
             // One run of a scalar instruction tries one value, and of a vector one up to 64.
             let rounds = if text.starts_with("s_") { 32 } else { 4 };
             let failure = (0..rounds).find_map(|round| {
-                let exec = [u64::MAX, 1, random.next(), u64::MAX][round % 4];
+                let exec = [u64::MAX, 1, random.u64(..), u64::MAX][round % 4];
                 let mut before = State::random(&mut random, exec);
                 prepare(&mut before, &mut random);
                 codes.iter().take(if rounds > 4 { 1 } else { 3 }).find_map(|code| {

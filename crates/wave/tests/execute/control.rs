@@ -34,7 +34,7 @@ fn branches(bench: &mut Bench) {
         bench.case(
             format!("s_{name} 1; s_mov_b32 s32, 7"),
             |state, random| {
-                [state.vcc, state.exec] = [(); 2].map(|()| [0, 1, 1 << 40][random.below(3)])
+                [state.vcc, state.exec] = [(); 2].map(|()| [0, 1, 1 << 40][random.usize(..3)])
             },
             move |state, _| state.s[32] = if is_taken(state) { state.s[32] } else { 7 },
         );

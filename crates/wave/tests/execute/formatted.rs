@@ -1,12 +1,13 @@
 //! Formatted and typed buffer instructions. The model takes a format's meaning from its name.
 
+use fastrand::Rng;
 use gpu::Fault;
 use isa::{Encoding, Row};
 use wave::{LANES, Yield};
 
 use crate::bench::{Bench, CODE, GLOBAL, State, registers};
 use crate::memory::{read, write};
-use crate::numbers::{F16, F32, Kind, Random, field, replace};
+use crate::numbers::{F16, F32, Kind, field, replace};
 
 const DATA_FORMATS: &str = "INVALID 8 16 8_8 32 16_16 10_11_11 11_11_10 10_10_10_2 2_10_10_10 \
                             8_8_8_8 32_32 16_16_16_16 32_32_32 32_32_32_32 RESERVED_15";
@@ -86,10 +87,10 @@ impl Access {
         }
     }
 
-    fn prepare(&self, state: &mut State, random: &mut Random) {
-        let any = u128::from(random.next());
-        let selects = [0o7654, 0o7456, 0o4567, 0o1054, field(any, 0, 12)][random.below(5)];
-        let format = if self.is_typed() { random.below(128) } else { self.format };
+    fn prepare(&self, state: &mut State, random: &mut Rng) {
+        let any = u128::from(random.u64(..));
+        let selects = [0o7654, 0o7456, 0o4567, 0o1054, field(any, 0, 12)][random.usize(..5)];
+        let format = if self.is_typed() { random.usize(..128) } else { self.format };
         let layout = 32 << 48 | u128::from(self.swizzled) << 63 | (RECORDS as u128) << 64;
         state.set_scalar(
             0,

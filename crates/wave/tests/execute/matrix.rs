@@ -1,10 +1,11 @@
 //! Products of matrices. The model goes from an element to its place, as AMD documents the layout.
 
+use fastrand::Rng;
 use isa::{Arch, Encoding, Row};
 use wave::LANES;
 
 use crate::bench::{A0, Bench, State, registers};
-use crate::numbers::{Kind, Random, field, replace};
+use crate::numbers::{Kind, field, replace};
 
 const A: usize = 0;
 const B: usize = 4;
@@ -64,11 +65,11 @@ fn element(state: &State, first: usize, kind: Kind, (lane, index): (usize, usize
 }
 
 /// Small whole numbers, whose sums are exact however they are rounded.
-fn fill(state: &mut State, random: &mut Random, first: usize, words: usize, kind: Kind) {
+fn fill(state: &mut State, random: &mut Rng, first: usize, words: usize, kind: Kind) {
     for (lane, bit) in (0..LANES)
         .flat_map(|lane| (0..32 * words).step_by(kind.bits as usize).map(move |bit| (lane, bit)))
     {
-        let (register, value) = (first + bit / 32, kind.encode(random.below(15) as f64 - 7.0));
+        let (register, value) = (first + bit / 32, kind.encode(random.usize(..15) as f64 - 7.0));
         state.set(
             register,
             kind.words(),
@@ -127,7 +128,7 @@ fn case(bench: &mut Bench, row: &'static Row, shape: Shape, options: Options) {
         format!("{} {d}, {a}, {b}, {c} cbsz:{} abid:{}", row.name, options.cbsz, options.abid);
     text += &if options.blgp > 0 { format!(" blgp:{}", options.blgp) } else { String::new() };
     text += if options.negates_a { " neg:[1,0,0]" } else { "" };
-    let prepare = move |state: &mut State, random: &mut Random| {
+    let prepare = move |state: &mut State, random: &mut Rng| {
         for (first, words, kind) in
             [(A, 4, shape.inputs[0]), (B, 4, shape.inputs[1]), (C, 64, shape.result)]
         {

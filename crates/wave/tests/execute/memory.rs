@@ -1,11 +1,12 @@
 //! Loads, stores and atomic operations, through every way to make an address.
 
+use fastrand::Rng;
 use isa::{Arch, Encoding, Form, Row, Type};
 use wave::LANES;
 
 use crate::bench::{A0, Bench, GLOBAL, MEMORY_SIZE, State, registers};
 use crate::model::extreme;
-use crate::numbers::{Kind, Random, U32, field, replace};
+use crate::numbers::{Kind, U32, field, replace};
 
 /// The registers of the data, of the second datum of LDS instructions, and of the result.
 const DATA: usize = 4;
@@ -169,15 +170,15 @@ impl Access {
     }
 
     /// Fills memory and data with a few values, so that comparisons come out both ways.
-    fn prepare(&self, state: &mut State, random: &mut Random) {
+    fn prepare(&self, state: &mut State, random: &mut Rng) {
         if !["load", "store"].contains(&&*self.operation) {
             let kind = self.kind;
-            let finite = |random: &mut Random| kind.encode((random.below(64) as f64 - 32.0) / 8.0);
+            let finite = |random: &mut Rng| kind.encode((random.usize(..64) as f64 - 32.0) / 8.0);
             let few = [(); 4]
                 .map(|()| if kind.is_float() { finite(random) } else { kind.sample(random) });
             let mut pick = || {
                 (0..128 / kind.bits)
-                    .map(|index| few[random.below(4)] << (index * kind.bits))
+                    .map(|index| few[random.usize(..4)] << (index * kind.bits))
                     .sum::<u128>()
             };
             state.global = (0..MEMORY_SIZE / 16).flat_map(|_| pick().to_le_bytes()).collect();
@@ -191,9 +192,9 @@ impl Access {
 }
 
 /// Offsets for the lanes: all alike, adjacent, or scattered.
-fn offsets(random: &mut Random, size: usize) -> [u32; LANES] {
-    let shape = random.below(3);
-    std::array::from_fn(|lane| (size * [3, lane, random.below(128)][shape]) as u32)
+fn offsets(random: &mut Rng, size: usize) -> [u32; LANES] {
+    let shape = random.usize(..3);
+    std::array::from_fn(|lane| (size * [3, lane, random.usize(..128)][shape]) as u32)
 }
 
 /// Where a lane's bytes are: whether in LDS, and the offset of the byte with each index.
@@ -216,7 +217,7 @@ fn vector_case(
     let (access, returns) =
         (Access::of(row.name), row.result != Type::No && !text.ends_with("no result"));
     let (to_lds, prepared) = (text.contains("lds"), access.clone());
-    let prepare = move |state: &mut State, random: &mut Random| {
+    let prepare = move |state: &mut State, random: &mut Rng| {
         prepared.prepare(state, random);
         state.m0 = 512;
         address(state, offsets(random, if prepared.bytes == 12 { 16 } else { prepared.bytes }));
@@ -313,7 +314,7 @@ fn buffer(bench: &mut Bench, row: &'static Row) {
     }
     if row.form == Form::FromLds {
         // The descriptor adds the lane's number to the index, and has a stride of 8.
-        let prepare = |state: &mut State, _: &mut Random| {
+        let prepare = |state: &mut State, _: &mut Rng| {
             state.set_scalar(0, 4, u128::from(GLOBAL) | 8 << 48 | 64 << 64 | 1 << 119);
             state.m0 = 512;
         };
@@ -440,7 +441,7 @@ fn two_places(
 ) {
     let access = Access::of(row.name);
     let (prepared, size) = (access.clone(), access.bytes);
-    let prepare = move |state: &mut State, random: &mut Random| {
+    let prepare = move |state: &mut State, random: &mut Rng| {
         prepared.prepare(state, random);
         state.v[0] = offsets(random, size);
     };
@@ -486,10 +487,10 @@ fn scalar(bench: &mut Bench, row: &'static Row) {
         registers("s", DATA, row.result.words().max(row.sources[1].words())),
     );
     let (prepared, is_atomic) = (access.clone(), row.name.contains("atomic"));
-    let prepare = move |state: &mut State, random: &mut Random| {
+    let prepare = move |state: &mut State, random: &mut Rng| {
         prepared.prepare(state, random);
         state.set_scalar(0, 4, u128::from(GLOBAL) | (MEMORY_SIZE as u128) << 64);
-        state.s[6] = 8 * random.below(12) as u32;
+        state.s[6] = 8 * random.usize(..12) as u32;
     };
     let text =
         format!("{} {data}, {base}, s6 offset:16 {}", row.name, if is_atomic { "glc" } else { "" });

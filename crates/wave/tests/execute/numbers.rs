@@ -1,19 +1,6 @@
 //! The types that mnemonics name, as exact integers and as the host's `f64`.
 
-/// Seeded, so that a failure repeats.
-pub struct Random(pub u64);
-
-impl Random {
-    pub fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0xa076_1d64_78bd_642f);
-        let product = u128::from(self.0) * u128::from(self.0 ^ 0xe703_7ed1_a0b4_28db);
-        (product >> 64 ^ product) as u64
-    }
-
-    pub fn below(&mut self, limit: usize) -> usize {
-        (self.next() % limit as u64) as usize
-    }
-}
+use fastrand::Rng;
 
 /// A type such as `u32`, `i24`, `f16` or `fp8`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -191,23 +178,23 @@ impl Kind {
         }
     }
 
-    pub fn sample(self, random: &mut Random) -> u128 {
-        let (any, small) = (u128::from(random.next()), random.below(41) as i128 - 20);
+    pub fn sample(self, random: &mut Rng) -> u128 {
+        let (any, small) = (u128::from(random.u64(..)), random.usize(..41) as i128 - 20);
         let sign = any & self.sign();
-        let bits = match random.below(8) {
+        let bits = match random.usize(..8) {
             0 | 1 => any,
             2 if self.is_float() => {
                 [0, 1, self.overflow(), self.overflow() - 1, self.overflow() + 1, self.sign() - 1]
-                    [random.below(6)]
+                    [random.usize(..6)]
                     | sign
             }
             3 if self.is_float() => field(any, 0, self.fraction + 1) | sign,
             4 | 5 if self.is_float() => self.encode(small as f64 / 4.0),
             _ if self.is_float() => {
-                self.encode(any as i64 as f64 / 2f64.powi(52 + random.below(16) as i32))
+                self.encode(any as i64 as f64 / 2f64.powi(52 + random.usize(..16) as i32))
             }
             2 => self.sign().wrapping_add_signed(small / 10),
-            3 => any >> random.below(64),
+            3 => any >> random.usize(..64),
             4 => (small / 10) as u128,
             _ => small as u128,
         };
@@ -215,7 +202,7 @@ impl Kind {
     }
 
     /// Samples side by side.
-    pub fn samples(self, random: &mut Random) -> u128 {
+    pub fn samples(self, random: &mut Rng) -> u128 {
         let width = self.bits.next_power_of_two();
         (0..128 / width).map(|index| self.sample(random) << (index * width)).sum()
     }

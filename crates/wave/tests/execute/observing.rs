@@ -2,11 +2,11 @@
 //!
 //! The fuzzer has no observer, and starts with few bits of MODE and with all registers.
 
+use fastrand::Rng;
 use isa::{Arch, Instruction};
 use wave::{Code, Observer, Pace, RegisterSet, Seen, Touch, Translations, Values, Yield};
 
 use crate::bench::{BUDGET, CODE, GLOBAL, MEMORY_SIZE, State, run, run_by};
-use crate::numbers::Random;
 
 /// The top bits of the encodings that random words seldom hit.
 const RARE: [u32; 8] = [0xbe80, 0xbf00, 0xbf80, 0xc000, 0xd380, 0xd3c0, 0xd800, 0xdc00];
@@ -43,11 +43,11 @@ impl Observer for Counter {
 }
 
 /// Any instruction but the one that reads the host's clock, and a program of it alone.
-fn any_program(arch: Arch, random: &mut Random) -> (Instruction, Code) {
+fn any_program(arch: Arch, random: &mut Rng) -> (Instruction, Code) {
     loop {
-        let top = [0, u64::from(RARE[random.below(RARE.len())]) << 16][random.below(2)];
-        let mask = if top == 0 { u64::MAX } else { !0xff80_0000 | (random.next() & 0x0180_0000) };
-        let bytes = (random.next() & mask | top).to_le_bytes();
+        let top = [0, u64::from(RARE[random.usize(..RARE.len())]) << 16][random.usize(..2)];
+        let mask = if top == 0 { u64::MAX } else { !0xff80_0000 | (random.u64(..) & 0x0180_0000) };
+        let bytes = (random.u64(..) & mask | top).to_le_bytes();
         if let Ok(instruction) = isa::decode(arch, &bytes)
             && instruction.row.name != "s_memrealtime"
         {
@@ -60,9 +60,9 @@ fn any_program(arch: Arch, random: &mut Random) -> (Instruction, Code) {
 #[test]
 fn an_observed_wave_does_the_same() {
     const NEAR_THE_END: u32 = GLOBAL as u32 + MEMORY_SIZE as u32 - 12;
-    let (random, mut counter, mut ended) = (&mut Random(7), Counter::default(), 0);
+    let (random, mut counter, mut ended) = (&mut Rng::with_seed(7), Counter::default(), 0);
     for arch in Arch::ALL.into_iter().cycle().take(200) {
-        let exec = random.next();
+        let exec = random.u64(..);
         let mut state = State::random(random, exec);
         let words = state.s.iter_mut().chain(state.v.as_flattened_mut());
         for word in words.filter(|word| **word % 2 == 0) {
@@ -71,9 +71,9 @@ fn an_observed_wave_does_the_same() {
         }
         for _ in 0..50 {
             let (instruction, code) = any_program(arch, random);
-            let mode = [state.mode, random.next() as u32][random.below(2)];
-            let before = State { mode, m0: random.next() as u32, ..state.clone() };
-            counter.needs_attention = random.below(2) == 0;
+            let mode = [state.mode, random.u64(..) as u32][random.usize(..2)];
+            let before = State { mode, m0: random.u64(..) as u32, ..state.clone() };
+            counter.needs_attention = random.usize(..2) == 0;
             let observed = run_by(before.clone(), |wave, around| {
                 let wave = (wave, &mut Seen::default());
                 Translations::default().run(wave, &code, around, &mut counter, Pace::Run(BUDGET))

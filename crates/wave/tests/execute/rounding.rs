@@ -3,12 +3,13 @@
 
 use std::arch::asm;
 
+use fastrand::Rng;
 use isa::Arch;
 use wave::LANES;
 
 use crate::bench::{Bench, State};
 use crate::model::times_two_to;
-use crate::numbers::{F16, F32, F64, Kind, Random, U32, replace};
+use crate::numbers::{F16, F32, F64, Kind, U32, replace};
 
 /// The host's result from MXCSR and three sources.
 type Host = fn(u32, [u64; 3]) -> u64;
@@ -117,7 +118,7 @@ fn narrow_results(bench: &mut Bench) {
     for (text, from, to, model) in all {
         let count = if text.starts_with("v_pk") { 2 } else { 1 };
         for (mode, control) in DIRECTIONS {
-            let prepare = move |state: &mut State, random: &mut Random| {
+            let prepare = move |state: &mut State, random: &mut Rng| {
                 state.mode |= mode << if (from, to) == (F32, F32) { 0 } else { 2 };
                 [0, 4, 8].into_iter().for_each(|first| state.fill(first, 2, from, random));
             };
@@ -161,7 +162,7 @@ fn like_the_host(bench: &mut Bench) {
     for (text, from, _, host) in all.into_iter().filter(|case| arch >= case.2) {
         let to = if from == F64 { F64 } else { F32 };
         for (mode, control) in DIRECTIONS.repeat(3) {
-            let prepare = move |state: &mut State, random: &mut Random| {
+            let prepare = move |state: &mut State, random: &mut Rng| {
                 state.mode |= mode << if to == F64 { 2 } else { 0 };
                 [0, 4, 8].into_iter().for_each(|first| state.fill(first, 2, from, random));
                 // In some lanes the terms cancel, or nearly.

@@ -1,10 +1,11 @@
 //! The scalar unit's arithmetic.
 
+use fastrand::Rng;
 use isa::{Encoding, Form, Row, Type};
 
 use crate::bench::{Bench, State, registers};
 use crate::model::{holds, reverse, search};
-use crate::numbers::{Kind, Random, U32, field, parse};
+use crate::numbers::{Kind, U32, field, parse};
 
 const RESULT: usize = 32;
 /// Parts of the mnemonics that have cases among those of control.
@@ -37,7 +38,7 @@ pub fn cases(bench: &mut Bench) {
     );
 }
 
-fn fill(state: &mut State, random: &mut Random, row: &Row) {
+fn fill(state: &mut State, random: &mut Rng, row: &Row) {
     for (first, ty) in [(0, row.sources[0]), (4, row.sources[1]), (RESULT, row.result)] {
         state.set_scalar(
             first,
@@ -46,8 +47,8 @@ fn fill(state: &mut State, random: &mut Random, row: &Row) {
         );
     }
     if row.name.starts_with("s_bfe") {
-        state.s[4] = (random.below(33) << 16 | random.below(64)) as u32;
-    } else if random.below(5) == 0 {
+        state.s[4] = (random.usize(..33) << 16 | random.usize(..64)) as u32;
+    } else if random.usize(..5) == 0 {
         state.set_scalar(4, 2, state.pair(0).into());
     }
 }
@@ -71,8 +72,8 @@ fn with_registers(bench: &mut Bench, row: &'static Row) {
 
 /// It is the instruction without the `k`, on the result's register and the constant.
 fn with_constant(bench: &mut Bench, row: &'static Row, constant: u128) {
-    let prepare = |state: &mut State, random: &mut Random| {
-        state.s[RESULT] = [U32.sample(random), 3, 0xfffd, 0xffff_fffd][random.below(4)] as u32;
+    let prepare = |state: &mut State, random: &mut Rng| {
+        state.s[RESULT] = [U32.sample(random), 3, 0xfffd, 0xffff_fffd][random.usize(..4)] as u32;
     };
     bench.case(format!("{} s32, {constant:#x}", row.name), prepare, move |state, _| {
         let constant = Kind { bits: 16, ..parse(row.name).2 }.integer(constant) as u128;

@@ -1,11 +1,12 @@
 //! The vector unit's arithmetic, with and without modifiers.
 
+use fastrand::Rng;
 use isa::{Arch, Encoding, Form, Row, Type};
 use wave::LANES;
 
 use crate::bench::{Bench, State, registers};
 use crate::model::{Lane, Outcome, compute, times_two_to};
-use crate::numbers::{F16, F32, F64, Kind, Random, U32, field, parse, replace};
+use crate::numbers::{F16, F32, F64, Kind, U32, field, parse, replace};
 
 /// The registers of the result, of the mask that is a source, and of the one that is a result.
 const RESULT: usize = 32;
@@ -47,7 +48,7 @@ pub fn cases(bench: &mut Bench) {
 }
 
 /// Source N is at `4 * N`. Some lanes have equal sources.
-fn fill(state: &mut State, random: &mut Random, row: &Row) {
+fn fill(state: &mut State, random: &mut Rng, row: &Row) {
     let (operation, to, from) = parse(row.name);
     for (index, first) in [0, 4, 8, RESULT].into_iter().enumerate() {
         let is_float = row.sources[index.min(2)].is_float();
@@ -191,7 +192,7 @@ fn packed(bench: &mut Bench, row: &'static Row, clamp: bool) {
 
 fn mixed(bench: &mut Bench, row: &'static Row) {
     let text = format!("{} v32, -v0, |v4|, v8 op_sel:[1,0,0] op_sel_hi:[1,0,1]", row.name);
-    let prepare = |state: &mut State, random: &mut Random| {
+    let prepare = |state: &mut State, random: &mut Rng| {
         [(0, F16), (4, F32), (8, F16)]
             .into_iter()
             .for_each(|(first, kind)| state.fill(first, 1, kind, random));
@@ -297,7 +298,7 @@ fn modifiers(bench: &mut Bench) {
         }));
     }
     for (text, kind, mode, model) in cases {
-        let prepare = move |state: &mut State, random: &mut Random| {
+        let prepare = move |state: &mut State, random: &mut Rng| {
             state.mode = mode;
             [0, 4].into_iter().for_each(|first| state.fill(first, 2, kind, random));
         };
@@ -313,7 +314,7 @@ fn modifiers(bench: &mut Bench) {
 /// A modifier applies to both numbers of a pair.
 fn modifiers_of_pairs(bench: &mut Bench) {
     const SIGNS: u128 = 0x8000_8000;
-    let prepare = |state: &mut State, random: &mut Random| {
+    let prepare = |state: &mut State, random: &mut Rng| {
         [0, 4, RESULT].into_iter().for_each(|first| state.fill(first, 1, F16, random));
     };
     if bench.arch >= Arch::Gfx908 {
@@ -365,7 +366,7 @@ fn division(bench: &mut Bench, kind: Kind) {
          v_div_fmas_{f} {q}, {e}, {r}, {q}; v_div_fixup_{f} {q}, {q}, {d}, {n}"
     );
     for _ in 0..20 {
-        let prepare = move |state: &mut State, random: &mut Random| {
+        let prepare = move |state: &mut State, random: &mut Rng| {
             [0, 4].into_iter().for_each(|first| state.fill(first, 2, kind, random))
         };
         bench.case(&text, prepare, move |state, actual| {
@@ -385,9 +386,9 @@ fn division(bench: &mut Bench, kind: Kind) {
 fn reduction_of_angles(bench: &mut Bench) {
     let text = [0, 1, 2]
         .map(|n| format!("v_trig_preop_f64 {}, v[0:1], {n}", registers("v", RESULT + 2 * n, 2u8)));
-    let prepare = |state: &mut State, random: &mut Random| {
+    let prepare = |state: &mut State, random: &mut Rng| {
         (0..LANES).for_each(|lane| {
-            state.set(0, 2, lane, F64.encode(times_two_to(1.0, random.below(1024) as i128)))
+            state.set(0, 2, lane, F64.encode(times_two_to(1.0, random.usize(..1024) as i128)))
         });
     };
     bench.case(text.join(";"), prepare, |state, actual| {

@@ -1,11 +1,11 @@
 //! Writes to watched memory.
 
+use fastrand::Rng;
 use gpu::Origin;
 use isa::Arch;
 use wave::{ADDRESS_WATCH, Code, Raised, Yield};
 
 use crate::bench::{BUDGET, Bench, CODE, GLOBAL, MEMORY_SIZE, State, run_by};
-use crate::numbers::Random;
 
 #[test]
 fn every_kind_of_write_stops_the_wave() {
@@ -22,7 +22,7 @@ fn every_kind_of_write_stops_the_wave() {
     ];
     let mut bench = Bench::new(Arch::Gfx906);
     writes.into_iter().for_each(|write| bench.exact(write, |_| ()));
-    let mut state = State::random(&mut Random(3), 1);
+    let mut state = State::random(&mut Rng::with_seed(3), 1);
     (state.v[0][0], state.mode) = (0, state.mode | ADDRESS_WATCH);
     state.set_scalar(0, 4, BUFFER);
     let raised = Raised { origin: Origin { pc: CODE, lanes: 1 }, watches: 2, ..Raised::default() };
