@@ -45,8 +45,7 @@ impl Connection {
         if window == libc::MAP_FAILED {
             // The simulator words the refusal, and remembers it in case a script hides our status.
             (&socket).write_all(&Request::Start { window: 0, xnack: false }.encode())?;
-            let answer = hsa_wire::read_answer(&mut BufReader::new(&socket))?;
-            give_up(&answer.err().ok_or(io::ErrorKind::InvalidData)?.1);
+            return Err(refusal(&socket));
         }
         let window = (window as u64).next_multiple_of(LARGE_PAGE);
         let connection = Self { socket, turn: Mutex::new(()), shared_file, window };
@@ -130,6 +129,14 @@ pub fn give_up(cause: &str) -> ! {
     unsafe { libc::_exit(WAVEBREAK_FAILED) }
 }
 
+/// Ends the program with the simulator's reason for serving it no further, if it gives one.
+fn refusal(socket: &UnixStream) -> io::Error {
+    match hsa_wire::read_answer(&mut BufReader::new(socket)) {
+        Ok(Err((_, cause))) => give_up(&cause),
+        _ => io::Error::other("it serves only the processes that its wavebreak started"),
+    }
+}
+
 fn receive_file(socket: &UnixStream) -> io::Result<OwnedFd> {
     #[repr(C)]
     struct Rights {
@@ -148,8 +155,11 @@ fn receive_file(socket: &UnixStream) -> io::Result<OwnedFd> {
         // SAFETY: `message` points at buffers of the sizes that it states.
         checked(unsafe { libc::recvmsg(socket.as_raw_fd(), &mut message, libc::MSG_CMSG_CLOEXEC) })
     })?;
+    if message.msg_flags & libc::MSG_CTRUNC != 0 {
+        return Err(io::Error::from_raw_os_error(libc::EMFILE));
+    }
     if rights.header.cmsg_type != libc::SCM_RIGHTS {
-        return Err(io::Error::other("it serves only the processes that its wavebreak started"));
+        return Err(refusal(socket));
     }
     // SAFETY: the kernel has just installed this descriptor for us.
     Ok(unsafe { OwnedFd::from_raw_fd(rights.file) })

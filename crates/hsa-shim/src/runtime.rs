@@ -18,7 +18,7 @@ use crate::fork;
 use crate::memory::Blocks;
 use crate::queue::{self, QueueOwner};
 
-static RUNTIME: OnceLock<Option<Runtime>> = OnceLock::new();
+static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 /// How many times it has been started and not yet shut down.
 static USERS: AtomicU32 = AtomicU32::new(0);
 
@@ -59,7 +59,7 @@ pub fn now() -> u64 {
 
 impl Runtime {
     pub fn get() -> Option<&'static Self> {
-        RUNTIME.get()?.as_ref()
+        RUNTIME.get()
     }
 
     /// The runtime, unless the program has shut it down as often as it has started it.
@@ -72,7 +72,6 @@ impl Runtime {
         crate::debug_list::publish(connection.notice());
         let xnack = std::env::var_os("HSA_XNACK").is_some_and(|value| value == "1");
         let answer = connection.ask(Request::Start { window: connection.window, xnack });
-        // After an error, OpenMP would go on with the host, and HIP would abort.
         match answer.unwrap_or_else(|(_, cause)| give_up(&cause)) {
             Reply::Started { agents, architecture: target, images: claims_images } => {
                 fork::watch();
@@ -142,13 +141,9 @@ impl Runtime {
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_init() -> Status {
-    let start = || {
-        let explain = |cause: &_| say(format_args!("cannot reach the simulated GPU: {cause}"));
-        Runtime::start().inspect_err(explain).ok()
-    };
-    if RUNTIME.get_or_init(start).is_none() {
-        return Status::OUT_OF_RESOURCES;
-    }
+    // After an error, OpenMP would go on with the host, and HIP would abort.
+    let fail = |cause| give_up(&format!("cannot reach the simulated GPU: {cause}"));
+    RUNTIME.get_or_init(|| Runtime::start().unwrap_or_else(fail));
     USERS.fetch_add(1, SeqCst);
     Status::SUCCESS
 }

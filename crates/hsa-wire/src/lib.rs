@@ -3,6 +3,7 @@
 //! The shim connects to the abstract Unix socket that [`SOCKET_VARIABLE`] names and receives one
 //! byte, which carries the file behind the [shared part](layout::SHARED) of its window. From then
 //! on it sends [`Request`]s, starting with [`Request::Start`], and reads an [`Answer`] to each.
+//! A byte that carries no file is followed by the refusal.
 #![forbid(unsafe_code)]
 
 pub mod layout;

@@ -122,12 +122,14 @@ fn admit(socket: UnixStream, shared: &Arc<Shared>) -> io::Result<()> {
     if !peer.is_our_descendant() {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
-    let (socket, process, shared) = (Arc::new(socket), shared.process(peer.pid()), shared.clone());
+    let (socket, process) = (Arc::new(socket), shared.process(peer.pid()));
     if !process.connect(&socket) {
         return Err(io::ErrorKind::AlreadyExists.into());
     }
-    let serve = move || session::serve(socket, peer, &process, &shared);
-    thread::Builder::new().name("gpu-session".into()).spawn(serve).map(drop)
+    let served = (socket.clone(), shared.clone());
+    let serve = move || session::serve(served.0, peer, &process, &served.1);
+    let started = thread::Builder::new().name("gpu-session".into()).spawn(serve);
+    started.map(drop).inspect_err(|error| session::turn_away(&socket, shared, error))
 }
 
 /// Threads inherit the mask, so no thread of ours takes a signal that is meant for the debugger.

@@ -1,6 +1,6 @@
 //! Answers the requests of one program, none of which is trusted.
 
-use std::io::{self, BufReader, IoSlice};
+use std::io::{self, BufReader, IoSlice, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::thread;
 
 use gpu::{AgentId, CodeObjectId, CodeSource, EventKind};
-use hsa_wire::layout::{PAGE, PINNED, WINDOW_SIZE};
+use hsa_wire::layout::{PAGE, PINNED, SHARED, WINDOW_SIZE};
 use hsa_wire::{Answer, Reply, Request, Status};
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 
@@ -28,11 +28,17 @@ const DONE: Answer = Ok(Reply::Address(0));
 pub fn serve(socket: Arc<UnixStream>, peer: Peer, process: &Process, shared: &Shared) {
     thread::scope(|scope| {
         let _ = start(&socket, peer, process, shared).and_then(|session| {
-            for _ in 0..process.config.threads.max(1) {
+            let spawn = |_| {
                 thread::Builder::new()
                     .name("gpu-waves".into())
-                    .spawn_scoped(scope, || process.work())?;
+                    .spawn_scoped(scope, || process.work())
+            };
+            // Fewer threads than were asked for will do, but there must be one.
+            let mut workers = (0..process.config.threads.max(1)).map(spawn);
+            if let Some(Err(error)) = workers.next() {
+                return refuse(&socket, shared, lacking("the debugger", &error));
             }
+            workers.for_each(drop);
             session.answer_requests(&socket)
         });
         process.shut_down();
@@ -45,7 +51,7 @@ fn start<'a>(
     process: &'a Process,
     shared: &Shared,
 ) -> io::Result<Session<'a>> {
-    let file = memory::shared_file()?;
+    let file = memory::shared_file().inspect_err(|error| turn_away(socket, shared, error))?;
     send_file(socket, file.as_fd())?;
     let (window, xnack) = match Request::read(&mut socket)? {
         Request::Start { window: window @ ..=LAST_WINDOW, xnack }
@@ -55,30 +61,13 @@ fn start<'a>(
         }
         _ => return Err(io::ErrorKind::InvalidData.into()),
     };
-    let mut refuse = |status, cause: String| {
-        shared.refusal.get_or_init(|| cause.clone());
-        hsa_wire::write_answer(&mut socket, &Err((status, cause)))?;
-        Err(io::ErrorKind::Unsupported.into())
-    };
-    let no_room = |who| {
-        let size = WINDOW_SIZE >> 30;
-        format!(
-            "{who} cannot reserve {size} GiB of addresses for the simulated GPU (see `ulimit -v` and `-d`)"
-        )
-    };
     if window == 0 {
-        return refuse(Status::OUT_OF_RESOURCES, no_room("the program"));
+        return refuse(socket, shared, lacking("the program", &"it has no room"));
     }
-    let memory = match Memory::new(window, file.as_fd(), process.config.agents, peer) {
-        Ok(memory) => Arc::new(memory),
-        Err(error) => {
-            return refuse(Status::OUT_OF_RESOURCES, format!("{}: {error}", no_room("wavebreak")));
-        }
-    };
-    let target = match shared.target_for(peer, xnack) {
-        Ok(target) => target,
-        Err(cause) => return refuse(Status::INVALID_ISA, cause),
-    };
+    let memory = Memory::new(window, file.as_fd(), process.config.agents, peer)
+        .or_else(|error| refuse(socket, shared, lacking("the debugger", &error)))?;
+    let memory = Arc::new(memory);
+    let target = shared.target_for(peer, xnack).or_else(|cause| refuse(socket, shared, cause))?;
     if xnack || target.xnack {
         memory.host.unify();
     }
@@ -88,6 +77,30 @@ fn start<'a>(
         io::Result::Ok(())
     })?;
     Ok(Session { peer, process, target, memory })
+}
+
+/// The words for a start that the system's limits have prevented.
+fn lacking(who: &str, cause: &dyn std::fmt::Display) -> String {
+    format!(
+        "{who} cannot start the simulated GPU: {cause}. That takes {} GiB of addresses (`ulimit -v` \
+         and `-d`), a sparse file of {} GiB in memory (`-f`), threads (`-u`) and descriptors (`-n`)",
+        WINDOW_SIZE >> 30,
+        SHARED.end >> 30
+    )
+}
+
+/// Answers a program's first request with why it gets no GPU.
+fn refuse<T>(mut socket: &UnixStream, shared: &Shared, cause: String) -> io::Result<T> {
+    shared.refusal.get_or_init(|| cause.clone());
+    hsa_wire::write_answer(&mut socket, &Err((Status::OUT_OF_RESOURCES, cause)))?;
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// The same before that request: the answer follows a first byte that carries no file.
+pub fn turn_away(mut socket: &UnixStream, shared: &Shared, error: &io::Error) {
+    // A program that has gone needs no answer.
+    let _ = socket.write_all(&[0]);
+    let _ = refuse::<()>(socket, shared, lacking("the debugger", error));
 }
 
 fn send_file(socket: &UnixStream, file: BorrowedFd) -> io::Result<()> {

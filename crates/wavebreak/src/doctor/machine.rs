@@ -60,8 +60,8 @@ pub fn simulator() -> Verdict {
     match (start(), monitor.refusal()) {
         (_, Some(cause)) => lacks(
             subject,
-            format!("It does not start: {cause}."),
-            "ulimit -v unlimited; sudo sysctl vm.overcommit_memory=0",
+            format!("It is refused: {cause}."),
+            "ulimit -v unlimited -f unlimited; sudo sysctl vm.overcommit_memory=0",
         ),
         (Ok(0), _) => {
             works(subject, format!("It starts, and runs {}.", sim::ARCHITECTURES.join(", ")))

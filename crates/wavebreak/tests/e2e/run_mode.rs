@@ -225,7 +225,9 @@ fn what_happens_in_a_gpus_library_is_placed_on_the_users_line() {
 fn a_gpu_that_cannot_start_is_not_taken_for_a_clean_run() {
     let program = kernels("-O0");
     let limit = "ulimit -S -v 4000000";
-    for (on_debugger, on_program) in [(limit, "ulimit -S -v unlimited"), (":", limit)] {
+    for (on_debugger, on_program) in
+        [(limit, "ulimit -S -v unlimited"), (":", limit), ("ulimit -f 1000000", ":")]
+    {
         let script =
             format!("{on_debugger}; exec \"$0\" run sh -c '{on_program}; \"$0\"; true' \"$1\"");
         let output =
