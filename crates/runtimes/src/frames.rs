@@ -6,7 +6,7 @@ use crate::is_library;
 
 /// Where compilers keep their headers, and where GCC's libraries for the GPU were built.
 /// clang reaches GCC's headers through `/usr/bin/..`.
-const LIBRARY_FOLDERS: [&str; 9] = [
+const LIBRARY_FOLDERS: [&str; 11] = [
     "/usr/include/",
     "/usr/lib/",
     "/usr/bin/",
@@ -15,7 +15,9 @@ const LIBRARY_FOLDERS: [&str; 9] = [
     "/libgomp/",
     "/libgfortran/",
     "/libgcc/",
-    "/newlib/",
+    "/newlib/libc/",
+    "/newlib/libm/",
+    "/newlib/targ-include/",
 ];
 
 /// Whether the user has written a line, rather than its coming with the compiler.
