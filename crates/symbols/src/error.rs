@@ -34,6 +34,11 @@ pub enum Error {
     /// The variable belongs to this function, which is not on the thread's stack.
     #[error("No frame is currently executing in block {0}.")]
     OtherFrame(String),
+    /// The variable's function is not among so many frames, and the stack goes on.
+    #[error(
+        "Its function is not within {0} frames of the selected one. Select a frame nearer to it."
+    )]
+    FarFrame(usize),
     /// The debug information is damaged, or uses something that is not understood.
     #[error("Cannot use the debug information: {0}.")]
     Dwarf(String),

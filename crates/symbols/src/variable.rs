@@ -10,9 +10,6 @@ use crate::{
     Symbol, SymbolKind, dw,
 };
 
-/// How far up the stack the frame of an enclosing function is looked for.
-const FARTHEST_ENCLOSING_FRAME: usize = 10_000;
-
 impl Die {
     /// Where a variable or parameter is now: by its location, its constant value or its ELF symbol.
     ///
@@ -139,8 +136,7 @@ impl Evaluation<'_> {
             Err(Error::NoFrame) => {}
             outcome => return outcome,
         }
-        let frames = frame.outwards(self.context.view);
-        let frame = frames.take(FARTHEST_ENCLOSING_FRAME).find(is_its_frame);
+        let frame = frame.find_outwards(self.context.view, is_its_frame)?;
         run_in(Some(&frame.ok_or_else(|| Error::OtherFrame(owner.name()))?))
     }
 

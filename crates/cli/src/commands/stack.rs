@@ -203,6 +203,8 @@ fn shift(console: &mut Console, count: &str, direction: isize) -> Result {
     let from = console.engine.selected_frame()?.level;
     let wanted = from.saturating_add_signed(console.count::<i32>(count)? as isize * direction);
     let level = depth(console, thread, Engine::frame, wanted + 1)?.saturating_sub(1);
+    // The selected frame may be past a limit that was lowered since.
+    let level = if wanted > from { level.max(from) } else { level };
     match direction {
         _ if level != from || !count.is_empty() => frame(console, &level.to_string()),
         1 => bail!("Initial frame selected; you cannot go up."),

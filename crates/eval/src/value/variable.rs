@@ -7,9 +7,6 @@ use crate::env::Env;
 use crate::types::{Array, Extent};
 use crate::{Result, Type};
 
-/// How far up the stack the frame of an enclosing function is looked for.
-const MAX_FRAMES: usize = 1000;
-
 impl Value {
     /// The object at `location`, with the bounds that it has now.
     pub(super) fn object(ty: &Type, location: Location, env: &Env) -> Result<Self> {
@@ -109,7 +106,7 @@ fn outer_frame(variable: &Die, env: &Env) -> Option<Frame> {
     let is_owner =
         |frame: &Frame| frame.function().is_some_and(|function| *function.die() == owner);
     let selected = env.frame().filter(|frame| !is_owner(frame) && owner.function().is_some())?;
-    selected.outwards(env.view()).take(MAX_FRAMES).find(is_owner)
+    selected.find_outwards(env.view(), is_owner).ok()?
 }
 
 /// The definition of a class's static member, or else its declaration.

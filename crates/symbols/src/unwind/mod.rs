@@ -100,6 +100,20 @@ impl Frame {
         std::iter::successors(Some(self.clone()), move |frame| frame.caller(view).ok()?)
     }
 
+    /// The nearest of those that passes `test`. It fails rather than look very far.
+    pub fn find_outwards(
+        &self,
+        view: &dyn ThreadView,
+        test: impl Fn(&Frame) -> bool,
+    ) -> Result<Option<Frame>> {
+        const FARTHEST: usize = 100_000;
+        let mut frames = self.outwards(view);
+        match frames.by_ref().take(FARTHEST).find(test) {
+            None if frames.next().is_some() => Err(crate::Error::FarFrame(FARTHEST)),
+            found => Ok(found),
+        }
+    }
+
     /// Where it will go on.
     pub fn pc(&self) -> u64 {
         self.physical.pc

@@ -42,6 +42,21 @@ fn frames() {
 }
 
 #[test]
+fn the_search_for_a_variables_frame() {
+    let source = "void bottom(void) {}
+        void descend(int depth) { depth ? descend(depth - 1) : bottom(); }
+        int main(void) { int near = 5; descend(99990); descend(100010); return near; }";
+    let folder = Folder::new();
+    let program = folder.compile("deep.c", source);
+    let commands = "break bottom \n run \n print main::near \n continue \n print main::near
+        frame 20 \n print main::near \n set backtrace limit 3 \n up";
+    survive(capped().arg(program), commands).has(
+        "$1 = 5 \n Its function is not within 100000 frames of the selected one. … \n $2 = 5
+         Initial frame selected; you cannot go up.",
+    );
+}
+
+#[test]
 fn a_low_limit_on_frames_changes_only_what_is_shown() {
     in_vast(
         "break bottom \n run 1 \n set backtrace limit 6 \n bt -1 \n echo whole\\n
