@@ -10,7 +10,7 @@ static STDOUT_WANTS_COLOUR: LazyLock<bool> = LazyLock::new(|| report::wants_colo
 /// How much of one command's output is collected.
 const MAX_CAPTURED: usize = 64 << 20;
 
-/// A failed write is not reported: with the output closed, there is nobody to tell.
+/// A failed write to the terminal is not reported, since there is nobody to tell.
 #[derive(Default)]
 pub(crate) struct Output {
     pub log: RefCell<Option<File>>,
@@ -75,11 +75,17 @@ impl Output {
 
     /// It flushes, because the program writes to the same place.
     fn write(&self, stream: &mut dyn Write, wants_colour: bool, text: &str) {
-        if let Some(log) = self.log.borrow_mut().as_mut() {
-            let _ = log.write_all(text.as_bytes());
-            if self.redirects.get() {
-                return;
+        let logged = self.log.borrow_mut().as_mut().map(|log| log.write_all(text.as_bytes()));
+        match logged {
+            Some(Ok(())) if self.redirects.get() => return,
+            Some(Err(cause)) => {
+                self.log.take();
+                self.complain(&format!(
+                    "warning: Logging has stopped: {}.",
+                    engine::describe(&cause)
+                ));
             }
+            _ => {}
         }
         if let Some(sink) = self.sink.borrow().as_ref() {
             return sink(text);

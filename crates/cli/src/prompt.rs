@@ -37,7 +37,8 @@ impl Prompt {
     /// editor's: this thread, and those that it starts later, leave SIGTSTP to that one.
     pub fn new() -> Self {
         let (reader, work) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
-        std::thread::spawn(move || work.into_iter().for_each(|read| read()));
+        // A batch needs no such thread, and the first read fails if there is none.
+        let _ = std::thread::Builder::new().spawn(move || work.into_iter().for_each(|read| read()));
         // This fails only for a signal that does not exist.
         let _ = SigSet::from(Signal::SIGTSTP).thread_block();
         Self { editor: None, pasted: VecDeque::new(), reader }
@@ -155,8 +156,10 @@ impl Console {
         let ((asker, questions), (answerer, answers)) = (mpsc::channel(), mpsc::channel());
         let (finisher, result) = mpsc::channel();
         let work = move || drop(finisher.send(read(Completions { ringer, asker, answers })));
-        // Work that is dropped undone closes the pipe too, and so fails below.
-        let _ = self.prompt.reader.send(Box::new(work));
+        if self.prompt.reader.send(Box::new(work)).is_err() {
+            self.output.complain("There is no thread to read commands with; see `ulimit -u`.");
+            return Err(Error::Exit(Exit(1)));
+        }
         loop {
             // This comes first, since the engine may have read a signal during a completion.
             self.heed_signals()?;

@@ -18,10 +18,10 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    pub fn reading(input: File) -> Self {
+    pub fn reading(input: File) -> std::io::Result<Self> {
         let (sender, arriving) = mpsc::sync_channel(MAX_WAITING);
-        std::thread::spawn(move || read(input, &sender));
-        Self { arriving, waiting: RefCell::default() }
+        std::thread::Builder::new().spawn(move || read(input, &sender))?;
+        Ok(Self { arriving, waiting: RefCell::default() })
     }
 
     /// With all that will ever arrive.

@@ -38,7 +38,7 @@ pub type ChooseGpu =
 /// Serves one editor on standard input and output until it leaves, and returns the exit status.
 pub fn serve(signals: OwnSignals, choose_gpu: ChooseGpu) -> std::io::Result<u8> {
     let (input, streams) = streams::Streams::take_over()?;
-    let link = link::Link::new(inbox::Inbox::reading(input), streams);
+    let link = link::Link::new(inbox::Inbox::reading(input)?, streams);
     Ok(session::Session::new(Console::new(signals, None, false), link, choose_gpu).serve())
 }
 

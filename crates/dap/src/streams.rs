@@ -68,7 +68,7 @@ impl Captured {
         rustix::io::ioctl_fionbio(&terminal, true)?;
         let captured = Arc::new(Self { category, terminal, unfinished: Mutex::default() });
         let own = captured.clone();
-        std::thread::spawn(move || {
+        std::thread::Builder::new().spawn(move || {
             loop {
                 let mut sources = [PollFd::new(&own.terminal, PollFlags::IN)];
                 let _ = rustix::event::poll(&mut sources, None);
@@ -77,7 +77,7 @@ impl Captured {
                     return;
                 }
             }
-        });
+        })?;
         Ok((captured, writing))
     }
 

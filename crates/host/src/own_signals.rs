@@ -65,7 +65,8 @@ impl OwnSignals {
         };
     }
 
-    /// The next signal other than SIGCHLD, which only serves to wake the event loop.
+    /// The next signal but for SIGCHLD, which only wakes the event loop, and SIGXFSZ, whose write
+    /// has failed with an error too.
     pub fn next(&self) -> Option<OwnSignal> {
         loop {
             let mut info = MaybeUninit::<libc::signalfd_siginfo>::uninit();
@@ -76,7 +77,7 @@ impl OwnSignals {
                 (read == size as isize).then(|| info.assume_init())?
             };
             let signal = Signal(info.ssi_signo as i32);
-            if signal.0 != libc::SIGCHLD && !is_ignored(signal) {
+            if !matches!(signal.0, libc::SIGCHLD | libc::SIGXFSZ) && !is_ignored(signal) {
                 // A hang-up goes only to the session's leader, and the kernel's timers only to us.
                 let is_key = matches!(signal, Signal::INT | Signal::QUIT);
                 return Some(OwnSignal {

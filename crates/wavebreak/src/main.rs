@@ -51,18 +51,23 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Writes to standard error, which the program may have closed the reader of.
 fn complain(text: &str) {
-    write_text(std::io::stderr(), report::wants_colour(&std::io::stderr()), text);
+    let _ = write_text(std::io::stderr(), report::wants_colour(&std::io::stderr()), text);
 }
 
-/// The same for standard output.
-fn print(text: &str) {
-    write_text(std::io::stdout(), report::wants_colour(&std::io::stdout()), text);
+/// Writes to standard output. A reader that has gone, as `head` does, is no failure.
+fn print(text: &str) -> Result<()> {
+    match write_text(std::io::stdout(), report::wants_colour(&std::io::stdout()), text) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write the output: {}", engine::describe(&cause)).into())
+        }
+        _ => Ok(()),
+    }
 }
 
-fn write_text(mut stream: impl std::io::Write, in_colour: bool, text: &str) {
+fn write_text(mut stream: impl std::io::Write, in_colour: bool, text: &str) -> std::io::Result<()> {
     let text = report::harmless(text);
     let text = if in_colour { report::coloured(&text).into() } else { text };
-    let _ = stream.write_all(text.as_bytes());
+    stream.write_all(text.as_bytes())
 }
 
 /// Without a prompt, the engine's other notices are of no interest.

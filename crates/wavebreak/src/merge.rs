@@ -27,7 +27,7 @@ pub fn merge(folder: &Path, page: Option<&Path>) -> Result<u8> {
         };
         return Err(format!("there is no report in {}; {how}", folder.display()).into());
     }
-    print(&merged.to_string());
+    print(&merged.to_string())?;
     if let Some(path) = page {
         std::fs::write(path, merged.to_html())
             .map_err(|cause| format!("cannot write {}: {}", path.display(), describe(&cause)))?;

@@ -19,7 +19,7 @@ pub fn stacks(targets: &[PathBuf]) -> Result<u8> {
                     return Ok(own.signal.exit_status() as u8);
                 }
                 match of_process(&mut engine, pid) {
-                    Ok(text) => print(&text),
+                    Ok(text) => print(&text)?,
                     Err(cause) => {
                         complain(&format!("wavebreak: {cause}\n"));
                         status = FAILED;
@@ -29,7 +29,7 @@ pub fn stacks(targets: &[PathBuf]) -> Result<u8> {
             Ok(status)
         }
         (None, [program, core]) => {
-            of_core(&mut engine, program, core).map(|text| print(&text)).map(|()| 0)
+            of_core(&mut engine, program, core).and_then(|text| print(&text)).map(|()| 0)
         }
         _ => Err("name the ids of processes, or a program and its core file".into()),
     }

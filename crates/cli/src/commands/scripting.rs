@@ -162,7 +162,8 @@ fn run_shell(console: &mut Console, line: &str, input: Option<&str>) -> Result {
     let mut child = shell.spawn().map_err(failed)?;
     if let Some((mut pipe, text)) = child.stdin.take().zip(input.map(String::from)) {
         // A command such as `head` need not read it all.
-        std::thread::spawn(move || pipe.write_all(text.as_bytes()));
+        let feed = move || pipe.write_all(text.as_bytes());
+        std::thread::Builder::new().spawn(feed).map_err(failed)?;
     }
     let mut outcome = Ok(());
     let status = loop {

@@ -4,7 +4,6 @@ use std::fmt;
 use std::sync::Arc;
 
 use eval::{Expression, Language};
-use rayon::prelude::*;
 use symbols::{CodeLocation, FileAddress, LineMatch, LoadedModule, Module, SymbolKind, ThreadView};
 
 use crate::{Engine, Error, Inferior, Result};
@@ -71,7 +70,7 @@ impl Matches {
         let search = |module: &&Arc<Module>| (Arc::downgrade(module), place.search(module));
         let is_slow = matches!(place, Place::Line(..) | Place::Function(..));
         if is_slow && new.iter().filter(|module| module.has_debug_info()).count() > 1 {
-            self.0.par_extend(new.par_iter().with_max_len(1).map(search));
+            self.0.extend(symbols::map_in_parallel(&new, search));
         } else {
             self.0.extend(new.iter().map(search));
         }

@@ -14,8 +14,6 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
-
 pub(crate) use entry::{Entry, EntryId, Value};
 use file::{DebugFile, Part};
 pub(crate) use lines::{RawRow, Row};
@@ -93,7 +91,7 @@ impl Dwarf {
             let parts = self
                 .files()
                 .flat_map(|file| [Part::Info, Part::Abbrev, Part::Str].map(|it| (file, it)));
-            Vec::from_iter(parts).into_par_iter().for_each(|(file, part)| _ = file.part(part));
+            crate::map_in_parallel(&Vec::from_iter(parts), |&(file, part)| _ = file.part(part));
         }
         let units: Vec<_> =
             self.units_of(FileId::Main).chain(self.units_of(FileId::Supplement)).collect();
@@ -101,7 +99,11 @@ impl Dwarf {
             units.iter().flat_map(ask).collect()
         } else {
             let progress = Progress::new(&self.main.elf.path, units.len());
-            units.par_iter().inspect(|_| progress.advance(1)).flat_map_iter(ask).collect()
+            let answers = crate::map_in_parallel(&units, |unit| {
+                progress.advance(1);
+                ask(unit)
+            });
+            answers.into_iter().flatten().collect()
         }
     }
 

@@ -37,7 +37,8 @@ impl Bytes {
     pub fn map(path: &Path) -> Result<Self, OpenError> {
         let refused = |error: io::Error| match error.kind() {
             io::ErrorKind::NotFound => OpenError::Missing,
-            kind => OpenError::Unreadable(kind.to_string()),
+            kind @ io::ErrorKind::PermissionDenied => OpenError::Unreadable(kind.to_string()),
+            _ => OpenError::Unreadable(error.to_string()),
         };
         // Asked before opening, because opening a pipe blocks.
         let metadata = fs::metadata(path).map_err(refused)?;

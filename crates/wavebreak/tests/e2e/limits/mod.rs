@@ -4,6 +4,7 @@ mod commands;
 mod editors;
 mod files;
 mod programs;
+mod system;
 mod values;
 
 use std::fs;
