@@ -176,7 +176,10 @@ impl Case {
             }
             Some(Err(status)) => panic!("the attached program ended with {status}"),
         };
-        assert_eq!(names_in(temporary.path()), [""; 0]);
+        let mut left = names_in(temporary.path());
+        // HIP's runtime compiles its own kernels there as it starts, with or without a debugger.
+        left.retain(|name| !name.starts_with("comgr-"));
+        assert_eq!(left, [""; 0]);
         for name in shared.gained_from(&pids) {
             // libomp's own file stays if nobody sees its process die.
             let is_unseen = self.blow == Blow::KillDebugger || self.is_attached;
