@@ -105,8 +105,11 @@ impl View<'_> {
         match self.kind(task)? {
             // The runtime does not call an initial task.
             TaskKind::Implicit if task.region.level == 0 => Err(Rc::UNAVAILABLE),
-            // The primary thread is the first to enter the function that all members share.
-            TaskKind::Implicit => self.tracked_function(self.member_task(task.region, 0)?),
+            // All members share it, and the primary thread enters it before the others do. Its own
+            // record comes first, since a tool need not have stopped the other threads.
+            TaskKind::Implicit => self
+                .tracked_function(task)
+                .or_else(|_| self.tracked_function(self.member_task(task.region, 0)?)),
             TaskKind::Undeferred => self.tracked_function(task),
             _ => match self.get(task.address, Field::Function)? {
                 // A deferred `target` construct.
