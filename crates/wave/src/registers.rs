@@ -327,7 +327,7 @@ impl Registers<'_> {
         (slot, word, group): (Slot, usize, usize),
         new: W::Words,
     ) {
-        let words = wide.select(part(exec, group), new, self.group::<W>(slot, word, group));
+        let words = wide.merge(part(exec, group), new, self.group::<W>(slot, word, group));
         self.write(slot, (word * LANES + group % GROUPS * GROUP) as u8, words);
     }
 

@@ -4,6 +4,7 @@
 //! lanes. Those are spelled out here, once for each level of the host.
 #![allow(unsafe_code)]
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
@@ -36,6 +37,8 @@ pub(crate) trait Wide: Copy {
     fn signs(self, a: Self::Words) -> u16;
     /// `new` in the lanes of `mask`, and `old` in the others.
     fn select(self, mask: u16, new: Self::Words, old: Self::Words) -> Self::Words;
+    /// The same, for a result that is stored where `old` was read.
+    fn merge(self, mask: u16, new: Self::Words, old: Self::Words) -> Self::Words;
     /// For each lane, the word of `table` at its offset in bytes, modulo 64.
     fn pick(self, table: Self::Words, offsets: Self::Words) -> Self::Words;
     /// The same from a table that is twice as long.
@@ -105,6 +108,9 @@ impl Wide for Avx512 {
         fn select(self, mask: u16, new: __m512i, old: __m512i) -> __m512i {
             _mm512_mask_blend_epi32(mask, old, new)
         }
+        fn merge(self, mask: u16, new: __m512i, old: __m512i) -> __m512i {
+            self.select(mask, new, old)
+        }
         fn pick(self, table: __m512i, offsets: __m512i) -> __m512i {
             _mm512_permutexvar_epi32(_mm512_srli_epi32::<2>(offsets), table)
         }
@@ -136,6 +142,17 @@ impl Avx2 {
             _mm256_castps_si256(_mm256_blendv_ps(clear, set, choice))
         }
     }
+}
+
+/// Hides from the compiler how `words` were computed. Unlike `black_box`, it keeps them in a register.
+#[target_feature(enable = "avx2")]
+#[inline]
+fn opaque(mut words: __m256i) -> __m256i {
+    // SAFETY: it has no instruction.
+    unsafe {
+        asm!("/* {} */", inout(ymm_reg) words, options(pure, nomem, nostack, preserves_flags))
+    };
+    words
 }
 
 /// An array of `$value` for each `$half` of a group.
@@ -185,6 +202,11 @@ impl Wide for Avx2 {
             let shifts = self.pack(const { steps(31, -1) });
             let mask = _mm256_set1_epi32(mask.into());
             both!(half => self.by_bit::<0>(_mm256_sllv_epi32(mask, shifts[half]), new[half], old[half]))
+        }
+        fn merge(self, mask: u16, new: Halves, old: Halves) -> Halves {
+            // The compiler would make a masked store of it, which is slow on AMD's Zen 2 and 3.
+            let merged = self.select(mask, new, old);
+            both!(half => opaque(merged[half]))
         }
         fn pick(self, table: Halves, offsets: Halves) -> Halves {
             both!(half => {

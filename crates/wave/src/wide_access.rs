@@ -310,7 +310,7 @@ pub(crate) fn store<W: Wide, const N: usize>(
                     let (to, lanes) = (in_rows(rows, word, group), part(registers.exec(), group));
                     let new = registers.group::<W>(op.sources[1].0, word, group);
                     // SAFETY: `target` checked all the rows, and no other wave uses them.
-                    unsafe { write(to, wide.select(lanes, new, read(to))) };
+                    unsafe { write(to, wide.merge(lanes, new, read(to))) };
                 }
             }
             true
