@@ -1,8 +1,10 @@
 //! Reads the host's memory in blocks, for callers that take many words from each.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, VecDeque};
+
+use rustc_hash::FxHashMap;
 
 use crate::Inferior;
 
@@ -40,7 +42,7 @@ impl BlockCache {
 
 /// Every block that has been read of one inferior. Its owner clears it when memory may have changed.
 #[derive(Default)]
-pub(crate) struct Blocks<const SIZE: usize>(RefCell<HashMap<u64, [u8; SIZE]>>);
+pub(crate) struct Blocks<const SIZE: usize>(RefCell<FxHashMap<u64, Box<[u8; SIZE]>>>);
 
 impl<const SIZE: usize> Blocks<SIZE> {
     /// Fills `buffer`. What does not lie in one block is read afresh.
@@ -53,8 +55,8 @@ impl<const SIZE: usize> Blocks<SIZE> {
         let block = match blocks.entry(address - offset as u64) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
-                let mut block = [0; SIZE];
-                from.read_memory(*slot.key(), &mut block).ok()?;
+                let mut block = Box::new([0; SIZE]);
+                from.read_memory(*slot.key(), &mut *block).ok()?;
                 slot.insert(block)
             }
         };

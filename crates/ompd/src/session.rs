@@ -121,9 +121,14 @@ impl<'a> Inspector<'a> {
 
     /// The ICV under its standard name, or under that of OpenMP 5.0.
     pub(crate) fn icv(self, name: &str) -> Result<&'a Icv> {
-        let older = format!("ompd-{}", name.replace("-task-var", "-var"));
-        let is_named =
-            |icv: &&Icv| icv.name.trim_start_matches("ompd-") == name || icv.name == older;
+        let is_shortened = |older: &str| {
+            name.strip_suffix("-task-var")
+                .is_some_and(|stem| older.strip_suffix("-var") == Some(stem))
+        };
+        let is_named = |icv: &&Icv| match icv.name.strip_prefix("ompd-") {
+            Some(older) => older == name || is_shortened(older),
+            None => icv.name == name,
+        };
         self.icvs().iter().find(is_named).ok_or(Error::Code(Rc::UNAVAILABLE))
     }
 }
