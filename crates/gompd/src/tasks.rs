@@ -105,8 +105,8 @@ impl View<'_> {
         match self.kind(task)? {
             // The runtime does not call an initial task.
             TaskKind::Implicit if task.region.level == 0 => Err(Rc::UNAVAILABLE),
-            // All members share it, and the primary thread enters it before the others do. Its own
-            // record comes first, since a tool need not have stopped the other threads.
+            // A member that has yet to enter it has no record, but the primary thread has one by then.
+            // That is only the fallback, since a tool need not have stopped the primary thread.
             TaskKind::Implicit => self
                 .tracked_function(task)
                 .or_else(|_| self.tracked_function(self.member_task(task.region, 0)?)),

@@ -15,8 +15,7 @@ fn both_readers_agree_with_both_writers() {
         ["$pc", "$exec", "$vcc", "$m0", "$mode", "$status", "$s4", "$s33", "$v0", "$v9"]
             .map(|register| format!("thread apply 3 4 -q print/x {register} \n"));
     let questions = &format!(
-        "{} print square % 128 \n bt \n info lanes \n lane apply all -q print square
-         x/4wx local#0 \n info dispatches",
+        "{} bt \n info lanes \n lane apply all -q print square \n x/4wx local#0 \n info dispatches",
         of_each_wave.concat()
     );
     // Every wave has such a lane, so none can end before the stop.
@@ -25,7 +24,12 @@ fn both_readers_agree_with_both_writers() {
         let program = stages(architecture);
         for writer in back_ends {
             let saved = Saved::at(&program, writer, stop, questions);
-            saved.live.has("$20 = {0x…} \n $21 = 64 \n local#0x0:… \n cube 8000000 on the GPU");
+            let is_at =
+                |value: &u32| !saved.live.lines(&format!("#0  cube (value={value}) …")).is_empty();
+            let square = [8, 72, 136, 200].into_iter().find(is_at).unwrap().pow(2);
+            saved.live.has(&format!(
+                "$20 = {{0x…}} \n $… = {square} \n local#0x0:… \n cube 8000000 on the GPU"
+            ));
             for reader in back_ends {
                 saved.agrees(reader, &saved.core());
             }
